@@ -1,0 +1,8 @@
+add_executable(sporadic_program
+  conform_command.cpp graph_commands.cpp main.cpp ops_command.cpp profile.cpp summary.cpp)
+target_link_libraries(sporadic_program PRIVATE sporadic CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_compile_definitions(sporadic_program PRIVATE SPORADIC_VERSION="${PROJECT_VERSION}")
+
+file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(sporadic_program PROPERTIES
+  OUTPUT_NAME sporadic EXPORT_NAME program INSTALL_RPATH "$ORIGIN/${library_folder}")

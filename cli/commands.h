@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sporadic/sporadic.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace sporadic::cli {
+
+/// NAME=FILE.
+using NamedFile = std::pair<std::string, std::string>;
+
+/// What the command line says. Each command reads the fields that it has options for.
+struct Arguments {
+  std::string graph;
+  std::vector<NamedFile> inputs;
+  std::string feeds;
+  std::vector<NamedFile> outputs;
+  std::string trace;
+  std::string op;
+  std::vector<std::string> case_paths;
+  std::vector<std::string> plugins;
+  SessionOptions session;
+  int repeat = 20;
+  bool json = false;
+  bool dot = false;
+};
+
+// Each returns the exit status, or throws.
+int Run(const Arguments& arguments);
+int Bench(const Arguments& arguments);
+int Check(const Arguments& arguments);
+int Ops(const Arguments& arguments);
+int Conform(const Arguments& arguments);
+
+}  // namespace sporadic::cli

@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "commands.h"
+#include "profile.h"
+#include "summary.h"
+
+namespace sporadic::cli {
+namespace {
+
+TensorMap ReadAllInputs(const Arguments& arguments, const FuncGraph& graph) {
+  TensorMap inputs = arguments.feeds.empty() ? TensorMap() : ReadInputs(arguments.feeds, graph);
+  for (const auto& [name, file] : arguments.inputs) {
+    const TensorSpec& spec = graph.input(name).spec;
+    try {
+      inputs.Add(name, ReadTensor(file, spec));
+    } catch (const Error& error) {
+      throw Error(fmt::format("input {:?}: {}", name, error.what()));
+    }
+  }
+  return inputs;
+}
+
+double PeakMegabytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
+}
+
+}  // namespace
+
+int Run(const Arguments& arguments) {
+  const Session session(ReadGraph(arguments.graph), arguments.session);
+  for (const auto& [name, file] : arguments.outputs)
+    session.graph().output(name);  // Before the work.
+  const TensorMap inputs = ReadAllInputs(arguments, session.graph());
+
+  const bool is_profiled = !arguments.trace.empty();
+  Profile profile;
+  const TensorMap outputs = is_profiled ? session.Run(inputs, profile) : session.Run(inputs);
+
+  const std::string report = arguments.json ? ToJson(outputs) + "\n" : Summary(outputs);
+  FileBatch files;
+  for (const auto& [name, file] : arguments.outputs) files.AddTensor(file, outputs.at(name));
+  if (is_profiled) files.AddText(arguments.trace, ChromeTrace(profile));
+  files.Commit();
+
+  fmt::print("{}", report);
+  if (is_profiled) fmt::print(arguments.json ? stderr : stdout, "\n{}", TimeTable(profile));
+  return 0;
+}
+
+int Bench(const Arguments& arguments) {
+  constexpr int kWarmUpRuns = 2;
+  const Session session(ReadGraph(arguments.graph), arguments.session);
+  const TensorMap inputs = ReadAllInputs(arguments, session.graph());
+
+  std::vector<double> times;
+  for (int run = -kWarmUpRuns; run < arguments.repeat; ++run) {
+    const auto start = std::chrono::steady_clock::now();
+    session.Run(inputs);
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    if (run >= 0) times.push_back(time.count());
+  }
+  std::ranges::sort(times);
+  const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+
+  if (arguments.json) {
+    fmt::print(
+        R"({{"median_ms": {}, "min_ms": {}, "max_ms": {}, "repeat": {}, "peak_memory_mb": {:.1f}}})"
+        "\n",
+        median, times.front(), times.back(), times.size(), PeakMegabytes());
+  } else {
+    fmt::print("median {:.4g} ms (from {:.4g} to {:.4g}) over {} runs; peak memory {:.1f} MB\n",
+               median, times.front(), times.back(), times.size(), PeakMegabytes());
+  }
+  return 0;
+}
+
+int Check(const Arguments& arguments) {
+  const Session session(ReadGraph(arguments.graph), arguments.session);
+  fmt::print("{}", arguments.dot ? ToDot(session.graph()) : ToString(session.graph()));
+  return 0;
+}
+
+}  // namespace sporadic::cli

@@ -1,0 +1,172 @@
+#include <sporadic/device.h>
+
+#include <CLI/CLI.hpp>
+
+#include <cstdio>
+#include <iostream>
+
+#include "commands.h"
+
+namespace sporadic::cli {
+namespace {
+
+constexpr int kRefused = 1;
+constexpr int kWrongUsage = 2;
+
+constexpr const char* kTensorFiles =
+    "A tensor file is .npy, .npz (SciPy's sparse), .mtx, .json or .txt. It is converted to the\n"
+    "layout and dtype that the graph declares.\n\n";
+
+void AddNamedFiles(CLI::App& command, const std::string& option, std::vector<NamedFile>& files,
+                   const std::string& help) {
+  const auto split = [option, &files](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      const size_t equals = value.find('=');
+      if (equals == std::string::npos || equals == 0 || equals + 1 == value.size()) {
+        throw CLI::ValidationError(option, "expected NAME=FILE, not \"" + value + "\"");
+      }
+      files.emplace_back(value.substr(0, equals), value.substr(equals + 1));
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(option, split, help)
+      ->type_name("NAME=FILE")
+      ->allow_extra_args(false);
+}
+
+void AddPlugins(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--plugin", arguments.plugins,
+                  "Load operators, kernels or a device; may be repeated")
+      ->type_name("LIBRARY")
+      ->allow_extra_args(false);
+}
+
+void AddDeviceOptions(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--device", arguments.session.device,
+                  "Where nodes run: cpu (the default), or a plugin's device")
+      ->type_name("NAME");
+  command
+      .add_option("--threads", arguments.session.threads,
+                  "Threads for large work (default: one a core); no result depends on it")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  AddPlugins(command, arguments);
+  command.add_flag_callback(
+      "--no-fallback", [&] { arguments.session.fallback = false; },
+      "Refuse a node that has no kernel on the device, rather than use the CPU");
+}
+
+void AddGraphOptions(CLI::App& command, Arguments& arguments) {
+  command.add_option("GRAPH", arguments.graph, "A graph in JSON")->type_name("")->required();
+  AddDeviceOptions(command, arguments);
+  command.add_flag_callback(
+      "--no-optimize", [&] { arguments.session.optimize = false; },
+      "Neither fold constants nor merge equal nodes");
+}
+
+void AddInputOptions(CLI::App& command, Arguments& arguments) {
+  AddNamedFiles(command, "--input", arguments.inputs,
+                "Feed an input from a tensor file; may be repeated");
+  command
+      .add_option("--inputs", arguments.feeds, "Feed inputs from one object of name to tensor JSON")
+      ->type_name("FEEDS.json");
+}
+
+using Command = int (*)(const Arguments&);
+
+/// After parsing, `chosen` is the command to run.
+void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
+  const auto add = [&](const char* name, Command command, const char* summary,
+                       const std::string& footer) -> CLI::App& {
+    return *app.add_subcommand(name, summary)->footer(footer)->callback([&chosen, command] {
+      chosen = command;
+    });
+  };
+
+  CLI::App& run = add("run", Run, "Run a graph once, and summarise its outputs",
+                      std::string(kTensorFiles) +
+                          "Example:\n  sporadic run graph.json --input adj=edges.mtx --input "
+                          "x=features.npy --output y=y.npy");
+  AddInputOptions(run, arguments);
+  AddNamedFiles(run, "--output", arguments.outputs,
+                "Write an output to a tensor file; may be repeated");
+  run.add_flag("--json", arguments.json, "Print all outputs as tensor JSON, and nothing else");
+  run.add_option("--profile", arguments.trace,
+                 "Write a Chrome trace, and print the time of each node")
+      ->type_name("TRACE.json");
+  AddGraphOptions(run, arguments);
+
+  CLI::App& bench =
+      add("bench", Bench, "Time warm runs of a graph, with all checks on and files not counted",
+          std::string(kTensorFiles) +
+              "Example:\n  sporadic bench graph.json --input adj=edges.npz --input x=features.npy "
+              "--repeat 50");
+  AddInputOptions(bench, arguments);
+  bench.add_option("--repeat", arguments.repeat, "How many runs to time (default: 20)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 100'000'000).description(""));
+  bench.add_flag("--json", arguments.json, "Print the figures as one JSON object");
+  AddGraphOptions(bench, arguments);
+
+  CLI::App& check =
+      add("check", Check, "Compile a graph, and print it with its dtypes, shapes and devices",
+          "Example:\n  sporadic check graph.json --dot | dot -Tsvg > graph.svg");
+  check.add_flag("--dot", arguments.dot, "Print it for Graphviz");
+  AddGraphOptions(check, arguments);
+
+  CLI::App& ops = add("ops", Ops, "List the operators, or describe one",
+                      "Example:\n  sporadic ops SparseSegmentMean");
+  ops.add_option("NAME", arguments.op, "The operator to describe")->type_name("");
+  ops.add_flag("--json", arguments.json, "Print the declarations as a JSON array");
+  AddPlugins(ops, arguments);
+
+  CLI::App& conform = add("conform", Conform, "Judge a device on recorded cases",
+                          "A case with no kernel on the device is skipped. It fails if any case "
+                          "fails or none passes.\n\n"
+                          "Example:\n  sporadic conform conformance/cases");
+  conform.add_option("PATH", arguments.case_paths, "Case files, or folders of them")
+      ->type_name("")
+      ->required();
+  AddDeviceOptions(conform, arguments);
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Sporadic runs graphs of sparse and segment tensor operators.", "sporadic");
+  app.set_version_flag("--version", "sporadic " SPORADIC_VERSION);
+  app.require_subcommand(0, 1);
+  Arguments arguments;
+  Command command = nullptr;
+  AddCommands(app, arguments, command);
+  app.footer(
+      "Each command has its own --help.\nExit status: 0 done; 1 something was refused, or a case "
+      "failed; 2 wrong usage.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongUsage;
+  }
+  if (command == nullptr) {
+    std::cerr << app.help();
+    return kWrongUsage;
+  }
+
+  for (const std::string& plugin : arguments.plugins) LoadPlugin(plugin);
+  const int status = command(arguments);
+  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
+  return status;
+}
+
+}  // namespace
+}  // namespace sporadic::cli
+
+int main(int argc, char** argv) {
+  try {
+    return sporadic::cli::Main(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "sporadic: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "sporadic: " << error.what() << '\n';
+  }
+  return sporadic::cli::kRefused;
+}

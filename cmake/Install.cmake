@@ -1,0 +1,12 @@
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sporadic)
+
+install(TARGETS sporadic sporadic_program EXPORT sporadic)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES LICENSE README.md TYPE DOC)
+# No dependency shows in a public header, so the exported targets are the whole package.
+install(EXPORT sporadic NAMESPACE sporadic:: FILE sporadicConfig.cmake DESTINATION ${package_folder})
+
+write_basic_package_version_file(sporadicConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/sporadicConfigVersion.cmake DESTINATION ${package_folder})

@@ -1,0 +1,26 @@
+# One shared library, so that no linker drops the static initialisers that register operators.
+add_library(sporadic SHARED)
+add_library(sporadic::sporadic ALIAS sporadic)
+target_compile_features(sporadic PUBLIC cxx_std_20)
+target_include_directories(sporadic PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(sporadic PRIVATE $<$<NOT:$<BOOL:${SPORADIC_SANITIZE}>>:LINKER:--no-undefined>)
+set_target_properties(sporadic PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# Adds the current folder to the library. It sees the headers of the rooms it USES, and no others.
+# Headers under include/sporadic are public, except those in internal/, which only rooms share.
+function(sporadic_add_room name)
+  cmake_parse_arguments(PARSE_ARGV 1 room "" "" "SOURCES;USES")
+  add_library(sporadic_${name} OBJECT ${room_SOURCES})
+  target_include_directories(sporadic_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(sporadic_${name} PUBLIC ${room_USES})
+  target_link_libraries(sporadic PRIVATE $<BUILD_INTERFACE:sporadic_${name}>)
+
+  set(headers ${CMAKE_CURRENT_SOURCE_DIR}/include)
+  if(EXISTS ${headers})
+    target_include_directories(sporadic_${name} PUBLIC ${headers})
+    target_include_directories(sporadic INTERFACE $<BUILD_INTERFACE:${headers}>)
+    install(DIRECTORY ${headers}/ TYPE INCLUDE PATTERN internal EXCLUDE)
+  endif()
+endfunction()

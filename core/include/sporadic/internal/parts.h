@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sporadic/ir.h>
+#include <sporadic/sparse.h>
+
+#include <string>
+#include <variant>
+#include <vector>
+
+// Any layout as a flat list of parts, so that most code need not tell the layouts apart.
+
+namespace sporadic {
+
+template <class Part>
+Layout LayoutOf(const AnyLayout<Part>& whole) {
+  return static_cast<Layout>(whole.index());
+}
+
+/// In the order of `PartsOf`. A dense tensor is its own single part, with an empty name.
+const std::vector<std::string>& PartNames(Layout layout);
+
+/// Absent batch pointers are left out.
+template <class Part>
+std::vector<Part> PartsOf(const AnyLayout<Part>& whole) {
+  if (const auto* coo = std::get_if<Coo<Part>>(&whole)) {
+    return {coo->indices, coo->values, coo->dense_shape};
+  }
+  if (const auto* csr = std::get_if<Csr<Part>>(&whole)) {
+    std::vector<Part> parts{csr->indptr, csr->indices, csr->values, csr->dense_shape,
+                            csr->batch_pointers};
+    if (!parts.back().defined()) parts.pop_back();
+    return parts;
+  }
+  return {std::get<Part>(whole)};
+}
+
+template <class Part>
+AnyLayout<Part> FromParts(Layout layout, std::vector<Part> parts) {
+  parts.resize(PartNames(layout).size());
+  if (layout == Layout::kCoo) return Coo<Part>{parts[0], parts[1], parts[2]};
+  if (layout == Layout::kCsr) return Csr<Part>{parts[0], parts[1], parts[2], parts[3], parts[4]};
+  return std::move(parts[0]);
+}
+
+/// The same layout, with `function` applied to each part.
+template <class Part, class Function>
+auto MapParts(const AnyLayout<Part>& whole, const Function& function) {
+  using Result = std::decay_t<std::invoke_result_t<Function, const Part&>>;
+  if (const auto* dense = std::get_if<Part>(&whole)) return AnyLayout<Result>(function(*dense));
+  std::vector<Result> parts;
+  for (const Part& part : PartsOf(whole)) parts.push_back(function(part));
+  return FromParts(LayoutOf(whole), std::move(parts));
+}
+
+/// What `spec` says of each part. Refuses a spec that no tensor could fit.
+std::vector<Abstract> AbstractParts(const TensorSpec& spec);
+/// The spec that only tensors of this layout, dtype and dense shape fit.
+TensorSpec SpecOf(const AnyTensor& tensor);
+/// All parts of `tensor`, batch pointers included, after checking that they are on the host and
+/// have the layout, dtypes and shapes of `expected`. Their indices are left to the operators.
+std::vector<Tensor> CheckedParts(const AnyTensor& tensor, Layout layout,
+                                 const std::vector<Abstract>& expected);
+
+/// Such as "float32[?, 64]" or "csr float32[?, ?]".
+std::string ToString(const TensorSpec& spec);
+
+}  // namespace sporadic

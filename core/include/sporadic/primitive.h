@@ -1,0 +1,110 @@
+#pragma once
+
+#include <sporadic/dtype.h>
+#include <sporadic/shape.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace sporadic {
+
+class InferContext;
+
+using Attr = std::variant<bool, int64_t, double, std::string, std::vector<int64_t>,
+                          std::vector<double>, std::vector<std::string>>;
+using Attrs = std::map<std::string, Attr, std::less<>>;
+
+/// In the order of `Attr`'s alternatives.
+enum class AttrType : uint8_t { kBool, kInt, kFloat, kString, kInts, kFloats, kStrings };
+
+struct AttrDef {
+  std::string name;
+  AttrType type = AttrType::kBool;
+  std::optional<Attr> default_value = {};  ///< Without one it is required, unless `optional`.
+  bool optional = false;
+};
+
+/// The dtypes that an input or output may have. Those with the same `variable` share one dtype.
+struct TypeRule {
+  DTypeSet allowed = dtypes::kAll;
+  std::string_view variable = {};
+};
+
+struct RankRange {
+  int64_t min = 0;
+  int64_t max = INT64_MAX;
+};
+constexpr RankRange Rank(int64_t rank) { return {.min = rank, .max = rank}; }
+
+struct InputDef {
+  std::string name;
+  TypeRule type = {};
+  RankRange rank = {};
+  bool list = false;
+  /// Small, and read by inference: a shape, a size or an axis. Kernels get it in host memory.
+  bool shape_like = false;
+  /// Names a variable, which a stateful operator may update.
+  bool resource = false;
+};
+
+struct OutputDef {
+  std::string name;
+  TypeRule type = {};
+  bool list = false;
+  /// Kernels write it in host memory: it is likely to feed a `shape_like` input.
+  bool on_host = false;
+};
+
+/// All that an operator means. Checks of arity, dtypes, ranks and attributes follow from it.
+struct Primitive {
+  std::string name;
+  std::string summary;
+  std::vector<InputDef> inputs;
+  std::vector<OutputDef> outputs;
+  std::vector<AttrDef> attrs = {};
+  /// It has an effect beyond its outputs: it runs in graph order, and no pass removes it.
+  bool stateful = false;
+  /// Checks what the declaration cannot, and gives the output shapes. See <sporadic/infer.h>.
+  void (*infer)(InferContext&) = nullptr;
+};
+
+/// A handle that builds its primitive on first use, so it is valid during static initialisation.
+class PrimitivePtr {
+ public:
+  constexpr explicit PrimitivePtr(const Primitive& (*get)()) : get_(get) {}
+  const Primitive& operator*() const { return get_(); }
+  const Primitive* operator->() const { return &get_(); }
+  bool operator==(const PrimitivePtr&) const = default;
+
+ private:
+  const Primitive& (*get_)();
+};
+
+/// Refuses an unknown name, suggesting the nearest, and a name that is defined twice.
+SPORADIC_API PrimitivePtr FindPrimitive(std::string_view name);
+/// In order of name.
+SPORADIC_API std::vector<PrimitivePtr> AllPrimitives();
+
+SPORADIC_API std::string ToString(const Attr& attr);
+SPORADIC_API std::string ToString(AttrType type);
+SPORADIC_API std::string ToString(RankRange range);
+
+namespace detail {
+SPORADIC_API bool RegisterPrimitive(PrimitivePtr primitive);
+}
+
+}  // namespace sporadic
+
+/// Defines and registers a global primitive, in a source file:
+/// `GVAR_DEF(PrimitivePtr, kPrimAbs, Primitive{.name = "Abs", ...});`
+#define GVAR_DEF(Type, name, ...)                                          \
+  extern constinit const Type name{+[]() -> const ::sporadic::Primitive& { \
+    static const ::sporadic::Primitive definition = __VA_ARGS__;           \
+    return definition;                                                     \
+  }};                                                                      \
+  [[maybe_unused]] static const bool name##Registered = ::sporadic::detail::RegisterPrimitive(name)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sporadic/error.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sporadic {
+
+/// A dim or rank that is not known yet, or that may be anything.
+inline constexpr int64_t kUnknown = -1;
+
+/// The dims of a tensor. In a graph some of them, or the rank itself, may be `kUnknown`.
+class SPORADIC_API Shape {
+ public:
+  /// A scalar's.
+  Shape() = default;
+  Shape(std::initializer_list<int64_t> dims) : Shape(std::span(dims.begin(), dims.size())) {}
+  explicit Shape(std::span<const int64_t> dims) {
+    for (const int64_t dim : dims) push_back(dim);
+  }
+  /// `rank` unknown dims; by default, the rank is unknown too.
+  static Shape Unknown(int64_t rank = kUnknown);
+
+  int64_t rank() const { return rank_; }
+  bool has_rank() const { return rank_ != kUnknown; }
+  bool is_known() const { return has_rank() && std::find(begin(), end(), kUnknown) == end(); }
+
+  int64_t operator[](int64_t axis) const { return begin()[axis]; }
+  int64_t& operator[](int64_t axis) { return spilled_.empty() ? local_[axis] : spilled_[axis]; }
+  const int64_t* begin() const { return spilled_.empty() ? local_.data() : spilled_.data(); }
+  const int64_t* end() const { return begin() + std::max<int64_t>(rank_, 0); }
+  /// The rank must be known.
+  void push_back(int64_t dim);
+
+  /// The product of the dims. Refuses an unknown dim, and a product beyond int64.
+  int64_t size() const;
+  /// Whether `other` agrees with all that is known of this shape.
+  bool Admits(const Shape& other) const;
+
+  bool operator==(const Shape& other) const {
+    return rank_ == other.rank_ && std::equal(begin(), end(), other.begin());
+  }
+
+ private:
+  int64_t rank_ = 0;
+  std::array<int64_t, 4> local_{};  // Common ranks cost no allocation.
+  std::vector<int64_t> spilled_;
+};
+
+/// Such as "[?, 64]"; "[...]" for an unknown rank.
+SPORADIC_API std::string ToString(const Shape& shape);
+
+}  // namespace sporadic

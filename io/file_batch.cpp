@@ -1,0 +1,86 @@
+#include <sporadic/internal/message.h>
+#include <sporadic/io.h>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+#include "file.h"
+#include "formats/formats.h"
+
+namespace sporadic {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// An empty file that nobody else has, in the folder where it will be renamed.
+class TemporaryFile {
+ public:
+  explicit TemporaryFile(const fs::path& folder) {
+    std::random_device entropy;
+    path_ = folder / fmt::format(".sporadic-{:08x}{:08x}.tmp", entropy(), entropy());
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ < 0) FailWithErrno("write it");
+  }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
+    close(descriptor_);
+    if (!is_kept_) unlink(path_.c_str());
+  }
+
+  const fs::path& path() const { return path_; }
+  /// Otherwise a power cut could leave the new name on a file whose data never reached the disk.
+  void Flush() const {
+    if (fsync(descriptor_) != 0) FailWithErrno("write it");
+  }
+  void Keep() { is_kept_ = true; }
+
+ private:
+  fs::path path_;
+  int descriptor_ = -1;
+  bool is_kept_ = false;
+};
+
+}  // namespace
+
+FileBatch::~FileBatch() {
+  for (const Staged& file : staged_) unlink(file.temporary.c_str());
+}
+
+void FileBatch::Add(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+  Within(path.string(), [&] {
+    // A symbolic link stays, and its target is replaced.
+    const fs::path destination = fs::weakly_canonical(fs::absolute(path));
+    const fs::file_status old = fs::status(destination);
+    if (fs::exists(old) && !fs::is_regular_file(old)) Fail("cannot write it: it is not a file");
+    if (std::ranges::count(staged_, destination, &Staged::destination) > 0) {
+      Fail("it would be written twice");
+    }
+    TemporaryFile temporary(destination.parent_path());
+    write(temporary.path());
+    if (fs::exists(old)) fs::permissions(temporary.path(), old.permissions());
+    temporary.Flush();
+    staged_.push_back({temporary.path(), destination});
+    temporary.Keep();
+  });
+}
+
+void FileBatch::AddTensor(const fs::path& path, const AnyTensor& tensor) {
+  Add(path, [&](const fs::path& temporary) { FormatOf(path).write(temporary, tensor); });
+}
+
+void FileBatch::AddText(const fs::path& path, std::string_view text) {
+  Add(path, [&](const fs::path& temporary) { WriteBytes(temporary, {text}); });
+}
+
+void FileBatch::Commit() {
+  for (const Staged& file : staged_) {
+    Within(file.destination.string(), [&] { fs::rename(file.temporary, file.destination); });
+  }
+  staged_.clear();
+}
+
+}  // namespace sporadic

@@ -1,0 +1,229 @@
+#include <sporadic/internal/node.h>
+#include <sporadic/io.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "file.h"
+#include "formats/formats.h"
+#include "graph_format.h"
+#include "json_parts.h"
+
+namespace sporadic {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The keys of an input, which a file reference may have too.
+Wanted WantedFromJson(const Json& json) {
+  Wanted wanted{.layout = Layout::kDense, .index_dtype = DType::kInt32};
+  if (const Json* layout = FindMember(json, "layout")) wanted.layout = ParseLayout(*layout);
+  if (const Json* dtype = FindMember(json, "dtype"))
+    wanted.dtype = ParseDType(AsString(*dtype, "dtype"));
+  if (const Json* shape = FindMember(json, "shape")) wanted.shape = ShapeFromJson(*shape);
+  if (const Json* index_dtype = FindMember(json, "index_dtype")) {
+    if (wanted.layout != Layout::kCsr) Fail("index_dtype is for the csr layout only");
+    wanted.index_dtype = ParseDType(AsString(*index_dtype, "index_dtype"));
+  }
+  return wanted;
+}
+
+TensorSpec SpecFromJson(const Json& json) {
+  ExpectKeys(json, {"layout", "dtype", "shape", "index_dtype"});
+  const Wanted wanted = WantedFromJson(json);
+  if (!wanted.dtype) Fail("\"dtype\" is missing");
+  return {wanted.layout.value_or(Layout::kDense), *wanted.dtype, wanted.shape,
+          wanted.index_dtype.value_or(DType::kInt32)};
+}
+
+/// `name`, `name.part` or `name.part[element]`.
+struct Reference {
+  explicit Reference(std::string_view text) {
+    const size_t bracket = std::min(text.find('['), text.size());
+    const size_t dot = std::min(text.find('.'), bracket);
+    name = text.substr(0, dot);
+    if (dot < bracket) part = text.substr(dot + 1, bracket - dot - 1);
+    if (bracket == text.size()) return;
+    const char* const end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data() + bracket + 1, end, element.emplace());
+    if (error != std::errc() || std::string_view(stop, end) != "]" || !part) {
+      Fail("{} is not a reference; expected name, name.part or name.output[2]", Excerpt(text));
+    }
+  }
+
+  std::string_view name;
+  std::optional<std::string_view> part;
+  std::optional<size_t> element;
+};
+
+class GraphReader {
+ public:
+  GraphReader(const Json& document, fs::path folder)
+      : document_(&document), folder_(std::move(folder)) {}
+
+  FuncGraph Read() && {
+    AsObject(*document_, "the graph");
+    // A later version may have keys that this one does not know, so it is told first.
+    if (const Json* version = FindMember(*document_, "version");
+        version != nullptr && AsInteger(*version, "version") != kGraphVersion) {
+      Fail("the graph has version {}, and this release reads version {}", Sketch(*version),
+           kGraphVersion);
+    }
+    ExpectKeys(*document_, {"version", "inputs", "constants", "variables", "nodes", "outputs"});
+    Member(*document_, "version");
+
+    for (const auto& [name, json] : Section("inputs")) {
+      graph_.Input(name, Within("input " + Quote(name), [&] { return SpecFromJson(json); }));
+    }
+    for (const auto& [name, json] : Section("constants")) {
+      graph_.Constant(Named(name), Within("constant " + Quote(name), [&] { return Stored(json); }));
+    }
+    for (const auto& [name, json] : Section("variables")) {
+      graph_.Variable(name, Within("variable " + Quote(name), [&] { return Stored(json); }));
+    }
+    const Json::array_t& nodes = AsArray(Member(*document_, "nodes"), "nodes");
+    for (size_t i = 0; i < nodes.size(); ++i) AddNode(nodes[i], i);
+    for (const auto& [name, json] : AsObject(Member(*document_, "outputs"), "outputs")) {
+      graph_.Output(name, Within("output " + Quote(name), [&] { return Output(json); }));
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  const Json::object_t& Section(std::string_view key) const {
+    static const Json::object_t empty;
+    const Json* section = FindMember(*document_, key);
+    return section != nullptr ? AsObject(*section, key) : empty;
+  }
+
+  /// In C++ an empty name asks for a generated one, to which nothing in a file could refer.
+  static const std::string& Named(const std::string& name) {
+    if (name.empty()) Fail("a name cannot be empty");
+    return name;
+  }
+
+  fs::path Locate(const std::string& relative) const {
+    const fs::path folder = fs::weakly_canonical(fs::absolute(folder_));
+    const fs::path inside = fs::weakly_canonical(folder / relative).lexically_relative(folder);
+    if (fs::path(relative).is_absolute() || relative.find('\0') != std::string::npos ||
+        inside.empty() || *inside.begin() == "..") {
+      Fail("the path {} must be relative, and stay inside the graph's folder", Quote(relative));
+    }
+    return folder_ / relative;
+  }
+
+  AnyTensor FromFile(const Json& json) const {
+    ExpectKeys(json, {"file", "layout", "dtype", "shape", "index_dtype"});
+    return ReadAs(Locate(AsString(Member(json, "file"), "file")), WantedFromJson(json));
+  }
+
+  Tensor StoredDense(const Json& json) const {
+    ExpectKeys(json, {"file", "dtype", "shape", "data"});
+    return json.contains("file") ? std::get<Tensor>(FromFile(json)) : TensorFromJson(json);
+  }
+
+  AnyTensor Stored(const Json& json) const {
+    if (json.contains("file")) return FromFile(json);
+    const Layout layout = LayoutOfJson(json);
+    if (layout == Layout::kDense) return StoredDense(json);
+    return PartsFromJson(json, layout, [&](const Json& part) { return StoredDense(part); });
+  }
+
+  const AnfNode& Find(std::string_view name) const {
+    if (const AnfNode* node = graph_.Find(name)) return *node;
+    for (const Json& node : Member(*document_, "nodes")) {
+      if (const Json* later = FindMember(node, "name"); later != nullptr && *later == name) {
+        Fail("{} is not an earlier node; a node can use only those before it", Quote(name));
+      }
+    }
+    FailUnknown("name", name, NamesOf(graph_.nodes(), [](const auto& node) { return node->name; }));
+  }
+
+  Value Resolve(const Json& json) const {
+    const Reference reference(AsString(json, "the reference"));
+    const AnfNode& node = Find(reference.name);
+    std::vector<std::string> parts = OutputNames(node);
+    size_t output = 0;
+    if (reference.part) {
+      std::erase(parts, "");
+      output = std::ranges::find(parts, *reference.part) - parts.begin();
+      if (output == parts.size())
+        FailUnknown(fmt::format("part of {},", Quote(node.name)), *reference.part, parts);
+    } else if (parts.size() != 1) {
+      if (parts.empty()) Fail("{} has no output", Quote(node.name));
+      Fail("{} has several parts; name one of them: {}", Quote(node.name), Alternatives(parts));
+    }
+    const size_t length = node.outputs[output].size();
+    if (!IsList(node, output)) {
+      if (reference.element) Fail("{}.{} is not a list", node.name, parts[output]);
+    } else if (reference.element.value_or(length) >= length) {
+      Fail("{0}.{1} is a list of {2}; name an element, as in {0}.{1}[0]", node.name, parts[output],
+           length);
+    }
+    return {.node = &node, .output = output, .element = reference.element.value_or(0)};
+  }
+
+  std::vector<Argument> Arguments(const Json& json, const Primitive& primitive) const {
+    AsObject(json, "inputs");
+    ExpectKeys(json, NamesOf(primitive.inputs, &InputDef::name), "input");
+    std::vector<Argument> arguments;
+    for (const InputDef& def : primitive.inputs) {
+      const Json* given = FindMember(json, def.name);
+      if (given == nullptr) Fail("input {} is missing", Quote(def.name));
+      Argument& argument = arguments.emplace_back();
+      Within([&] { return "input " + Quote(def.name); },
+             [&] {
+               if (!def.list) return argument.push_back(Resolve(*given));
+               for (const Json& element : AsArray(*given, "the list"))
+                 argument.push_back(Resolve(element));
+             });
+    }
+    return arguments;
+  }
+
+  void AddNode(const Json& json, size_t position) {
+    NodeOptions options;
+    Within([&] { return fmt::format("nodes[{}]", position); },
+           [&] {
+             ExpectKeys(json, {"name", "op", "inputs", "attrs", "device"});
+             options.name = Named(AsString(Member(json, "name"), "name"));
+           });
+    const PrimitivePtr primitive =
+        Within([&] { return "node " + Quote(options.name); },
+               [&] { return FindPrimitive(AsString(Member(json, "op"), "op")); });
+    std::vector<Argument> arguments;
+    Attrs attrs;
+    Within([&] { return Describe(options.name, *primitive); },
+           [&] {
+             arguments = Arguments(Member(json, "inputs"), *primitive);
+             if (const Json* given = FindMember(json, "attrs"))
+               attrs = AttrsFromJson(*given, *primitive);
+             if (const Json* device = FindMember(json, "device"))
+               options.device = AsString(*device, "device");
+           });
+    graph_.Apply(primitive, std::move(arguments), std::move(attrs), std::move(options));
+  }
+
+  AnyValue Output(const Json& json) const {
+    if (!json.is_object()) return Resolve(json);
+    const Layout layout = ParseLayout(Member(json, "layout"));
+    if (layout == Layout::kDense) Fail("a dense output is a plain reference, not an object");
+    return PartsFromJson(json, layout, [&](const Json& part) { return Resolve(part); });
+  }
+
+  const Json* document_;
+  fs::path folder_;
+  FuncGraph graph_;
+};
+
+}  // namespace
+
+FuncGraph ParseGraph(std::string_view json, const fs::path& folder) {
+  return GraphReader(ParseJson(json), folder.empty() ? "." : folder).Read();
+}
+
+FuncGraph ReadGraph(const fs::path& path) {
+  return Within(path.string(), [&] { return ParseGraph(ReadText(path), path.parent_path()); });
+}
+
+}  // namespace sporadic

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <sporadic/graph.h>
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Graph and tensor files. A tensor file's format follows its extension: .npy, .npz, .mtx, .json or
+// .txt. Every file is written whole or not at all.
+
+namespace sporadic {
+
+/// In the file's own layout and dtype; a .txt file holds strings. Sparse entries arrive in
+/// row-major order, with duplicates summed and stored zeros kept.
+SPORADIC_API AnyTensor ReadTensor(const std::filesystem::path& path);
+/// The same, converted as by `ConvertTensor`.
+SPORADIC_API AnyTensor ReadTensor(const std::filesystem::path& path, const TensorSpec& spec);
+SPORADIC_API void WriteTensor(const std::filesystem::path& path, const AnyTensor& tensor);
+
+/// Changes layout and dtype, and checks the shape. Numbers are rounded to a float or complex dtype;
+/// any other change of a value is refused. A sparse result is ordered as a file's is.
+SPORADIC_API AnyTensor ConvertTensor(const AnyTensor& tensor, const TensorSpec& spec);
+
+/// An object from input name to tensor JSON, converted to what `graph` declares. The parts of a
+/// sparse input in the declared layout keep their order and duplicates.
+SPORADIC_API TensorMap ReadInputs(const std::filesystem::path& path, const FuncGraph& graph);
+/// An object from name to tensor JSON.
+SPORADIC_API std::string ToJson(const TensorMap& tensors);
+
+SPORADIC_API FuncGraph ReadGraph(const std::filesystem::path& path);
+/// The files that `json` refers to must be inside `folder`.
+SPORADIC_API FuncGraph ParseGraph(std::string_view json, const std::filesystem::path& folder = ".");
+/// Large constants and initial values go to files beside it, whose names start with its stem.
+SPORADIC_API void WriteGraph(const std::filesystem::path& path, const FuncGraph& graph);
+
+/// Writes several files under temporary names, and gives them their own only when all are complete.
+/// Without `Commit`, nothing is left behind.
+class SPORADIC_API FileBatch {
+ public:
+  FileBatch() = default;
+  FileBatch(const FileBatch&) = delete;
+  FileBatch& operator=(const FileBatch&) = delete;
+  ~FileBatch();
+
+  void AddTensor(const std::filesystem::path& path, const AnyTensor& tensor);
+  void AddText(const std::filesystem::path& path, std::string_view text);
+  void Commit();
+
+ private:
+  struct Staged {
+    std::filesystem::path temporary;
+    std::filesystem::path destination;
+  };
+  void Add(const std::filesystem::path& path,
+           const std::function<void(const std::filesystem::path&)>& write);
+
+  std::vector<Staged> staged_;
+};
+
+}  // namespace sporadic

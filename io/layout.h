@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sporadic/sparse.h>
+
+#include <optional>
+
+// Conversions between dense, COO and CSR. They take nothing on trust.
+
+namespace sporadic {
+
+/// What a file is to be read as. What is left out stays as the file has it.
+struct Wanted {
+  std::optional<Layout> layout = {};
+  std::optional<DType> dtype = {};
+  Shape shape = Shape::Unknown();
+  std::optional<DType> index_dtype = {};  ///< If left out, int32 unless that is too narrow.
+
+  static Wanted From(const TensorSpec& spec) {
+    return {spec.layout, spec.dtype, spec.shape, spec.index_dtype};
+  }
+};
+
+/// See `ConvertTensor`.
+AnyTensor Convert(const AnyTensor& tensor, const Wanted& wanted);
+/// Converts only the dtypes of the parts, if `tensor` has the layout of `spec`.
+AnyTensor ConvertKeepingOrder(const AnyTensor& tensor, const TensorSpec& spec);
+
+/// The stored entries, checked, in the order they have; of a dense tensor, those that are not zero.
+CooTensor ToCoo(const AnyTensor& tensor);
+/// One entry for each element, zero or not.
+CooTensor EveryElement(const Tensor& dense);
+Tensor ToDense(const AnyTensor& tensor);
+
+/// Refuses a matrix, or a batch of them, that is not valid. Tells whether it is canonical.
+bool CheckCsr(const CsrTensor& csr);
+/// `csr` has passed `CheckCsr`.
+CooTensor CsrToCoo(const CsrTensor& csr);
+/// `coo` is canonical. The index parts are int64.
+CsrTensor CooToCsr(const CooTensor& coo);
+
+/// Puts checked entries in row-major order, and sums those at one position.
+CooTensor Canonical(const CooTensor& coo);
+
+}  // namespace sporadic

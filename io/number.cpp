@@ -1,0 +1,121 @@
+#include "number.h"
+
+#include <sporadic/internal/message.h>
+
+#include <algorithm>
+#include <charconv>
+#include <iterator>
+
+namespace sporadic {
+namespace {
+
+template <class T>
+std::errc ParseWhole(std::string_view text, T& value) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return end == text.data() + text.size() ? error : std::errc::invalid_argument;
+}
+
+double ParseDouble(std::string_view text, std::string_view as_written) {
+  double value = 0;
+  if (ParseWhole(text, value) == std::errc()) return value;
+
+  std::string plain = Lowercase(text);
+  if (plain == "true" || plain == "false") return plain == "true" ? 1 : 0;
+  std::ranges::replace(plain, 'd', 'e');  // Fortran's exponent, in older Matrix Market files.
+  const std::errc error = ParseWhole(plain, value);
+  if (error == std::errc::invalid_argument) Fail("{} is not a number", Excerpt(as_written));
+  if (error == std::errc()) return value;
+  if (plain.find("e-") == std::string::npos) Fail("{} does not fit float64", Excerpt(as_written));
+  return plain.starts_with('-') ? -0.0 : 0.0;
+}
+
+/// Without a point or an exponent, a JSON reader would take it for an integer, and -0 for 0.
+template <class Float>
+void AppendShortest(std::string& text, Float value) {
+  if (std::isnan(value)) {
+    text += "nan";
+    return;
+  }
+  const size_t start = text.size();
+  fmt::format_to(std::back_inserter(text), "{}", value);
+  if (text.find_first_of(".ei", start) == std::string::npos) text += ".0";
+}
+
+}  // namespace
+
+void FailToFit(const Number& number, DType dtype) {
+  const auto show = []<class T>(T value) { return ElementToString(Tensor::Scalar(value), 0); };
+  Fail("{} does not fit {}", std::visit(show, number), dtype);
+}
+
+Number ToWhole(const Number& number, DType dtype) {
+  const auto to_whole = [&]<class T>(T value) -> Number {
+    if constexpr (std::is_integral_v<T>) {
+      return value;
+    } else {
+      const double real = std::real(value);
+      if (std::imag(value) != 0 || real != std::trunc(real) || real < -0x1p63 || real >= 0x1p64) {
+        FailToFit(number, dtype);
+      }
+      return real < 0 ? Number(static_cast<int64_t>(real)) : Number(static_cast<uint64_t>(real));
+    }
+  };
+  return std::visit(to_whole, number);
+}
+
+Number FromDecimal(double value, DType dtype) {
+  if (dtypes::kInteger.contains(dtype) && std::isfinite(value) && std::abs(value) >= 0x1p53) {
+    Fail("{} does not fit {}, or is not written as a plain integer", value, dtype);
+  }
+  return value;
+}
+
+Number ParseNumber(std::string_view text, DType dtype) {
+  const bool has_plus = text.starts_with('+') && !text.starts_with("+-");
+  const std::string_view digits = text.substr(has_plus ? 1 : 0);
+  if (dtypes::kInteger.contains(dtype)) {
+    if (int64_t value = 0; ParseWhole(digits, value) == std::errc()) return value;
+    if (uint64_t value = 0; ParseWhole(digits, value) == std::errc()) return value;
+  }
+  return FromDecimal(ParseDouble(digits, text), dtype);
+}
+
+void AppendReal(std::string& text, double value) { AppendShortest(text, value); }
+
+void AppendReal(std::string& text, float value) {
+  const size_t start = text.size();
+  AppendShortest(text, value);
+  // Readers round to double first, which takes the shortest form of 7.038531e-26 to its neighbour.
+  double read = 0;
+  ParseWhole(std::string_view(text).substr(start), read);
+  if (std::isfinite(value) && static_cast<float>(read) != value) {
+    text.resize(start);
+    AppendShortest(text, double{value});
+  }
+}
+
+Tensor ConvertDType(const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype) return tensor;
+  if (tensor.size() == 0) return Tensor::Zeros(dtype, tensor.shape());
+  if (tensor.dtype() == DType::kString || dtype == DType::kString) {
+    Fail("got {}; expected {}", tensor.dtype(), dtype);
+  }
+  using Reader = Number (*)(const void*, int64_t);
+  const Reader read = Dispatch<kFixedSizeDTypes>(tensor.dtype(), []<class From>() -> Reader {
+    return [](const void* data, int64_t i) { return ToNumber(static_cast<const From*>(data)[i]); };
+  });
+  Tensor converted = Tensor::Uninitialized(dtype, tensor.shape());
+  int64_t i = 0;
+  Within([&] { return "element " + PositionToString(tensor.shape(), i); },
+         [&] {
+           Dispatch<kFixedSizeDTypes>(dtype, [&]<class To>() {
+             for (To& element : converted.mutable_values<To>()) {
+               element = FromNumber<To>(read(tensor.data(), i));
+               ++i;
+             }
+           });
+         });
+  return converted;
+}
+
+}  // namespace sporadic

@@ -1,0 +1,62 @@
+#include <sporadic/internal/json.h>
+#include <sporadic/internal/message.h>
+#include <sporadic/io.h>
+
+#include <array>
+
+#include "formats/formats.h"
+#include "text.h"
+
+namespace sporadic {
+
+const TensorFormat& FormatOf(const std::filesystem::path& path) {
+  const std::array formats{&kNpyFormat, &kNpzFormat, &kMtxFormat, &kJsonFormat, &kTxtFormat};
+  const std::string extension = Lowercase(path.extension().string());
+  for (const TensorFormat* format : formats) {
+    if (format->extension == extension) return *format;
+  }
+  Fail("the name of a tensor file must end in {}",
+       Alternatives(NamesOf(formats, &TensorFormat::extension)));
+}
+
+AnyTensor ReadAs(const std::filesystem::path& path, const Wanted& wanted) {
+  return Within(path.string(), [&] { return Convert(FormatOf(path).read(path, wanted), wanted); });
+}
+
+AnyTensor ReadTensor(const std::filesystem::path& path) { return ReadAs(path, {}); }
+
+AnyTensor ReadTensor(const std::filesystem::path& path, const TensorSpec& spec) {
+  return ReadAs(path, Wanted::From(spec));
+}
+
+AnyTensor ConvertTensor(const AnyTensor& tensor, const TensorSpec& spec) {
+  return Convert(tensor, Wanted::From(spec));
+}
+
+void WriteTensor(const std::filesystem::path& path, const AnyTensor& tensor) {
+  FileBatch batch;
+  batch.AddTensor(path, tensor);
+  batch.Commit();
+}
+
+TensorMap ReadInputs(const std::filesystem::path& path, const FuncGraph& graph) {
+  return Within(path.string(), [&] {
+    const Json json = ReadJson(path);
+    TensorMap inputs;
+    for (const auto& [name, value] : AsObject(json, "the file")) {
+      const TensorSpec& spec = graph.input(name).spec;
+      inputs.Add(name, Within("input " + Quote(name),
+                              [&] { return ConvertKeepingOrder(AnyTensorFromJson(value), spec); }));
+    }
+    return inputs;
+  });
+}
+
+std::string ToJson(const TensorMap& tensors) {
+  const auto member = [](const TensorMap::Entry& entry) {
+    return JsonString(entry.first) + ": " + ToJson(entry.second);
+  };
+  return fmt::format("{{{}}}", fmt::join(NamesOf(tensors, member), ",\n "));
+}
+
+}  // namespace sporadic

@@ -1,0 +1,104 @@
+#include "text.h"
+
+#include <sporadic/internal/message.h>
+
+#include <iconv.h>
+
+#include <algorithm>
+
+#include "file.h"
+
+namespace sporadic {
+namespace {
+
+constexpr std::string_view kBase64 =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+bool IsBlank(char letter) { return letter == ' ' || letter == '\t'; }
+
+/// Removes and returns the start of `text`, up to the first letter that `stops` it.
+template <class Stops>
+std::string_view TakeUntil(std::string_view& text, const Stops& stops) {
+  const std::string_view taken(text.begin(), std::ranges::find_if(text, stops));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+}  // namespace
+
+std::optional<std::string_view> Lines::Next() {
+  if (rest_.empty()) return std::nullopt;
+  ++number_;
+  const auto line = TakeUntil(rest_, [](char letter) { return letter == '\n' || letter == '\r'; });
+  if (rest_.starts_with('\r')) rest_.remove_prefix(1);
+  if (rest_.starts_with('\n')) rest_.remove_prefix(1);
+  return line;
+}
+
+void Fields::SkipBlanks() {
+  TakeUntil(rest_, [](char letter) { return !IsBlank(letter); });
+}
+
+std::string_view Fields::Next(std::string_view what) {
+  if (empty()) Fail("{} is missing", what);
+  const std::string_view field = TakeUntil(rest_, IsBlank);
+  SkipBlanks();
+  return field;
+}
+
+void Fields::ExpectEnd() const {
+  if (!empty()) Fail("expected the end of the line, not {}", Excerpt(rest_));
+}
+
+std::string Lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::optional<std::string> Transcode(std::string_view text, const char* from, const char* to) {
+  std::string result(4 * text.size(), '\0');
+  if (text.empty()) return result;
+  iconv_t converter = iconv_open(to, from);
+  if (reinterpret_cast<intptr_t>(converter) == -1) FailWithErrno("convert text");
+  char* in = const_cast<char*>(text.data());
+  char* out = result.data();
+  size_t in_left = text.size();
+  size_t out_left = result.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left > 0) return std::nullopt;
+  result.resize(result.size() - out_left);
+  return result;
+}
+
+std::string EncodeBase64(std::string_view bytes) {
+  std::string text;
+  uint32_t pending = 0;
+  int bits = 0;
+  for (const unsigned char byte : bytes) {
+    pending = pending << 8 | byte;
+    for (bits += 8; bits >= 6; bits -= 6) text += kBase64[pending >> (bits - 6) & 63];
+  }
+  if (bits > 0) text += kBase64[pending << (6 - bits) & 63];
+  return text.append(-text.size() % 4, '=');
+}
+
+std::string DecodeBase64(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_last_not_of('=') + 1);
+  if (digits.size() % 4 == 1 || digits.find_first_not_of(kBase64) != std::string_view::npos) {
+    Fail("{} is not base64", Excerpt(text));
+  }
+  std::string bytes;
+  uint32_t pending = 0;
+  int bits = 0;
+  for (const char digit : digits) {
+    pending = pending << 6 | kBase64.find(digit);
+    for (bits += 6; bits >= 8; bits -= 8) bytes += static_cast<char>(pending >> (bits - 8));
+  }
+  return bytes;
+}
+
+}  // namespace sporadic

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sporadic {
+
+/// The lines of a text, which may end in LF, CRLF or CR.
+class Lines {
+ public:
+  explicit Lines(std::string_view text) : rest_(text) {}
+
+  /// Without its ending. Empty after the last line.
+  std::optional<std::string_view> Next();
+  /// Such as "line 3", for the line that `Next` gave last.
+  std::string Place() const { return "line " + std::to_string(number_); }
+
+ private:
+  std::string_view rest_;
+  int64_t number_ = 0;
+};
+
+/// The fields of a line, between spaces and tabs.
+class Fields {
+ public:
+  explicit Fields(std::string_view line) : rest_(line) { SkipBlanks(); }
+
+  bool empty() const { return rest_.empty(); }
+  bool starts_with(char letter) const { return rest_.starts_with(letter); }
+  /// Refuses the end of the line, saying that `what` is missing.
+  std::string_view Next(std::string_view what);
+  void ExpectEnd() const;
+
+ private:
+  void SkipBlanks();
+  std::string_view rest_;
+};
+
+std::string Lowercase(std::string_view text);
+
+/// Between iconv's encodings. Empty if `text` is not valid in `from`.
+std::optional<std::string> Transcode(std::string_view text, const char* from, const char* to);
+
+std::string EncodeBase64(std::string_view bytes);
+std::string DecodeBase64(std::string_view text);
+
+}  // namespace sporadic

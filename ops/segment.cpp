@@ -1,0 +1,138 @@
+#include <sporadic/internal/message.h>
+#include <sporadic/ops/segment.h>
+
+#include "definition.h"
+
+namespace sporadic {
+namespace {
+
+/// The shape of `data` with another number of rows, after the check that all nine operators share.
+Shape ResultShape(const InferContext& context, int64_t rows) {
+  const auto [data, indices, segment_ids] = context.inputs<3>();
+  MergeDims(indices.dim(0), "the length of indices", segment_ids.dim(0), "that of segment_ids");
+  Shape shape = data.shape;
+  if (shape.has_rank()) shape[0] = rows;
+  return shape;
+}
+
+void InferFromLastId(InferContext& context) {
+  const auto [x, indices, segment_ids] = context.inputs<3>();
+  int64_t segments = kUnknown;
+  if (indices.dim(0) == 0 || segment_ids.dim(0) == 0) {
+    segments = 0;
+  } else if (segment_ids.value.defined()) {
+    // The kernel refuses an id that gives no size.
+    const int64_t last = segment_ids.value.integer(segment_ids.dim(0) - 1);
+    if (last >= 0 && last < INT64_MAX) segments = last + 1;
+  }
+  context.AddOutput(0, ResultShape(context, segments));
+}
+
+void InferFromSizeInput(InferContext& context) {
+  context.AddOutput(0, ResultShape(context, context.input(3).AsSize()));
+}
+
+Primitive Reduction(std::string name, std::string_view reduces, DTypeSet data_types) {
+  const TypeRule data{data_types, "T"};
+  return {.name = std::move(name),
+          .summary = fmt::format("The {} of the rows x[indices] in each sorted segment.", reduces),
+          .inputs = {{"x", data, {.min = 1}},
+                     {"indices", kIndexType, Rank(1)},
+                     {"segment_ids", kIndexType, Rank(1)}},
+          .outputs = {{"y", data}},
+          .infer = InferFromLastId};
+}
+
+Primitive WithNumSegments(PrimitivePtr plain) {
+  Primitive sized = *plain;
+  sized.name += "WithNumSegments";
+  sized.summary = fmt::format("{}, with zero rows up to num_segments.", plain->name);
+  sized.inputs.push_back(
+      {.name = "num_segments", .type = kIndexType, .rank = {.max = 1}, .shape_like = true});
+  sized.infer = InferFromSizeInput;
+  return sized;
+}
+
+Primitive Grad(PrimitivePtr plain, std::string gradient_name) {
+  Primitive grad = *plain;
+  grad.name += "Grad";
+  grad.summary = fmt::format("The gradient of {} for its data; ids may be unsorted.", plain->name);
+  grad.inputs[0].name = std::move(gradient_name);
+  grad.inputs[0].type.allowed = grad.outputs[0].type.allowed = dtypes::kFloat;
+  grad.inputs.push_back(
+      {.name = "output_dim0", .type = kIndexType, .rank = Rank(0), .shape_like = true});
+  grad.infer = InferFromSizeInput;
+  return grad;
+}
+
+}  // namespace
+
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentSum, Reduction("SparseSegmentSum", "sum", dtypes::kReal));
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentMean,
+         Reduction("SparseSegmentMean", "mean", dtypes::kFloat));
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentSqrtN,
+         Reduction("SparseSegmentSqrtN", "sum over sqrt(count)", dtypes::kFloat));
+
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentSumWithNumSegments,
+         WithNumSegments(kPrimSparseSegmentSum));
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentMeanWithNumSegments,
+         WithNumSegments(kPrimSparseSegmentMean));
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentSqrtNWithNumSegments,
+         WithNumSegments(kPrimSparseSegmentSqrtN));
+
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentSumGrad, Grad(kPrimSparseSegmentSum, "grad"));
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentMeanGrad, Grad(kPrimSparseSegmentMean, "x"));
+GVAR_DEF(PrimitivePtr, kPrimSparseSegmentSqrtNGrad, Grad(kPrimSparseSegmentSqrtN, "x"));
+
+namespace ops {
+
+Value SparseSegmentSum(Value x, Value indices, Value segment_ids, NodeOptions options) {
+  return Call(kPrimSparseSegmentSum, {x, indices, segment_ids}, std::move(options));
+}
+
+Value SparseSegmentMean(Value x, Value indices, Value segment_ids, NodeOptions options) {
+  return Call(kPrimSparseSegmentMean, {x, indices, segment_ids}, std::move(options));
+}
+
+Value SparseSegmentSqrtN(Value x, Value indices, Value segment_ids, NodeOptions options) {
+  return Call(kPrimSparseSegmentSqrtN, {x, indices, segment_ids}, std::move(options));
+}
+
+Value SparseSegmentSumWithNumSegments(Value x, Value indices, Value segment_ids, Value num_segments,
+                                      NodeOptions options) {
+  return Call(kPrimSparseSegmentSumWithNumSegments, {x, indices, segment_ids, num_segments},
+              std::move(options));
+}
+
+Value SparseSegmentMeanWithNumSegments(Value x, Value indices, Value segment_ids,
+                                       Value num_segments, NodeOptions options) {
+  return Call(kPrimSparseSegmentMeanWithNumSegments, {x, indices, segment_ids, num_segments},
+              std::move(options));
+}
+
+Value SparseSegmentSqrtNWithNumSegments(Value x, Value indices, Value segment_ids,
+                                        Value num_segments, NodeOptions options) {
+  return Call(kPrimSparseSegmentSqrtNWithNumSegments, {x, indices, segment_ids, num_segments},
+              std::move(options));
+}
+
+Value SparseSegmentSumGrad(Value grad, Value indices, Value segment_ids, Value output_dim0,
+                           NodeOptions options) {
+  return Call(kPrimSparseSegmentSumGrad, {grad, indices, segment_ids, output_dim0},
+              std::move(options));
+}
+
+Value SparseSegmentMeanGrad(Value grad, Value indices, Value segment_ids, Value output_dim0,
+                            NodeOptions options) {
+  return Call(kPrimSparseSegmentMeanGrad, {grad, indices, segment_ids, output_dim0},
+              std::move(options));
+}
+
+Value SparseSegmentSqrtNGrad(Value grad, Value indices, Value segment_ids, Value output_dim0,
+                             NodeOptions options) {
+  return Call(kPrimSparseSegmentSqrtNGrad, {grad, indices, segment_ids, output_dim0},
+              std::move(options));
+}
+
+}  // namespace ops
+}  // namespace sporadic

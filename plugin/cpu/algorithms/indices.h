@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sporadic/kernel.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+// Index vectors, and the checks on them that need the data. A check reports the first fault.
+
+namespace sporadic::cpu {
+
+/// A view of int32 or int64 elements, with the name that a message gives them.
+class Indices {
+ public:
+  Indices(std::string_view name, const Tensor& tensor)
+      : name_(name), dtype_(tensor.dtype()), data_(tensor.data()), size_(tensor.size()) {}
+  Indices(std::string_view name, std::span<const int64_t> elements)
+      : name_(name), dtype_(DType::kInt64), data_(elements.data()), size_(std::ssize(elements)) {}
+
+  std::string_view name() const { return name_; }
+  DType dtype() const { return dtype_; }
+  const void* data() const { return data_; }
+  int64_t size() const { return size_; }
+
+  /// Calls `function` with a pointer to the elements, of their own type.
+  template <class Function>
+  auto Visit(const Function& function) const {
+    return dtype_ == DType::kInt64 ? function(static_cast<const int64_t*>(data_))
+                                   : function(static_cast<const int32_t*>(data_));
+  }
+  int64_t operator[](int64_t i) const {
+    return Visit([i](const auto* elements) -> int64_t { return elements[i]; });
+  }
+
+ private:
+  std::string_view name_;
+  DType dtype_;
+  const void* data_;
+  int64_t size_;
+};
+
+/// An exclusive upper limit for indices, and what it is, such as "the rows of x".
+struct Bound {
+  int64_t limit;
+  std::string_view meaning;
+};
+
+/// Refuses an element outside [0, limit).
+void CheckInRange(const KernelContext& context, const Indices& indices, Bound bound);
+/// Also refuses an element below its predecessor.
+void CheckSortedInRange(const KernelContext& context, const Indices& ids, Bound bound);
+
+/// The elements as int64, in scratch memory that the caller may write.
+std::span<int64_t> Widen(KernelContext& context, const Indices& indices);
+
+/// Row pointers as int64, after checking that they rise from 0 to `entries` and never fall.
+/// There is at least one.
+std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& pointers,
+                                         int64_t entries);
+/// The `rows + 1` pointers that group `ids`, which are known to be sorted and in [0, rows).
+std::span<const int64_t> PointersOfSorted(KernelContext& context, const Indices& ids, int64_t rows);
+
+}  // namespace sporadic::cpu

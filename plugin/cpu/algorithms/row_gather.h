@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sporadic/kernel.h>
+
+#include <span>
+#include <string_view>
+
+#include "algorithms/accumulator.h"
+#include "algorithms/indices.h"
+
+namespace sporadic::cpu {
+
+/// The one algorithm behind sparse products and segment reductions. Row r of the output is the sum
+/// of `weights[k] * table[sources[k]]` for k from `pointers[r]` up to `pointers[r + 1]`, divided by
+/// `divisor`. A row is a slice along dim 0.
+struct RowGather {
+  std::span<const int64_t> pointers = {};  ///< Already checked. Unused for an empty output.
+  Indices sources;                         ///< Checked as they are used.
+  std::string_view source_bound;           ///< What a message calls the number of the table's rows.
+  const void* weights = nullptr;           ///< Of the table's `Accumulator` type; null for ones.
+  Divisor divisor = Divisor::kOne;
+};
+
+/// Fills `output`, which has the dtype and row size of `table`. The bits of a row depend on that
+/// row's entries alone: not on the threads, nor on the rows around it.
+void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& table,
+                Tensor& output);
+
+/// `values` as weights for a table of their dtype.
+const void* AsWeights(KernelContext& context, const Tensor& values);
+
+}  // namespace sporadic::cpu

@@ -1,0 +1,144 @@
+// The arithmetic of a weighted sum, for every element type, on a fixed number of elements at once.
+// Highway includes this file once for each instruction set, hence the toggling guard.
+#if defined(SPORADIC_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef SPORADIC_LANES_INL_H_
+#undef SPORADIC_LANES_INL_H_
+#else
+#define SPORADIC_LANES_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include "algorithms/accumulator.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sporadic::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+inline constexpr int64_t kVectorBytes = HWY_LANES(uint8_t);
+
+/// How many elements fill a register, as accumulators.
+template <class T>
+inline constexpr int64_t kFullLanes = kHasVectors ? kVectorBytes / sizeof(Accumulator<T>) : 1;
+
+/// One element, in plain C++.
+template <class T>
+struct OneLane {
+  using Sum = Accumulator<T>;
+
+  static Sum Zero() { return {}; }
+  static Sum Broadcast(Sum weight) { return weight; }
+  static Sum MulAdd(Sum weight, const T* from, Sum sum) {
+    if constexpr (ComplexElement<T>) {  // operator* would look for infinities to rescue.
+      return {sum.real() + weight.real() * from->real() - weight.imag() * from->imag(),
+              sum.imag() + weight.real() * from->imag() + weight.imag() * from->real()};
+    } else {
+      return sum + weight * static_cast<Sum>(*from);
+    }
+  }
+  static Sum Divide(Sum sum, Sum divisor) { return sum / divisor; }
+  static void Store(Sum sum, T* to) { *to = static_cast<T>(sum); }
+  static void Stream(Sum sum, T* to) { Store(sum, to); }
+};
+
+/// Real elements. Those narrower than 32 bits are widened on load, and rounded or cut on store.
+template <class T, int64_t kCount>
+struct RealLanes {
+  using D = hn::CappedTag<Accumulator<T>, kCount>;
+  using Sum = hn::Vec<D>;
+  using Stored = std::conditional_t<std::is_same_v<T, Float16>, hwy::float16_t,
+                                    std::conditional_t<std::is_same_v<T, BFloat16>, uint16_t, T>>;
+  using DStored = hn::Rebind<Stored, D>;
+  using DBits = hn::RebindToUnsigned<D>;
+
+  static Sum Zero() { return hn::Zero(D()); }
+  static Sum Broadcast(Accumulator<T> weight) { return hn::Set(D(), weight); }
+
+  static Sum Load(const T* from) {
+    const auto stored = hn::LoadU(DStored(), reinterpret_cast<const Stored*>(from));
+    if constexpr (std::is_same_v<T, BFloat16>) {
+      return hn::BitCast(D(), hn::ShiftLeft<16>(hn::PromoteTo(DBits(), stored)));
+    } else if constexpr (sizeof(T) < 4) {
+      return hn::PromoteTo(D(), stored);
+    } else {
+      return stored;
+    }
+  }
+
+  static Sum MulAdd(Sum weight, const T* from, Sum sum) {
+    if constexpr (std::is_integral_v<T>) {
+      return sum + weight * Load(from);
+    } else {
+      return hn::MulAdd(weight, Load(from), sum);
+    }
+  }
+
+  static Sum Divide(Sum sum, Accumulator<T> divisor) { return sum / Broadcast(divisor); }
+
+  static hn::Vec<DStored> Narrow(Sum sum) {
+    if constexpr (std::is_same_v<T, BFloat16>) {  // Highway's own demotion truncates.
+      const auto bits = hn::BitCast(DBits(), sum);
+      const auto is_odd = hn::ShiftRight<16>(bits) & hn::Set(DBits(), 1);
+      const auto rounded = bits + hn::Set(DBits(), 0x7fff) + is_odd;
+      const auto is_number = hn::RebindMask(DBits(), hn::Eq(sum, sum));
+      return hn::TruncateTo(DStored(),
+                            hn::ShiftRight<16>(hn::IfThenElse(is_number, rounded, bits)));
+    } else if constexpr (std::is_same_v<T, Float16>) {
+      return hn::DemoteTo(DStored(), sum);
+    } else if constexpr (sizeof(T) < 4) {
+      return hn::TruncateTo(DStored(), sum);
+    } else {
+      return sum;
+    }
+  }
+
+  static void Store(Sum sum, T* to) {
+    hn::StoreU(Narrow(sum), DStored(), reinterpret_cast<Stored*>(to));
+  }
+  /// `to` is aligned to the vector.
+  static void Stream(Sum sum, T* to) {
+    if constexpr (sizeof(T) >= 4 && sizeof(Sum) >= 16) {
+      hn::Stream(sum, D(), to);
+    } else {
+      Store(sum, to);
+    }
+  }
+};
+
+/// Complex elements, as interleaved real and imaginary lanes.
+template <class T, int64_t kCount>
+struct ComplexLanes {
+  using Real = typename T::value_type;
+  using Parts = RealLanes<Real, 2 * kCount>;
+  using Sum = typename Parts::Sum;
+  struct Weight {
+    Sum real;
+    Sum signed_imaginary;
+  };
+
+  static Sum Zero() { return Parts::Zero(); }
+  static Weight Broadcast(T weight) {
+    const Sum imaginary = Parts::Broadcast(weight.imag());
+    return {Parts::Broadcast(weight.real()), hn::OddEven(imaginary, hn::Neg(imaginary))};
+  }
+  static Sum MulAdd(const Weight& weight, const T* from, Sum sum) {
+    const Sum parts = Parts::Load(reinterpret_cast<const Real*>(from));
+    return hn::MulAdd(weight.signed_imaginary, hn::Reverse2(typename Parts::D(), parts),
+                      hn::MulAdd(weight.real, parts, sum));
+  }
+  static void Store(Sum sum, T* to) { Parts::Store(sum, reinterpret_cast<Real*>(to)); }
+  static void Stream(Sum sum, T* to) { Parts::Stream(sum, reinterpret_cast<Real*>(to)); }
+};
+
+/// `kCount` is a power of two up to `kFullLanes<T>`.
+template <class T, int64_t kCount>
+using Lanes = std::conditional_t<
+    kCount == 1, OneLane<T>,
+    std::conditional_t<ComplexElement<T>, ComplexLanes<T, kCount>, RealLanes<T, kCount>>>;
+
+}  // namespace sporadic::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

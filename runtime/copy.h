@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sporadic/kernel.h>
+
+#include <memory>
+
+// The copies that placement inserts. They run on the stream of the device that is not the host.
+// They are not registered: no user's graph holds them.
+
+namespace sporadic {
+
+PrimitivePtr CopyToDevice();
+PrimitivePtr CopyToHost();
+
+/// Null if `node` is not a copy.
+std::unique_ptr<KernelMod> MakeCopyKernel(const CNode& node);
+
+}  // namespace sporadic

@@ -1,0 +1,79 @@
+#include <sporadic/internal/message.h>
+#include <sporadic/internal/registry.h>
+
+#include <dlfcn.h>
+
+#include <map>
+#include <mutex>
+
+namespace sporadic {
+namespace {
+
+struct Entry {
+  std::function<std::unique_ptr<Device>()> open;
+  std::unique_ptr<Device> device = nullptr;
+};
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, Entry, std::less<>> entries;
+};
+
+Registry& TheRegistry() {
+  static auto* const registry = new Registry;  // Never destroyed: tensors may outlive `main`.
+  return *registry;
+}
+
+/// Null if no device of that name is registered.
+const Device* Open(std::string_view name) {
+  Registry& registry = TheRegistry();
+  const std::scoped_lock lock(registry.mutex);
+  const auto found = registry.entries.find(name);
+  if (found == registry.entries.end()) return nullptr;
+  Entry& entry = found->second;
+  if (!entry.device) entry.device = Within("device " + Quote(name), entry.open);
+  return entry.device.get();
+}
+
+/// Where the plugin of a device is looked for: in a folder beside this library.
+std::filesystem::path PluginOf(std::string_view device) {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&TheRegistry), &library) == 0) {
+    Fail("cannot tell where the library is, and so where its plugins are");
+  }
+  return std::filesystem::path(library.dli_fname).parent_path() / "sporadic" /
+         fmt::format("{}.so", device);
+}
+
+}  // namespace
+
+DeviceRegistration::DeviceRegistration(std::string name,
+                                       std::function<std::unique_ptr<Device>()> open) {
+  Registry& registry = TheRegistry();
+  const std::scoped_lock lock(registry.mutex);
+  registry.entries.try_emplace(std::move(name), Entry{.open = std::move(open)});
+}
+
+void LoadPlugin(const std::filesystem::path& library) {
+  if (library.empty()) Fail("cannot load a plugin: its path is empty");
+  // Without a folder, dlopen would search the system's libraries rather than the current folder.
+  if (dlopen(std::filesystem::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
+    Fail("cannot load a plugin: {}", dlerror());
+  }
+}
+
+const Device& FindDevice(std::string_view name) {
+  if (const Device* device = Open(name)) return *device;
+  // The name may come from a graph file, and must not lead to a library elsewhere.
+  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string_view::npos) {
+    Fail("device {} is absent: names are lower-case words, such as \"{}\"", Excerpt(name), kCpu);
+  }
+  const std::filesystem::path plugin = PluginOf(name);
+  std::error_code ignored;
+  if (std::filesystem::exists(plugin, ignored)) LoadPlugin(plugin);
+  if (const Device* device = Open(name)) return *device;
+  Fail("device {} is absent: it is not built in, and no plugin at {} provides it", Excerpt(name),
+       plugin.string());
+}
+
+}  // namespace sporadic

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "buffer_pool.h"
+#include "plan.h"
+#include "thread_pool.h"
+
+namespace sporadic {
+
+/// All that one run at a time changes: its tensors, buffers and streams, and inferred shapes.
+class Frame {
+ public:
+  /// `variables` holds one tensor for each of `plan.variables`. All arguments outlive the frame.
+  Frame(const Plan& plan, const ThreadPool& threads, std::span<Tensor> variables);
+
+  const Tensor& operator[](Slot slot) const { return *tensors_[slot]; }
+  /// `input` stays the caller's, until the run ends.
+  void Bind(Slot slot, const Tensor& input) { tensors_[slot] = &input; }
+  /// Lets go of a tensor that a step has made. Other slots are unaffected.
+  void Release(Slot slot) {
+    if (made_[slot].defined()) made_[slot] = {};
+  }
+
+  /// Infers the step's shapes and runs its kernel. Steps on the host may run side by side.
+  void Launch(size_t step);
+  /// Waits for the devices, and throws what they have refused.
+  void Synchronize();
+  /// Releases all tensors, and now and then the buffers that recent runs have not needed.
+  void Clear();
+
+ private:
+  class Context;
+
+  struct StepState {
+    /// The dims and `shape_like` values for which `output_shapes` was inferred; empty before that.
+    std::vector<int64_t> signature;
+    std::vector<Shape> output_shapes;
+    std::vector<std::shared_ptr<void>> scratch;
+  };
+
+  struct DeviceState {
+    BufferPool pool;
+    std::unique_ptr<Stream> stream;
+  };
+
+  template <class Visit>
+  void VisitSignature(const Step& step, const Visit& visit) const;
+  void Resize(const Step& step, StepState& state) const;
+
+  const Plan* plan_;
+  const ThreadPool* threads_;
+  std::span<Tensor> variables_;
+  std::vector<DeviceState> devices_;
+  std::vector<StepState> steps_;
+  std::vector<Tensor> made_;            // By slot.
+  std::vector<const Tensor*> tensors_;  // By slot: in `made_`, or a constant, variable or input.
+  uint64_t runs_ = 0;
+};
+
+}  // namespace sporadic

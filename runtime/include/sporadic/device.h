@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sporadic/tensor.h>
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace sporadic {
+
+/// A device's queue of work. Each concurrent run has its own. Kernels cast it to their own type.
+class SPORADIC_API Stream {
+ public:
+  virtual ~Stream() = default;
+  /// Queues a copy between the host's memory and the device's, in either direction. A source on
+  /// the host may be reused as soon as this returns.
+  virtual void Copy(const Tensor& from, Tensor& to) = 0;
+  /// Waits for all queued work. Throws `Error` if some of it refused its data.
+  virtual void Synchronize() = 0;
+};
+
+/// Where kernels run. If its memory is `HostMemory()`, nothing is copied, and its kernels must be
+/// done when `Launch` returns.
+class SPORADIC_API Device {
+ public:
+  virtual ~Device() = default;
+  virtual const Memory& memory() const = 0;
+  virtual std::unique_ptr<Stream> NewStream() const = 0;
+};
+
+/// As a static object, registers a device. `open` runs when the device is first asked for, and
+/// throws an `Error` that says what is missing if it cannot be had.
+struct SPORADIC_API DeviceRegistration {
+  DeviceRegistration(std::string name, std::function<std::unique_ptr<Device>()> open);
+};
+
+/// Loads a shared library, for good; its static objects register operators, kernels and devices.
+SPORADIC_API void LoadPlugin(const std::filesystem::path& library);
+
+}  // namespace sporadic

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sporadic/kernel.h>
+
+#include <string_view>
+
+namespace sporadic {
+
+inline constexpr const char* kCpu = "cpu";
+
+/// Opens the device on first use, loading the plugin of its name if need be. Refuses an absent one.
+const Device& FindDevice(std::string_view name);
+inline bool UsesHostMemory(const Device& device) { return &device.memory() == &HostMemory(); }
+
+/// Empty if the device has no kernel for the node's primitive and dtypes.
+KernelFactory FindKernel(const CNode& node, std::string_view device);
+
+}  // namespace sporadic

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <sporadic/device.h>
+#include <sporadic/ir.h>
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace sporadic {
+
+/// An output of a node, or one element of a list output.
+struct OutputId {
+  OutputId(size_t output, size_t list_element = 0)  // NOLINT(*-explicit-*)
+      : index(output), element(list_element) {}
+  size_t index;
+  size_t element;
+};
+
+/// All that one launch reads and writes. Inference has accepted the inputs' dtypes and shapes, and
+/// the values of the `shape_like` ones; checking other data is the kernel's duty.
+///
+/// Only the thread that called `Launch` may use the non-const functions.
+class SPORADIC_API KernelContext {
+ public:
+  virtual const CNode& node() const = 0;
+
+  virtual const Tensor& input(size_t index, size_t list_element) const = 0;
+  const Tensor& input(size_t index) const { return input(index, 0); }
+  size_t list_size(size_t index) const { return node().inputs[index].size(); }
+  /// The first inputs, for a structured binding.
+  template <size_t kCount>
+  auto inputs() const {
+    return [this]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return std::tie(input(kIndex)...);
+    }(std::make_index_sequence<kCount>());
+  }
+  /// The variable that a stateful node's `resource` input names. Write or replace it only when
+  /// nothing can fail any more, and keep its dtype and shape.
+  virtual Tensor& variable(size_t index) = 0;
+
+  /// As inferred for this launch: only dims that depend on the data are `kUnknown`.
+  virtual const Shape& output_shape(OutputId output) const = 0;
+  /// An uninitialised output, of the inferred shape or of one that it admits.
+  Tensor& AllocateOutput(OutputId output) {
+    return AllocateOutput(output, output_shape(output), 0);
+  }
+  virtual Tensor& AllocateOutput(OutputId output, Shape shape, int64_t string_bytes) = 0;
+  Tensor& AllocateOutput(OutputId output, Shape shape) {
+    return AllocateOutput(output, std::move(shape), 0);
+  }
+  /// Passes on a tensor that exists, such as an input, without a copy.
+  virtual void SetOutput(OutputId output, Tensor tensor) = 0;
+
+  /// Uninitialised memory of the device, until `Launch` returns.
+  template <class T>
+  std::span<T> Scratch(int64_t count) {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= Memory::kAlignment);
+    return {static_cast<T*>(AllocateScratch(count, sizeof(T))), static_cast<size_t>(count)};
+  }
+
+  virtual Stream& stream() = 0;
+
+  /// Calls `task(i)` for each i in [0, count) on the session's threads; a single task runs inline.
+  /// Of the tasks that throw, the first one's exception is passed on. To get the same bits at every
+  /// thread count, cut the work by the inputs alone.
+  template <class Task>
+  void ParallelFor(int64_t count, const Task& task) const {
+    if (count == 1) task(int64_t{0});
+    if (count > 1) RunTasks(count, std::cref(task));
+  }
+
+ protected:
+  ~KernelContext() = default;
+
+ private:
+  virtual void* AllocateScratch(int64_t count, int64_t element_size) = 0;
+  virtual void RunTasks(int64_t count, const std::function<void(int64_t)>& task) const = 0;
+};
+
+/// One operator on one device. A session makes one for each node and shares it among its runs.
+class SPORADIC_API KernelMod {
+ public:
+  virtual ~KernelMod() = default;
+  /// Runs once: reads attributes and dtypes, and may prepare the inputs whose abstract has a value.
+  virtual void Init(const CNode& /*node*/) {}
+  /// Gives every output. It refuses data by throwing `Error`; the node's name is added.
+  virtual void Launch(KernelContext& context) const = 0;
+};
+
+using KernelFactory = std::function<std::unique_ptr<KernelMod>()>;
+
+/// The factory of `Mod(arguments...)`.
+template <class Mod, class... Arguments>
+KernelFactory MakeKernel(Arguments... arguments) {
+  return [=] { return std::make_unique<Mod>(arguments...); };
+}
+
+/// As a static object, registers a kernel for the nodes whose inputs and outputs all have one of
+/// `supported`. Where several fit, the latest wins, so a plugin can replace one of ours.
+struct SPORADIC_API KernelRegistration {
+  KernelRegistration(PrimitivePtr primitive, std::string device, KernelFactory factory,
+                     DTypeSet supported = dtypes::kAll);
+};
+
+/// The devices that have a kernel for some form of `primitive`, in order of name.
+SPORADIC_API std::vector<std::string> DevicesOf(PrimitivePtr primitive);
+
+}  // namespace sporadic

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sporadic/graph.h>
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace sporadic {
+
+struct SessionOptions {
+  std::string device = "cpu";
+  /// How many threads share the large work, from 1 to 1,024; 0 for one a core. No result depends
+  /// on it.
+  int threads = 0;
+  /// Whether a node that has no kernel on its device runs on the CPU, or is refused.
+  bool fallback = true;
+  /// Whether common subexpressions are merged and constants folded.
+  bool optimize = true;
+};
+
+struct NodeTiming {
+  const CNode* node = nullptr;     ///< In `Session::graph()`.
+  std::chrono::nanoseconds start;  ///< Since the run's first node could start.
+  std::chrono::nanoseconds duration;
+  int lane = 0;  ///< Nodes that ran side by side are in different lanes.
+};
+using Profile = std::vector<NodeTiming>;
+
+/// A graph, compiled once. All its functions may be called from any number of threads at once.
+class SPORADIC_API Session {
+ public:
+  /// The session does not need `graph` afterwards.
+  explicit Session(const FuncGraph& graph, const SessionOptions& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  /// Takes each of the graph's inputs, and returns its outputs, which refer to no borrowed memory.
+  /// A failed run throws `Error` and leaves the session usable.
+  TensorMap Run(const TensorMap& inputs = {}) const;
+  /// The same, and replaces `profile` with the time of each node.
+  TensorMap Run(const TensorMap& inputs, Profile& profile) const;
+
+  /// The variables' current values, which later updates do not change.
+  TensorMap variables() const;
+  /// Sets the named variables: all of them or, if one is refused, none.
+  void SetVariables(const TensorMap& values);
+
+  /// What runs: the graph after the passes, with each node's device and the copies between them.
+  const FuncGraph& graph() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace sporadic

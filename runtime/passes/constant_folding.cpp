@@ -1,0 +1,94 @@
+#include <sporadic/internal/parts.h>
+#include <sporadic/internal/registry.h>
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+
+#include "passes/passes.h"
+#include "passes/rewriter.h"
+#include "scheduler.h"
+
+namespace sporadic {
+namespace {
+
+/// By node: whether it is a constant, or can be computed from constants.
+std::vector<bool> FindFixedNodes(const FuncGraph& graph) {
+  std::vector<bool> fixed(graph.nodes().size());
+  const auto is_fixed = [&](const Argument& argument) {
+    return std::ranges::all_of(argument, [&](Value value) { return bool{fixed[value.node->id]}; });
+  };
+  for (const auto& node : graph.nodes()) {
+    const auto* call = node->as<CNode>();
+    fixed[node->id] = call == nullptr ? node->as<ValueNode>() != nullptr
+                                      : !call->primitive->stateful &&
+                                            std::ranges::all_of(call->inputs, is_fixed) &&
+                                            FindKernel(*call, kCpu);
+  }
+  return fixed;
+}
+
+/// The values computed from constants that the rest of the graph uses, in graph order.
+std::vector<Value> FindFrontier(const FuncGraph& graph, const std::vector<bool>& fixed) {
+  std::vector<Value> used;
+  for (const auto& node : graph.nodes()) {
+    const auto* call = node->as<CNode>();
+    if (call == nullptr || fixed[node->id]) continue;
+    for (const Argument& argument : call->inputs)
+      std::ranges::copy(argument, std::back_inserter(used));
+  }
+  for (const auto& [name, value] : graph.outputs()) {
+    std::ranges::copy(PartsOf(value), std::back_inserter(used));
+  }
+  std::erase_if(used, [&](Value value) {
+    return !fixed[value.node->id] || value.node->as<CNode>() == nullptr;
+  });
+  std::ranges::sort(used, {}, [](Value value) {
+    return std::tuple(value.node->id, value.output, value.element);
+  });
+  used.erase(std::unique(used.begin(), used.end()), used.end());
+  return used;
+}
+
+/// Runs the fixed nodes as a graph of their own, so that buffers return at their last use.
+std::vector<Tensor> Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
+                             const std::vector<Value>& wanted, const ThreadPool& threads) {
+  if (wanted.empty()) return {};
+  Rewriter rewriter(graph);
+  for (const auto& node : graph.nodes()) {
+    if (!fixed[node->id]) continue;
+    if (const auto* call = node->as<CNode>()) {
+      rewriter.Replace(*call, rewriter.target().Apply(call->primitive, rewriter.InputsOf(*call),
+                                                      call->attrs, {call->name, kCpu}));
+    } else {
+      rewriter.Copy(*node);
+    }
+  }
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    rewriter.target().Output(std::to_string(i), rewriter(wanted[i]));
+  }
+  const Plan plan = MakePlan(rewriter.target());
+  return Scheduler(plan, threads, {}).Run({}, nullptr);
+}
+
+}  // namespace
+
+FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads) {
+  const std::vector<bool> fixed = FindFixedNodes(graph);
+  const std::vector<Value> frontier = FindFrontier(graph, fixed);
+  const std::vector<Tensor> results = Evaluate(graph, fixed, frontier, threads);
+
+  Rewriter rewriter(graph);
+  size_t next = 0;
+  for (const auto& node : graph.nodes()) {
+    if (!fixed[node->id] || node->as<CNode>() == nullptr) rewriter.Copy(*node);
+    for (; next < frontier.size() && frontier[next].node == node.get(); ++next) {
+      std::string name = ToString(frontier[next]);
+      if (name != node->name) name = rewriter.FreshName(name);
+      rewriter.Replace(frontier[next], rewriter.target().Constant(name, results[next]));
+    }
+  }
+  return rewriter.Finish();
+}
+
+}  // namespace sporadic

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sporadic/graph.h>
+
+#include <string>
+#include <vector>
+
+namespace sporadic {
+
+/// Builds a graph from another, node by node, remembering what each old value has become.
+class Rewriter {
+ public:
+  explicit Rewriter(const FuncGraph& source) : source_(&source), values_(source.nodes().size()) {}
+
+  FuncGraph& target() { return target_; }
+
+  /// The new form of a value that has been copied or replaced.
+  Value operator()(Value old) const { return values_[old.node->id][old.output][old.element]; }
+  std::vector<Argument> InputsOf(const CNode& old) const;
+
+  /// Adds `old` as it is, on the new forms of its inputs.
+  const AnfNode& Copy(const AnfNode& old);
+  /// Lets later nodes use `replacement`, of the target, for `old`.
+  void Replace(const AnfNode& old, const AnfNode& replacement);
+  void Replace(Value old, Value replacement);
+
+  /// A name like `hint` that neither graph has.
+  std::string FreshName(std::string hint) const;
+
+  /// Adds the outputs, and hands over the target.
+  FuncGraph Finish();
+
+ private:
+  const FuncGraph* source_;
+  FuncGraph target_;
+  std::vector<std::vector<std::vector<Value>>> values_;  // By node, output and list element.
+};
+
+}  // namespace sporadic

@@ -1,0 +1,153 @@
+#include "plan.h"
+
+#include <sporadic/internal/message.h>
+#include <sporadic/internal/node.h>
+#include <sporadic/internal/parts.h>
+#include <sporadic/internal/registry.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "copy.h"
+
+namespace sporadic {
+namespace {
+
+Tensor Upload(const Tensor& constant, const Device& device) {
+  Tensor copy = Tensor::Adopt(constant.dtype(), constant.shape(),
+                              device.memory().Allocate(constant.byte_size()), device.memory());
+  const std::unique_ptr<Stream> stream = device.NewStream();
+  stream->Copy(constant, copy);
+  stream->Synchronize();
+  return copy;
+}
+
+std::unique_ptr<KernelMod> MakeKernelFor(const CNode& node) {
+  std::unique_ptr<KernelMod> kernel = MakeCopyKernel(node);
+  if (!kernel) kernel = FindKernel(node, node.device)();
+  kernel->Init(node);
+  return kernel;
+}
+
+class Planner {
+ public:
+  Plan Build(const FuncGraph& graph) && {
+    plan_.devices = {&FindDevice(kCpu)};
+    for (const auto& node : graph.nodes()) {
+      AssignSlots(*node);
+      if (const auto* call = node->as<CNode>()) {
+        Within([&] { return Describe(*call); }, [&] { AddCall(*call); });
+      } else {
+        AddSource(*node);
+      }
+    }
+    for (const auto& [name, value] : graph.outputs()) {
+      for (const Value part : PartsOf(value)) plan_.outputs.push_back(Use(SlotOf(part)));
+    }
+    for (size_t step = 0; step < plan_.steps.size(); ++step) {
+      if (plan_.waits[step] == 0) plan_.first_steps.push_back(step);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  Slot NewSlots(size_t count) {
+    plan_.uses.resize(plan_.uses.size() + count);
+    return plan_.uses.size() - count;
+  }
+
+  void AssignSlots(const AnfNode& node) {
+    std::vector<Slot>& starts = output_starts_.emplace_back();
+    for (const auto& output : node.outputs) starts.push_back(NewSlots(output.size()));
+    starts.push_back(plan_.uses.size());
+    step_of_node_.emplace_back();
+  }
+
+  Slot SlotOf(Value value) const {
+    return output_starts_[value.node->id][value.output] + value.element;
+  }
+
+  Slot Use(Slot slot) {
+    ++plan_.uses[slot];
+    return slot;
+  }
+
+  void AddSource(const AnfNode& node) {
+    const auto* parameter = node.as<Parameter>();
+    for (size_t part = 0; part < node.outputs.size(); ++part) {
+      const Value value = node.output(part);
+      if (parameter == nullptr) {
+        plan_.constants.emplace_back(SlotOf(value), value.abstract().value);
+      } else {
+        (parameter->is_variable() ? plan_.variables : plan_.inputs).push_back(SlotOf(value));
+      }
+    }
+  }
+
+  size_t DeviceIndex(const Device& device) {
+    const size_t index = std::ranges::find(plan_.devices, &device) - plan_.devices.begin();
+    if (index == plan_.devices.size()) plan_.devices.push_back(&device);
+    return index;
+  }
+
+  void AddCall(const CNode& node) {
+    const Device& device = FindDevice(node.device);
+    if (node.primitive == CopyToDevice() && node.inputs[0][0].node->as<ValueNode>() != nullptr) {
+      plan_.constants.emplace_back(SlotOf(node.output()),
+                                   Upload(node.inputs[0][0].abstract().value, device));
+      return;
+    }
+    step_of_node_[node.id] = plan_.steps.size();
+    plan_.waits.push_back(0);
+    Step& step = plan_.steps.emplace_back();
+    step.node = &node;
+    step.primitive = &*node.primitive;
+    step.kernel = MakeKernelFor(node);
+    step.device = DeviceIndex(device);
+    step.output_starts = output_starts_[node.id];
+    ConnectInputs(step);
+    OrderAgainstUpdates(step);
+  }
+
+  void ConnectInputs(Step& step) {
+    for (size_t i = 0; i < step.node->inputs.size(); ++i) {
+      step.input_starts.push_back(step.inputs.size());
+      for (const Value value : step.node->inputs[i]) {
+        Slot slot = SlotOf(value);
+        if (step.primitive->stateful && !step.primitive->inputs[i].resource && IsVariable(value)) {
+          slot = step.snapshots.emplace_back(slot, NewSlots(1)).second;
+        }
+        step.inputs.push_back(Use(slot));
+        if (const auto producer = step_of_node_[value.node->id]) WaitFor(*producer);
+      }
+    }
+    step.input_starts.push_back(step.inputs.size());
+  }
+
+  /// A stateful step runs alone: after all earlier steps have succeeded, and before all later ones.
+  void OrderAgainstUpdates(const Step& step) {
+    if (last_update_) WaitFor(*last_update_);
+    if (!step.primitive->stateful) return;
+    const size_t current = plan_.steps.size() - 1;
+    for (size_t earlier = last_update_.value_or(0); earlier < current; ++earlier) WaitFor(earlier);
+    last_update_ = current;
+    plan_.is_stateful = true;
+  }
+
+  /// Makes the newest step wait.
+  void WaitFor(size_t earlier) {
+    plan_.steps[earlier].followers.push_back(plan_.steps.size() - 1);
+    ++plan_.waits.back();
+  }
+
+  Plan plan_;
+  std::vector<std::vector<Slot>> output_starts_;
+  std::vector<std::optional<size_t>> step_of_node_;
+  std::optional<size_t> last_update_;
+};
+
+}  // namespace
+
+Plan MakePlan(const FuncGraph& placed) { return Planner().Build(placed); }
+
+}  // namespace sporadic

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sporadic/graph.h>
+#include <sporadic/kernel.h>
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace sporadic {
+
+/// The place of one tensor in a run's frame.
+using Slot = size_t;
+
+/// One node, ready to launch.
+struct Step {
+  const CNode* node = nullptr;
+  const Primitive* primitive = nullptr;
+  std::unique_ptr<const KernelMod> kernel;
+  size_t device = 0;  ///< In `Plan::devices`.
+
+  /// The slots of all inputs; those of declared input i start at `input_starts[i]`.
+  std::vector<Slot> inputs;
+  std::vector<size_t> input_starts;
+  /// Outputs have consecutive slots: those of output i are from element i up to element i + 1.
+  std::vector<Slot> output_starts;
+  /// (variable, slot): a stateful node reads a snapshot, since it may be updating that variable.
+  std::vector<std::pair<Slot, Slot>> snapshots;
+
+  /// The steps that wait for this one, once for each reason.
+  std::vector<size_t> followers;
+};
+
+/// A placed graph, flattened. It refers to that graph, and is shared by all runs.
+struct Plan {
+  static constexpr size_t kHost = 0;
+
+  std::vector<const Device*> devices;  ///< The CPU comes first.
+  std::vector<Step> steps;             ///< In graph order.
+  std::vector<int> waits;              ///< By step: how often it is among others' followers.
+  std::vector<size_t> first_steps;     ///< Those that wait for none, ascending.
+  std::vector<int> uses;               ///< By slot: how many inputs and graph outputs read it.
+  bool is_stateful = false;
+
+  std::vector<std::pair<Slot, Tensor>> constants;
+  /// These three hold the slots of each part, in graph order.
+  std::vector<Slot> inputs;
+  std::vector<Slot> variables;
+  std::vector<Slot> outputs;
+};
+
+/// Makes and initialises the kernels, and uploads the constants that devices need.
+Plan MakePlan(const FuncGraph& placed);
+
+}  // namespace sporadic

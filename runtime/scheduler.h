@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sporadic/session.h>
+
+#include <chrono>
+#include <exception>
+#include <span>
+#include <vector>
+
+#include "frame.h"
+
+namespace sporadic {
+
+/// Drives one run at a time through a plan, in a frame that it keeps for the next.
+///
+/// Steps are taken in graph order as they become ready. A light one runs at once on the caller's
+/// thread. Heavy ones are set aside until there is one for each thread or nothing else is ready,
+/// and then run side by side: so only that many branches of a wide graph hold memory at a time.
+class Scheduler {
+ public:
+  Scheduler(const Plan& plan, const ThreadPool& threads, std::span<Tensor> variables)
+      : plan_(&plan), threads_(&threads), frame_(plan, threads, variables) {}
+
+  /// From the tensors of `plan.inputs` to those of `plan.outputs`. If several steps would fail,
+  /// throws the error of the first in graph order. `profile` may be null.
+  std::vector<Tensor> Run(std::span<const Tensor> inputs, Profile* profile);
+
+ private:
+  bool IsHeavy(size_t step) const;
+  bool HasReadyStep() const { return !ready_.empty() && ready_.front() < first_failed_; }
+  void RunSteps();
+  void RunTogether(std::span<const size_t> steps);
+  /// Null if the step succeeded.
+  std::exception_ptr TryLaunch(size_t step, int lane) noexcept;
+  void Retire(size_t step, std::exception_ptr failure);
+
+  const Plan* plan_;
+  const ThreadPool* threads_;
+  Frame frame_;
+
+  std::vector<int> waits_;
+  std::vector<int> uses_;
+  std::vector<size_t> ready_;  // A heap, with the earliest step in front.
+  std::vector<size_t> heavy_;
+  size_t first_failed_ = 0;
+  std::exception_ptr failure_;
+  Profile* profile_ = nullptr;
+  std::chrono::steady_clock::time_point start_;
+};
+
+}  // namespace sporadic

@@ -1,0 +1,153 @@
+#include <sporadic/internal/message.h>
+#include <sporadic/internal/node.h>
+#include <sporadic/internal/parts.h>
+#include <sporadic/internal/registry.h>
+#include <sporadic/session.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+#include <shared_mutex>
+
+#include "binding.h"
+#include "passes/passes.h"
+#include "scheduler.h"
+
+namespace sporadic {
+namespace {
+
+FuncGraph Compile(const FuncGraph& source, const SessionOptions& options,
+                  const ThreadPool& threads) {
+  // An absent device is refused even if the passes would leave it nothing to do.
+  FindDevice(options.device);
+  for (const auto& node : source.nodes()) {
+    const auto* call = node->as<CNode>();
+    if (call == nullptr || call->device.empty()) continue;
+    Within([&] { return Describe(*call); }, [&] { FindDevice(call->device); });
+  }
+  FuncGraph graph = EliminateDeadCode(source);
+  if (options.optimize) {
+    graph = FoldConstants(graph, threads);
+    graph = EliminateCommonSubexpressions(graph);
+    graph = EliminateDeadCode(graph);
+  }
+  return Place(graph, options);
+}
+
+std::vector<Tensor> InitialValues(const FuncGraph& graph) {
+  std::vector<Tensor> parts;
+  for (const auto& node : graph.nodes()) {
+    const auto* parameter = node->as<Parameter>();
+    if (parameter == nullptr || !parameter->initial_value) continue;
+    std::ranges::move(PartsOf(*parameter->initial_value), std::back_inserter(parts));
+  }
+  return parts;
+}
+
+}  // namespace
+
+class Session::Impl {
+ public:
+  Impl(const FuncGraph& source, const SessionOptions& options)
+      : threads_(options.threads),
+        graph_(Compile(source, options, threads_)),
+        plan_(MakePlan(graph_)),
+        input_binding_(graph_, Binding::Of::kInputs),
+        variable_binding_(graph_, Binding::Of::kVariables),
+        variables_(InitialValues(graph_)) {}
+
+  const FuncGraph& graph() const { return graph_; }
+
+  TensorMap Run(const TensorMap& named_inputs, Profile* profile) {
+    const std::vector<Tensor> inputs = input_binding_.Flatten(named_inputs);
+    input_binding_.ExpectAll(inputs);
+
+    std::unique_lock updating(variables_mutex_, std::defer_lock);
+    std::shared_lock reading(variables_mutex_, std::defer_lock);
+    if (plan_.is_stateful) {
+      updating.lock();
+    } else if (!variables_.empty()) {
+      reading.lock();
+    }
+    std::vector<Tensor> parts = Lease(*this).scheduler().Run(inputs, profile);
+
+    TensorMap outputs;
+    auto next = parts.begin();
+    for (const auto& [name, value] : graph_.outputs()) {
+      outputs.Add(name, MapParts(value, [&](Value) { return std::move(*next++); }));
+    }
+    return outputs;
+  }
+
+  TensorMap variables() {
+    const std::shared_lock lock(variables_mutex_);
+    return variable_binding_.Name(variables_);
+  }
+
+  void SetVariables(const TensorMap& values) {
+    std::vector<Tensor> parts = variable_binding_.Flatten(values);
+    for (Tensor& part : parts) {
+      if (part.is_borrowed()) part = part.Clone();
+    }
+    const std::unique_lock lock(variables_mutex_);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i].defined()) variables_[i] = std::move(parts[i]);
+    }
+  }
+
+ private:
+  /// An idle scheduler, or a new one, for the length of a run. Handing it back cannot fail.
+  class Lease {
+   public:
+    explicit Lease(Impl& session) : session_(&session) {
+      std::unique_lock lock(session.idle_mutex_);
+      if (!session.idle_.empty()) held_.splice(held_.end(), session.idle_, session.idle_.begin());
+      lock.unlock();
+      if (held_.empty()) held_.emplace_back(session.plan_, session.threads_, session.variables_);
+    }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() {
+      const std::scoped_lock lock(session_->idle_mutex_);
+      session_->idle_.splice(session_->idle_.begin(), held_);
+    }
+
+    Scheduler& scheduler() { return held_.front(); }
+
+   private:
+    Impl* session_;
+    std::list<Scheduler> held_;
+  };
+
+  const ThreadPool threads_;
+  const FuncGraph graph_;
+  const Plan plan_;
+  const Binding input_binding_;
+  const Binding variable_binding_;
+
+  std::shared_mutex variables_mutex_;
+  std::vector<Tensor> variables_;
+
+  std::mutex idle_mutex_;
+  std::list<Scheduler> idle_;
+};
+
+Session::Session(const FuncGraph& graph, const SessionOptions& options)
+    : impl_(std::make_unique<Impl>(graph, options)) {}
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+TensorMap Session::Run(const TensorMap& inputs) const { return impl_->Run(inputs, nullptr); }
+
+TensorMap Session::Run(const TensorMap& inputs, Profile& profile) const {
+  return impl_->Run(inputs, &profile);
+}
+
+TensorMap Session::variables() const { return impl_->variables(); }
+
+void Session::SetVariables(const TensorMap& values) { impl_->SetVariables(values); }
+
+const FuncGraph& Session::graph() const { return impl_->graph(); }
+
+}  // namespace sporadic
