@@ -1,4 +1,4 @@
-"""Each peer's best ordinary use: operands converted beforehand, the result allocated in the call."""
+"""Each peer's best ordinary use: operands converted beforehand, results allocated in the call."""
 
 import ctypes
 import functools

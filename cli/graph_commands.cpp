@@ -1,8 +1,8 @@
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 
 #include "commands.h"
 #include "profile.h"
@@ -24,10 +24,14 @@ TensorMap ReadAllInputs(const Arguments& arguments, const FuncGraph& graph) {
   return inputs;
 }
 
+/// Not from getrusage, whose figure starts at that of the process that started this one.
 double PeakMegabytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  double kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024 / 1e6;
 }
 
 }  // namespace

@@ -16,8 +16,40 @@ function(sporadic_add_tests name)
   add_executable(${name}_tests ${tests_SOURCES})
   target_link_libraries(${name}_tests PRIVATE test_support ${tests_USES})
   # The time goes into compiling the tests, not into running their own code.
-  target_compile_options(${name}_tests PRIVATE -O0)
+  target_compile_options(${name}_tests PRIVATE -O0 -g0)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
+# The test operators and the mock device, where the library looks for a device of that name.
+add_library(mock_device OBJECT support/mock_device.cpp)
+target_link_libraries(mock_device PUBLIC test_ops)
+add_library(mock MODULE)
+target_link_libraries(mock PRIVATE mock_device test_ops)
+set_target_properties(mock PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sporadic)
+
+sporadic_add_tests(core SOURCES core/graph_test.cpp core/tensor_test.cpp USES test_ops)
+sporadic_add_tests(runtime
+  SOURCES runtime/device_test.cpp runtime/passes_test.cpp runtime/session_test.cpp
+          runtime/variables_test.cpp
+  USES mock_device test_ops)
+sporadic_add_tests(ops
+  SOURCES ops/cases_test.cpp ops/csr_test.cpp ops/helpers.cpp ops/segment_test.cpp USES hwy::hwy)
+target_compile_options(ops_tests PRIVATE -O1) # Its references are long loops.
+sporadic_add_tests(conformance SOURCES conformance/runner_test.cpp USES mock_device test_ops)
 add_subdirectory(io)
+
+sporadic_add_tests(cli SOURCES cli/program_test.cpp USES nlohmann_json::nlohmann_json)
+add_dependencies(cli_tests sporadic_program mock)
+target_compile_definitions(cli_tests PRIVATE
+  SPORADIC_PROGRAM="$<TARGET_FILE:sporadic_program>" SPORADIC_TEST_PLUGIN="$<TARGET_FILE:mock>")
+
+add_test(NAME Demo.PrintsALabelledTable
+         COMMAND ${PROJECT_SOURCE_DIR}/examples/propagate/demo.sh $<TARGET_FILE:sporadic_program>)
+set_tests_properties(Demo.PrintsALabelledTable PROPERTIES
+  PASS_REGULAR_EXPRESSION "Brazil +20 +10 +2 +2 +1")
+
+if(NOT SPORADIC_SANITIZE) # An outside project would need the sanitizers' runtime too.
+  add_test(NAME Package.ServesAnOutsideProject
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/test.sh ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,145 @@
+#include <nlohmann/json.hpp>
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "support/support.h"
+
+namespace sporadic::test {
+namespace {
+
+using ::testing::EndsWith;
+using ::testing::StartsWith;
+
+class Program : public ::testing::Test {
+ protected:
+  Program() {
+    std::filesystem::copy(SourcePath("examples/propagate"), folder.path());
+    folder.Write("add.json",
+                 R"({"version": 1, "inputs": {"x": {"dtype": "float32"}}, "outputs": {"y": "y"},
+        "nodes": [{"name": "y", "op": "TestAdd", "inputs": {"x": "x", "y": "x"}}]})");
+    folder.Write("feeds.json", R"({"x": {"dtype": "float64", "data": [1.5, 2]}})");
+  }
+
+  /// Runs in the scratch folder, and returns the exit status.
+  int Call(const std::string& arguments) {
+    const std::string command = "cd '" + folder.path().string() + "' && '" SPORADIC_PROGRAM "' " +
+                                arguments + " >stdout 2>stderr";
+    const int status = std::system(command.c_str());
+    out = ReadFile(folder / "stdout");
+    err = ReadFile(folder / "stderr");
+    return WEXITSTATUS(status);
+  }
+
+  const ScratchFolder folder;
+  const std::string example =
+      "graph.json --input adj=borders.mtx --input x=languages.mtx --input members=members.txt "
+      "--input groups=groups.txt";
+  const std::string plugin = " --plugin '" SPORADIC_TEST_PLUGIN "'";
+  std::string out;
+  std::string err;
+};
+
+TEST_F(Program, RunsTheExampleAndWritesItsOutput) {
+  ASSERT_EQ(Call("run " + example + " --output pooled=pooled.npy"), 0) << err;
+  EXPECT_THAT(out, StartsWith("pooled: float32[4, 5], from "));
+  // Brazil, alone in its group, has ten neighbours, and each of them borders it back.
+  EXPECT_EQ(std::get<Tensor>(ReadTensor(folder / "pooled.npy")).values<float>()[2 * 5 + 1], 10);
+}
+
+TEST_F(Program, PrintsNothingButJsonWhenAsked) {
+  ASSERT_EQ(
+      Call("run --inputs feeds.json add.json --json --profile trace.json --threads 7" + plugin), 0)
+      << err;
+  EXPECT_EQ(nlohmann::json::parse(out),
+            R"({"y": {"dtype": "float32", "shape": [2], "data": [3, 4]}})"_json);
+  EXPECT_THAT(err, HasSubstr("y (TestAdd on cpu)"));
+  const auto event = nlohmann::json::parse(ReadFile(folder / "trace.json"))["traceEvents"].at(0);
+  EXPECT_EQ(event["name"], "y");
+  EXPECT_EQ(event["ph"], "X");
+}
+
+TEST_F(Program, RefusesBadInputWithStatusOneAndTouchesNoFile) {
+  folder.Write("old.npy", "old");
+  EXPECT_EQ(Call("run " + example + " --output pooled=old.npy --output pooled=matrix.txt"), 1);
+  EXPECT_THAT(err, HasSubstr("matrix.txt: a .txt file holds a vector"));
+  EXPECT_EQ(Call("run " + example + " --output poled=old.npy"), 1);
+  EXPECT_THAT(err, HasSubstr(R"(did you mean "pooled"?)"));
+  folder.Write("members.txt", "13\n");
+  folder.Write("groups.txt", "0\n");
+  EXPECT_EQ(Call("run " + example + " --output pooled=old.npy"), 1);
+  EXPECT_EQ(err,
+            "sporadic: node \"pool\" (SparseSegmentMean): indices[0] = 13 is outside [0, 13), the "
+            "rows of x\n");
+  EXPECT_EQ(out, "");
+  EXPECT_EQ(ReadFile(folder / "old.npy"), "old");
+  EXPECT_EQ(Call("run graph.json --input adj=none.mtx"), 1);
+  EXPECT_THAT(err, HasSubstr(R"(input "adj": none.mtx: cannot open it)"));
+}
+
+TEST_F(Program, RefusesWrongUsageWithStatusTwo) {
+  for (const char* arguments :
+       {"", "fly", "run", "run graph.json --fast", "run graph.json --input adj",
+        "run graph.json --threads 0", "bench graph.json --repeat x", "conform"}) {
+    EXPECT_EQ(Call(arguments), 2) << arguments;
+    EXPECT_NE(err, "") << arguments;
+  }
+}
+
+TEST_F(Program, HasHelpWithAnExampleForEachCommand) {
+  for (const std::string command : {"run", "bench", "check", "ops", "conform"}) {
+    EXPECT_EQ(Call(command + " --help"), 0);
+    EXPECT_THAT(out, HasSubstr("Example:\n  sporadic " + command));
+  }
+}
+
+TEST_F(Program, BenchPrintsItsFigures) {
+  ASSERT_EQ(Call("bench " + example + " --repeat 3 --json"), 0) << err;
+  const auto figures = nlohmann::json::parse(out);
+  EXPECT_EQ(figures["repeat"], 3);
+  EXPECT_GT(figures["median_ms"], 0);
+  EXPECT_GT(figures["peak_memory_mb"], 0);
+}
+
+TEST_F(Program, CheckShowsShapesAndDevices) {
+  ASSERT_EQ(Call("check graph.json"), 0) << err;
+  EXPECT_THAT(out,
+              HasSubstr("pool = SparseSegmentMean(hop2, members, groups) -> float32[?, ?] on cpu"));
+  ASSERT_EQ(Call("check graph.json --dot"), 0) << err;
+  EXPECT_THAT(out, StartsWith("digraph"));
+}
+
+TEST_F(Program, FindsADevicesPluginByItself) {
+  ASSERT_EQ(Call("check graph.json --device mock"), 0) << err;
+  ASSERT_EQ(Call("check add.json --device mock" + plugin), 0) << err;
+  EXPECT_THAT(out, HasSubstr("y = TestAdd(x_on_mock, x_on_mock)"));
+  EXPECT_EQ(Call("check graph.json --device mock --no-fallback"), 1);
+  EXPECT_THAT(err, HasSubstr("no kernel"));
+  EXPECT_EQ(Call("check graph.json --device absent"), 1);
+  EXPECT_EQ(Call("check graph.json --plugin graph.json"), 1);
+  EXPECT_THAT(err, HasSubstr("cannot load a plugin"));
+}
+
+TEST_F(Program, OpsDerivesFromTheDeclarations) {
+  ASSERT_EQ(Call("ops --json"), 0);
+  EXPECT_EQ(nlohmann::json::parse(out).size(), AllPrimitives().size());
+  ASSERT_EQ(Call("ops TestAdd --json" + plugin), 0);
+  EXPECT_EQ(nlohmann::json::parse(out).at(0)["devices"], R"(["cpu", "mock"])"_json);
+  ASSERT_EQ(Call("ops TestJoin" + plugin), 0);
+  EXPECT_THAT(out, HasSubstr(R"(string, by default "-")"));
+  EXPECT_EQ(Call("ops csrmm"), 1);
+}
+
+TEST_F(Program, ConformFailsIfAnyCaseFailsOrNonePasses) {
+  const std::string cases = "conform '" + SourcePath("conformance/cases/CSRMM.json").string() + "'";
+  EXPECT_EQ(Call(cases), 0);
+  EXPECT_EQ(out, "18 passed, 0 failed, 0 skipped\n");
+  EXPECT_EQ(Call(cases + " graph.json"), 1);
+  EXPECT_THAT(out, EndsWith("18 passed, 1 failed, 0 skipped\n"));
+  EXPECT_EQ(Call(cases + " --device mock"), 1);
+  EXPECT_THAT(out, EndsWith("0 passed, 0 failed, 18 skipped\n"));
+}
+
+}  // namespace
+}  // namespace sporadic::test

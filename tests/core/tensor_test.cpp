@@ -1,0 +1,121 @@
+#include <cmath>
+#include <numeric>
+
+#include "support/support.h"
+
+namespace sporadic::test {
+namespace {
+
+using ::testing::ElementsAre;
+
+template <class H>
+void ExpectRoundsToNearestEven() {
+  for (uint16_t bits = 0; std::isfinite(H::FromBits(bits)); ++bits) {
+    const double value = H::FromBits(bits);
+    const double above = H::FromBits(bits + 1);
+    const double step = std::isinf(above) ? value - H::FromBits(bits - 1) : above - value;
+    const double tie = value + step / 2;
+    ASSERT_EQ(H(value).bits(), bits);
+    ASSERT_EQ(H(-value).bits(), bits | 0x8000);
+    ASSERT_EQ(H(tie).bits(), bits + bits % 2);
+    ASSERT_EQ(H(std::nextafter(tie, 0.0)).bits(), bits);
+    ASSERT_EQ(H(std::nextafter(tie, INFINITY)).bits(), bits + 1);
+  }
+  EXPECT_TRUE(std::isnan(H(NAN)));
+  EXPECT_EQ(H(-1e300), -INFINITY);
+  EXPECT_EQ(H(5e-324).bits(), 0);
+}
+
+TEST(Half, EveryValueRoundsOnceToNearestEven) {
+  ExpectRoundsToNearestEven<Float16>();
+  ExpectRoundsToNearestEven<BFloat16>();
+}
+
+TEST(Half, HasTheStandardEncodings) {
+  EXPECT_EQ(Float16::FromBits(0x3c00), 1.0F);
+  EXPECT_EQ(Float16::FromBits(0x7bff), 65504.0F);
+  EXPECT_EQ(Float16::FromBits(0x0001), 0x1p-24F);
+  EXPECT_EQ(BFloat16::FromBits(0xc0a0), -5.0F);
+}
+
+TEST(DType, AllSixteenHaveANameASizeAndAnElementType) {
+  ASSERT_EQ(dtypes::kAll.size(), 16);
+  for (DTypeSet set = dtypes::kAll; set.size() > 0; set = set - set.first()) {
+    const DType dtype = set.first();
+    EXPECT_EQ(ParseDType(ToString(dtype)), dtype);
+    Dispatch<dtypes::kAll>(dtype, [&]<class T>() {
+      EXPECT_EQ(DTypeOf<T>(), dtype);
+      EXPECT_EQ(SizeOf(dtype), dtype == DType::kString ? 8 : sizeof(T));
+      EXPECT_THAT(Tensor::Zeros(dtype, {2}), IsTensor(Tensor::Of(std::vector<T>(2))));
+    });
+  }
+  EXPECT_THAT(Refusal([] { ParseDType("Float32"); }), HasSubstr(R"(did you mean "float32"?)"));
+}
+
+TEST(Shape, HoldsAnyRank) {
+  std::vector<int64_t> dims(20);
+  std::iota(dims.begin(), dims.end(), 1);
+  const Shape shape(dims);
+  EXPECT_EQ(std::vector(shape.begin(), shape.end()), dims);
+  EXPECT_EQ(shape.size(), 2432902008176640000);
+}
+
+TEST(Shape, AdmitsWhatAgreesWithItsKnownDims) {
+  EXPECT_TRUE(Shape::Unknown().Admits({2, 3}));
+  EXPECT_TRUE((Shape{kUnknown, 3}).Admits({2, 3}));
+  EXPECT_FALSE((Shape{kUnknown, 3}).Admits({3, 2}));
+  EXPECT_FALSE(Shape::Unknown(1).Admits({}));
+}
+
+TEST(Tensor, RefusesSizesThatCannotBe) {
+  constexpr int64_t kHuge = int64_t{1} << 40;
+  const auto zeros = [](const Shape& shape) {
+    return Refusal([&] { Tensor::Zeros(DType::kFloat64, shape); });
+  };
+  EXPECT_THAT(zeros({kHuge, kHuge}), HasSubstr("more elements than int64"));
+  EXPECT_THAT(zeros({int64_t{1} << 62}), HasSubstr("more bytes than int64"));
+  EXPECT_THAT(zeros({kHuge, 4}), HasSubstr("cannot allocate 35184372088832 bytes"));
+  EXPECT_THAT(zeros({-2}), HasSubstr("negative"));
+  EXPECT_EQ(Tensor::Zeros(DType::kFloat64, {kHuge, kHuge, 0}).size(), 0);
+  EXPECT_THAT(Refusal([] { Tensor::Of<float>({1, 2, 3}, {2, 2}); }), HasSubstr("3 elements"));
+}
+
+TEST(Tensor, CopiesShareABufferUntilOneIsWritten) {
+  Tensor first = Tensor::Of<int32_t>({1, 2});
+  const void* const buffer = first.data();
+  first.mutable_values<int32_t>()[0] = 5;
+  const Tensor second = first;
+  EXPECT_EQ(second.data(), buffer);
+  first.mutable_values<int32_t>()[1] = 6;
+  EXPECT_THAT(first.values<int32_t>(), ElementsAre(5, 6));
+  EXPECT_THAT(second.values<int32_t>(), ElementsAre(5, 2));
+}
+
+TEST(Tensor, BorrowedMemoryIsViewedButNeverWritten) {
+  const auto owner = std::make_shared<std::vector<float>>(std::vector<float>{1, 2});
+  Tensor tensor = Tensor::Borrow(owner->data(), {2}, owner);
+  EXPECT_EQ(tensor.data(), owner->data());
+  EXPECT_EQ(owner.use_count(), 2);
+  tensor.mutable_values<float>()[0] = 9;
+  EXPECT_THAT(*owner, ElementsAre(1, 2));
+  EXPECT_EQ(owner.use_count(), 1);
+  EXPECT_THAT(Refusal([] { Tensor::Borrow<float>(nullptr, {1}); }), HasSubstr("null"));
+}
+
+TEST(Tensor, StringsKeepEveryByte) {
+  const std::string binary("a\0\xff", 3);
+  const Tensor tensor = Tensor::Of<std::string>({"", binary, "é"}).Clone();
+  EXPECT_EQ(tensor.string(0), "");
+  EXPECT_EQ(tensor.string(1), binary);
+  EXPECT_EQ(tensor.string(2), "é");
+  EXPECT_THAT(Refusal([&] { tensor.string(3); }), HasSubstr("outside [0, 3)"));
+}
+
+TEST(Tensor, RefusesTheWrongElementType) {
+  EXPECT_EQ(Refusal([] { Tensor::Scalar(1.0).values<float>(); }),
+            "the tensor holds float64, not float32");
+  EXPECT_THAT(Refusal([] { Tensor().values<bool>(); }), HasSubstr("undefined"));
+}
+
+}  // namespace
+}  // namespace sporadic::test

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Installs the build in $1, moves the result, and uses it from the outside project beside this file.
+set -euo pipefail
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+cmake --install "$1" --prefix "$work/installed"
+mv "$work/installed" "$work/moved"
+if grep -rE '#include <(fmt|nlohmann|oneapi|tbb|hwy|CLI|sporadic/internal)/' "$work/moved/include"; then
+  echo "a public header shows a dependency" >&2
+  exit 1
+fi
+
+cmake -S "$(dirname "$0")" -B "$work/build" -DCMAKE_PREFIX_PATH="$work/moved"
+cmake --build "$work/build" --parallel 2
+[[ $("$work/build/quickstart") == "float32[1, 2] {6, 12}" ]]
+[[ $("$work/moved/bin/sporadic" ops TestAdd --plugin "$work/build/liboutside_plugin.so") == TestAdd:* ]]
+"$work/moved/bin/sporadic" conform "$work/moved/share/sporadic/cases"

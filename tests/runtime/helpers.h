@@ -1,0 +1,14 @@
+#pragma once
+
+#include "support/support.h"
+#include "support/test_ops.h"
+
+namespace sporadic::test {
+
+inline Tensor Ints(const std::vector<int64_t>& values) { return Tensor::Of(values); }
+
+inline Value Add(Value x, Value y, const std::string& name = "") {
+  return x.graph().Apply(kPrimTestAdd, {x, y}, {}, {name}).output();
+}
+
+}  // namespace sporadic::test
