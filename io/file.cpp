@@ -30,8 +30,9 @@ std::string ReadText(const std::filesystem::path& path) {
   std::ifstream file = OpenForReading(path);
   std::string text;
   std::array<char, 1 << 14> block{};
-  while (file.read(block.data(), block.size()).gcount() > 0)
+  while (file.read(block.data(), block.size()).gcount() > 0) {
     text.append(block.data(), file.gcount());
+  }
   if (file.bad()) FailWithErrno("read it");
   if (text.starts_with(kUtf8Mark)) return text.erase(0, kUtf8Mark.size());
   if (StartsWithByteOrderMark(text)) Fail("it is UTF-16 text; save it as UTF-8");
@@ -45,7 +46,7 @@ bool StartsWithByteOrderMark(std::string_view text) {
 
 void WriteBytes(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces) {
   std::ofstream file(path, std::ios::binary);
-  for (const std::string_view piece : pieces) file.write(piece.data(), std::ssize(piece));
+  for (const std::string_view piece : pieces) file << piece;
   file.close();
   if (!file) FailWithErrno("write it");
 }

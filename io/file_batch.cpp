@@ -21,26 +21,32 @@ class TemporaryFile {
   explicit TemporaryFile(const fs::path& folder) {
     std::random_device entropy;
     path_ = folder / fmt::format(".sporadic-{:08x}{:08x}.tmp", entropy(), entropy());
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0) FailWithErrno("write it");
+    close(Open(O_CREAT | O_EXCL));
   }
   TemporaryFile(const TemporaryFile&) = delete;
   TemporaryFile& operator=(const TemporaryFile&) = delete;
   ~TemporaryFile() {
-    close(descriptor_);
     if (!is_kept_) unlink(path_.c_str());
   }
 
   const fs::path& path() const { return path_; }
   /// Otherwise a power cut could leave the new name on a file whose data never reached the disk.
   void Flush() const {
-    if (fsync(descriptor_) != 0) FailWithErrno("write it");
+    const int descriptor = Open(0);  // Anew, because libzip replaces the file that it is given.
+    const bool is_flushed = fsync(descriptor) == 0;
+    close(descriptor);
+    if (!is_flushed) FailWithErrno("write it");
   }
   void Keep() { is_kept_ = true; }
 
  private:
+  int Open(int flags) const {
+    const int descriptor = open(path_.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (descriptor < 0) FailWithErrno("write it");
+    return descriptor;
+  }
+
   fs::path path_;
-  int descriptor_ = -1;
   bool is_kept_ = false;
 };
 
@@ -61,15 +67,18 @@ void FileBatch::Add(const fs::path& path, const std::function<void(const fs::pat
     }
     TemporaryFile temporary(destination.parent_path());
     write(temporary.path());
-    if (fs::exists(old)) fs::permissions(temporary.path(), old.permissions());
     temporary.Flush();
+    if (fs::exists(old)) fs::permissions(temporary.path(), old.permissions());
     staged_.push_back({temporary.path(), destination});
     temporary.Keep();
   });
 }
 
 void FileBatch::AddTensor(const fs::path& path, const AnyTensor& tensor) {
-  Add(path, [&](const fs::path& temporary) { FormatOf(path).write(temporary, tensor); });
+  Add(path, [&](const fs::path& temporary) {
+    ExpectOnHost(tensor);
+    FormatOf(path).write(temporary, tensor);
+  });
 }
 
 void FileBatch::AddText(const fs::path& path, std::string_view text) {

@@ -18,8 +18,9 @@ namespace fs = std::filesystem;
 Wanted WantedFromJson(const Json& json) {
   Wanted wanted{.layout = Layout::kDense, .index_dtype = DType::kInt32};
   if (const Json* layout = FindMember(json, "layout")) wanted.layout = ParseLayout(*layout);
-  if (const Json* dtype = FindMember(json, "dtype"))
+  if (const Json* dtype = FindMember(json, "dtype")) {
     wanted.dtype = ParseDType(AsString(*dtype, "dtype"));
+  }
   if (const Json* shape = FindMember(json, "shape")) wanted.shape = ShapeFromJson(*shape);
   if (const Json* index_dtype = FindMember(json, "index_dtype")) {
     if (wanted.layout != Layout::kCsr) Fail("index_dtype is for the csr layout only");
@@ -146,9 +147,12 @@ class GraphReader {
     size_t output = 0;
     if (reference.part) {
       std::erase(parts, "");
+      if (parts.empty())
+        Fail("{} has no parts, so {} is not one", Quote(node.name), Excerpt(*reference.part));
       output = std::ranges::find(parts, *reference.part) - parts.begin();
-      if (output == parts.size())
-        FailUnknown(fmt::format("part of {},", Quote(node.name)), *reference.part, parts);
+      if (output == parts.size()) {
+        Within(Quote(node.name), [&] { FailUnknown("part", *reference.part, parts); });
+      }
     } else if (parts.size() != 1) {
       if (parts.empty()) Fail("{} has no output", Quote(node.name));
       Fail("{} has several parts; name one of them: {}", Quote(node.name), Alternatives(parts));
@@ -163,6 +167,18 @@ class GraphReader {
     return {.node = &node, .output = output, .element = reference.element.value_or(0)};
   }
 
+  /// As `Resolve`, but the bare name of a sparse input, constant or variable gives all its parts.
+  AnyValue ResolveWhole(const Json& json) const {
+    const AnfNode* node = graph_.Find(AsString(json, "the reference"));
+    if (node == nullptr || node->as<CNode>() != nullptr) return Resolve(json);
+    const auto* constant = node->as<ValueNode>();
+    const Layout layout =
+        constant != nullptr ? LayoutOf(constant->value) : node->as<Parameter>()->spec.layout;
+    std::vector<Value> parts(node->outputs.size());
+    for (size_t i = 0; i < parts.size(); ++i) parts[i] = node->output(i);
+    return FromParts(layout, std::move(parts));
+  }
+
   std::vector<Argument> Arguments(const Json& json, const Primitive& primitive) const {
     AsObject(json, "inputs");
     ExpectKeys(json, NamesOf(primitive.inputs, &InputDef::name), "input");
@@ -174,8 +190,9 @@ class GraphReader {
       Within([&] { return "input " + Quote(def.name); },
              [&] {
                if (!def.list) return argument.push_back(Resolve(*given));
-               for (const Json& element : AsArray(*given, "the list"))
+               for (const Json& element : AsArray(*given, "the list")) {
                  argument.push_back(Resolve(element));
+               }
              });
     }
     return arguments;
@@ -196,16 +213,18 @@ class GraphReader {
     Within([&] { return Describe(options.name, *primitive); },
            [&] {
              arguments = Arguments(Member(json, "inputs"), *primitive);
-             if (const Json* given = FindMember(json, "attrs"))
+             if (const Json* given = FindMember(json, "attrs")) {
                attrs = AttrsFromJson(*given, *primitive);
-             if (const Json* device = FindMember(json, "device"))
+             }
+             if (const Json* device = FindMember(json, "device")) {
                options.device = AsString(*device, "device");
+             }
            });
     graph_.Apply(primitive, std::move(arguments), std::move(attrs), std::move(options));
   }
 
   AnyValue Output(const Json& json) const {
-    if (!json.is_object()) return Resolve(json);
+    if (!json.is_object()) return ResolveWhole(json);
     const Layout layout = ParseLayout(Member(json, "layout"));
     if (layout == Layout::kDense) Fail("a dense output is a plain reference, not an object");
     return PartsFromJson(json, layout, [&](const Json& part) { return Resolve(part); });

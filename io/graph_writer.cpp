@@ -15,8 +15,9 @@ std::string SpecToJson(const TensorSpec& spec) {
       spec.layout == Layout::kDense ? "{" : fmt::format(R"({{"layout": "{}", )", spec.layout);
   text += fmt::format(R"("dtype": "{}")", spec.dtype);
   if (spec.shape.has_rank()) text += fmt::format(R"(, "shape": [{}])", fmt::join(spec.shape, ", "));
-  if (spec.layout == Layout::kCsr)
+  if (spec.layout == Layout::kCsr) {
     text += fmt::format(R"(, "index_dtype": "{}")", spec.index_dtype);
+  }
   return text + "}";
 }
 

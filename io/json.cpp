@@ -19,7 +19,8 @@ class Builder final : public nlohmann::json_sax<Json> {
 
   bool null() override { return Add(nullptr); }
   bool boolean(bool value) override { return Add(value); }
-  bool number_integer(int64_t value) override { return Add(value); }
+  /// Only numbers with a minus sign come here, so a zero was written -0.
+  bool number_integer(int64_t value) override { return value == 0 ? Add(-0.0) : Add(value); }
   bool number_unsigned(uint64_t value) override { return Add(value); }
   bool number_float(double value, const std::string& /*text*/) override { return Add(value); }
   bool string(std::string& value) override { return Add(std::move(value)); }
@@ -29,8 +30,9 @@ class Builder final : public nlohmann::json_sax<Json> {
   bool end_array() override { return Add(std::move(Close().values)); }
 
   bool key(std::string& name) override {
-    if (!open_.back().seen.insert(name).second)
+    if (!open_.back().seen.insert(name).second) {
       Fail("{}the key {} is repeated", Place(open_.size() - 1), Excerpt(name));
+    }
     open_.back().keys.push_back(std::move(name));
     return true;
   }

@@ -26,12 +26,14 @@ AnyTensor ConvertParts(const AnyTensor& tensor, const TensorSpec& spec) {
 CsrTensor ToCanonicalCsr(const AnyTensor& tensor, const Shape& shape) {
   if (const auto* given = std::get_if<CsrTensor>(&tensor); given != nullptr && CheckCsr(*given)) {
     CsrTensor csr = *given;
-    if (!csr.batch_pointers.defined())
+    if (!csr.batch_pointers.defined()) {
       csr.batch_pointers = Tensor::Of<int64_t>({0, csr.indices.size()});
+    }
     return csr;
   }
-  if (shape.rank() != 2 && shape.rank() != 3)
+  if (shape.rank() != 2 && shape.rank() != 3) {
     Fail("the shape {} is not that of a csr matrix, or of a batch of them", shape);
+  }
   return CooToCsr(Canonical(ToCoo(tensor)));
 }
 
@@ -41,10 +43,22 @@ bool FitsInt32(const Shape& shape) {
 
 }  // namespace
 
+void ExpectOnHost(const AnyTensor& tensor) {
+  const std::vector<Tensor> parts = PartsOf(tensor);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].is_on_host()) continue;
+    const std::string& name = PartNames(LayoutOf(tensor))[i];
+    Fail("{} is {}", name.empty() ? "the tensor" : name,
+         parts[i].defined() ? "not on the host" : "undefined");
+  }
+}
+
 AnyTensor Convert(const AnyTensor& tensor, const Wanted& wanted) {
+  ExpectOnHost(tensor);
   const TensorSpec own = SpecOf(tensor);
-  if (!wanted.shape.Admits(own.shape))
+  if (!wanted.shape.Admits(own.shape)) {
     Fail("got the shape {}; expected {}", own.shape, wanted.shape);
+  }
   TensorSpec spec{wanted.layout.value_or(own.layout), wanted.dtype.value_or(own.dtype)};
   if (spec.layout == Layout::kCsr) {
     if (wanted.index_dtype == DType::kInt32 && !FitsInt32(own.shape)) {
@@ -55,8 +69,9 @@ AnyTensor Convert(const AnyTensor& tensor, const Wanted& wanted) {
     spec.index_dtype = wanted.index_dtype.value_or(is_narrow ? DType::kInt32 : DType::kInt64);
     return ConvertParts(csr, spec);
   }
-  if (spec.layout == Layout::kDense && own.layout == Layout::kDense)
+  if (spec.layout == Layout::kDense && own.layout == Layout::kDense) {
     return ConvertParts(tensor, spec);
+  }
   const AnyTensor coo = ConvertParts(Canonical(ToCoo(tensor)), {Layout::kCoo, spec.dtype});
   return spec.layout == Layout::kCoo ? coo : ToDense(coo);
 }

@@ -20,6 +20,9 @@ struct Wanted {
   }
 };
 
+/// Refuses a tensor with a part that is undefined, or in a device's memory.
+void ExpectOnHost(const AnyTensor& tensor);
+
 /// See `ConvertTensor`.
 AnyTensor Convert(const AnyTensor& tensor, const Wanted& wanted);
 /// Converts only the dtypes of the parts, if `tensor` has the layout of `spec`.

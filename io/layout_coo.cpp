@@ -56,8 +56,9 @@ Tensor Pick(const Tensor& tensor, const std::vector<int64_t>& picks) {
   Tensor picked = Tensor::Uninitialized(tensor.dtype(), {std::ssize(picks)});
   const int64_t size = SizeOf(tensor.dtype());
   auto* to = static_cast<std::byte*>(picked.mutable_data());
-  for (const int64_t i : picks)
+  for (const int64_t i : picks) {
     to = std::copy_n(static_cast<const std::byte*>(tensor.data()) + i * size, size, to);
+  }
   return picked;
 }
 
@@ -66,8 +67,9 @@ CooTensor EntriesAt(const Tensor& dense, const std::vector<int64_t>& offsets) {
   Tensor indices = Tensor::Uninitialized(DType::kInt64, {std::ssize(offsets), shape.rank()});
   int64_t* position = indices.mutable_values<int64_t>().data();
   for (int64_t offset : offsets) {
-    for (int64_t axis = shape.rank() - 1; axis >= 0; offset /= shape[axis--])
+    for (int64_t axis = shape.rank() - 1; axis >= 0; offset /= shape[axis--]) {
       position[axis] = offset % shape[axis];
+    }
     position += shape.rank();
   }
   return {indices, Pick(dense, offsets), Tensor::Of<int64_t>({shape.begin(), shape.end()})};
@@ -87,7 +89,12 @@ std::vector<int64_t> NonZeroOffsets(const Tensor& dense) {
   return offsets;
 }
 
-/// The sum of `values` at `entries`. Refuses an integer sum that overflows.
+template <class T>
+bool IsFinite(T value) {
+  return std::isfinite(std::real(+value)) && std::isfinite(std::imag(+value));
+}
+
+/// The sum of `values` at `entries`. Refuses one that overflows.
 template <class T>
 T Sum(std::span<const T> values, std::span<const int64_t> entries) {
   using Wide = std::conditional_t<HalfElement<T>, float, T>;
@@ -96,21 +103,28 @@ T Sum(std::span<const T> values, std::span<const int64_t> entries) {
     if constexpr (std::is_same_v<T, bool>) {
       sum = sum || values[entry];
     } else if constexpr (std::is_integral_v<T>) {
-      if (__builtin_add_overflow(sum, values[entry], &sum))
+      if (__builtin_add_overflow(sum, values[entry], &sum)) {
         Fail("their sum does not fit {}", DTypeOf<T>());
+      }
     } else {
       sum += values[entry];
     }
   }
-  return static_cast<T>(sum);
+  const auto total = static_cast<T>(sum);
+  if (!IsFinite(total) &&
+      std::ranges::all_of(entries, [&](int64_t k) { return IsFinite(values[k]); })) {
+    Fail("their sum does not fit {}", DTypeOf<T>());
+  }
+  return total;
 }
 
 }  // namespace
 
 CooTensor ToCoo(const AnyTensor& tensor) {
   if (const auto* coo = std::get_if<CooTensor>(&tensor)) return Checked(*coo);
-  if (const auto* dense = std::get_if<Tensor>(&tensor))
+  if (const auto* dense = std::get_if<Tensor>(&tensor)) {
     return EntriesAt(*dense, NonZeroOffsets(*dense));
+  }
   CheckCsr(std::get<CsrTensor>(tensor));
   return CsrToCoo(std::get<CsrTensor>(tensor));
 }
@@ -128,8 +142,9 @@ Tensor ToDense(const AnyTensor& tensor) {
   const Positions positions(coo);
   const auto offset_of = [&](int64_t entry) {
     int64_t offset = 0;
-    for (int64_t axis = 0; axis < shape.rank(); ++axis)
+    for (int64_t axis = 0; axis < shape.rank(); ++axis) {
       offset = offset * shape[axis] + positions[entry][axis];
+    }
     return offset;
   };
 
@@ -142,8 +157,9 @@ Tensor ToDense(const AnyTensor& tensor) {
   const int64_t size = SizeOf(dense.dtype());
   const auto* from = static_cast<const std::byte*>(coo.values.data());
   auto* to = static_cast<std::byte*>(dense.mutable_data());
-  for (int64_t k = 0; k < coo.values.size(); ++k)
+  for (int64_t k = 0; k < coo.values.size(); ++k) {
     std::memcpy(to + offset_of(k) * size, from + k * size, size);
+  }
   return dense;
 }
 

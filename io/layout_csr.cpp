@@ -15,8 +15,9 @@ struct BatchDims {
         matrices(is_batch ? shape[0] : 1),
         rows(shape[shape.rank() - 2]),
         columns(shape[shape.rank() - 1]) {
-    if (rows == INT64_MAX || matrices == INT64_MAX)
+    if (rows == INT64_MAX || matrices == INT64_MAX) {
       Fail("the shape {} is too large for csr", shape);
+    }
   }
   int64_t pointer_count() const { return Shape{matrices, rows + 1}.size(); }
 
@@ -42,8 +43,9 @@ void CheckPointers(std::string_view name, const Tensor& pointers, int64_t first,
     }
   }
   for (const auto& [i, expected] : {std::pair(first, int64_t{0}), std::pair(last, total)}) {
-    if (pointers.integer(i) != expected)
+    if (pointers.integer(i) != expected) {
       Fail("{}[{}] = {}; expected {}", name, i, pointers.integer(i), expected);
+    }
   }
 }
 
@@ -52,8 +54,7 @@ int64_t BatchStart(const CsrTensor& csr, int64_t matrix) {
                                       : matrix * csr.indices.size();
 }
 
-/// Calls `visit(matrix, row, begin, end)` with the entries of each row, once the pointers are
-/// checked.
+/// Calls `visit(matrix, row, begin, end)` for each row. The pointers must be valid.
 template <class Visit>
 void ForEachRow(const CsrTensor& csr, const BatchDims& dims, const Visit& visit) {
   for (int64_t matrix = 0; matrix < dims.matrices; ++matrix) {
@@ -70,10 +71,8 @@ void ForEachRow(const CsrTensor& csr, const BatchDims& dims, const Visit& visit)
 bool CheckCsr(const CsrTensor& csr) {
   const Shape shape = SpecOf(csr).shape;
   if ((shape.rank() != 2 && shape.rank() != 3) || csr.values.rank() != 1) {
-    Fail(
-        "values {} and the dense shape {} are not those of a matrix of numbers, or of a batch of "
-        "them",
-        csr.values.shape(), shape);
+    Fail("values {} and the dense shape {} are not those of a matrix, or of a batch of them",
+         csr.values.shape(), shape);
   }
   const BatchDims dims(shape);
   CheckIndexVector("indices", csr.indices, csr.values.size());
@@ -95,8 +94,9 @@ bool CheckCsr(const CsrTensor& csr) {
     int64_t previous = -1;
     for (int64_t k = begin; k < end; ++k) {
       const int64_t index = csr.indices.integer(k);
-      if (index < 0 || index >= dims.columns)
+      if (index < 0 || index >= dims.columns) {
         Fail("indices[{}] = {} is outside [0, {})", k, index, dims.columns);
+      }
       if (index <= std::exchange(previous, index)) is_canonical = false;
     }
   });

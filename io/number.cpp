@@ -20,7 +20,6 @@ double ParseDouble(std::string_view text, std::string_view as_written) {
   if (ParseWhole(text, value) == std::errc()) return value;
 
   std::string plain = Lowercase(text);
-  if (plain == "true" || plain == "false") return plain == "true" ? 1 : 0;
   std::ranges::replace(plain, 'd', 'e');  // Fortran's exponent, in older Matrix Market files.
   const std::errc error = ParseWhole(plain, value);
   if (error == std::errc::invalid_argument) Fail("{} is not a number", Excerpt(as_written));
@@ -71,6 +70,10 @@ Number FromDecimal(double value, DType dtype) {
 }
 
 Number ParseNumber(std::string_view text, DType dtype) {
+  if (dtype == DType::kBool) {
+    const std::string word = Lowercase(text);
+    if (word == "true" || word == "false") return ToNumber(word == "true");
+  }
   const bool has_plus = text.starts_with('+') && !text.starts_with("+-");
   const std::string_view digits = text.substr(has_plus ? 1 : 0);
   if (dtypes::kInteger.contains(dtype)) {

@@ -66,8 +66,9 @@ T FromNumber(const Number& number) {
       } else {
         rounded = static_cast<T>(std::real(value));
       }
-      if (std::isinf(double{rounded}) && !std::isinf(std::real(value)))
+      if (std::isinf(double{rounded}) && !std::isinf(std::real(value))) {
         FailToFit(number, DTypeOf<T>());
+      }
       return rounded;
     };
     return std::visit(round, number);

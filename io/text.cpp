@@ -2,8 +2,6 @@
 
 #include <sporadic/internal/message.h>
 
-#include <iconv.h>
-
 #include <algorithm>
 
 #include "file.h"
@@ -58,17 +56,17 @@ std::string Lowercase(std::string_view text) {
   return lower;
 }
 
-std::optional<std::string> Transcode(std::string_view text, const char* from, const char* to) {
+Transcoder::Transcoder(const char* from, const char* to) : converter_(iconv_open(to, from)) {
+  if (reinterpret_cast<intptr_t>(converter_) == -1) FailWithErrno("convert text");
+}
+
+std::optional<std::string> Transcoder::operator()(std::string_view text) {
   std::string result(4 * text.size(), '\0');
-  if (text.empty()) return result;
-  iconv_t converter = iconv_open(to, from);
-  if (reinterpret_cast<intptr_t>(converter) == -1) FailWithErrno("convert text");
   char* in = const_cast<char*>(text.data());
   char* out = result.data();
   size_t in_left = text.size();
   size_t out_left = result.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
+  iconv(converter_, &in, &in_left, &out, &out_left);
   if (in_left > 0) return std::nullopt;
   result.resize(result.size() - out_left);
   return result;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <iconv.h>
+
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,7 +18,7 @@ class Lines {
   /// Without its ending. Empty after the last line.
   std::optional<std::string_view> Next();
   /// Such as "line 3", for the line that `Next` gave last.
-  std::string Place() const { return "line " + std::to_string(number_); }
+  std::string Place() const { return "line " + std::to_string(std::max<int64_t>(number_, 1)); }
 
  private:
   std::string_view rest_;
@@ -40,8 +43,20 @@ class Fields {
 
 std::string Lowercase(std::string_view text);
 
-/// Between iconv's encodings. Empty if `text` is not valid in `from`.
-std::optional<std::string> Transcode(std::string_view text, const char* from, const char* to);
+/// Converts between two of iconv's encodings. Making one costs far more than using it.
+class Transcoder {
+ public:
+  Transcoder(const char* from, const char* to);
+  Transcoder(const Transcoder&) = delete;
+  Transcoder& operator=(const Transcoder&) = delete;
+  ~Transcoder() { iconv_close(converter_); }
+
+  /// Empty if `text` is not valid in `from`.
+  std::optional<std::string> operator()(std::string_view text);
+
+ private:
+  iconv_t converter_;
+};
 
 std::string EncodeBase64(std::string_view bytes);
 std::string DecodeBase64(std::string_view text);

@@ -98,8 +98,9 @@ T Mirror(T value, Symmetry symmetry) {
   if (symmetry != Symmetry::kSkew) return value;
   if constexpr (std::is_integral_v<T>) {
     T negated = 0;
-    if (__builtin_sub_overflow(0, value, &negated))
+    if (__builtin_sub_overflow(0, value, &negated)) {
       Fail("minus {} does not fit {}", value, DTypeOf<T>());
+    }
     return negated;
   } else {
     return -value;
@@ -131,12 +132,14 @@ void ParseEntries(Lines& lines, const Header& header, const Place& place) {
       Fail("the diagonal of a skew-symmetric matrix must be zero");
     }
     place(row, column, value);
-    if (header.symmetry != Symmetry::kGeneral && row != column)
+    if (header.symmetry != Symmetry::kGeneral && row != column) {
       place(column, row, Mirror(value, header.symmetry));
+    }
     if (header.is_array && ++row == header.rows) row = top_of(++column);
   }
-  if (NextRecord(lines))
+  if (NextRecord(lines)) {
     Fail("there are more entries than the {} that the size line states", header.entries);
+  }
 }
 
 template <class T>

@@ -116,8 +116,9 @@ Item ParseItem(std::string_view descr) {
   for (DTypeSet set = kFixedSizeDTypes - DType::kBFloat16; set.size() > 0;
        set = set - set.first()) {
     const DType dtype = set.first();
-    if (CodeOf(dtype) == code)
+    if (CodeOf(dtype) == code) {
       return {dtype, SizeOf(dtype), SizeOf(dtype) / (code[0] == 'c' ? 2 : 1)};
+    }
   }
   Fail("the dtype {} is not supported{}", Excerpt(descr),
        code.starts_with('O') ? ": it holds pickled objects; save it with a numeric or string dtype"
@@ -143,10 +144,11 @@ Tensor ToRowMajor(const Tensor& bytes, const Shape& shape, int64_t item_size) {
 }
 
 Tensor DecodeStrings(std::string_view bytes, const Item& item, const Shape& shape) {
+  Transcoder to_utf8("UTF-32LE", "UTF-8");
   std::vector<std::string> strings(shape.size());
   for (size_t i = 0; i < strings.size(); ++i) {
     std::optional<std::string> text(bytes.substr(i * item.size, item.size));
-    if (item.word_size == 4) text = Transcode(*text, "UTF-32LE", "UTF-8");
+    if (item.word_size == 4) text = to_utf8(*text);
     if (!text) Fail("element {} is not valid Unicode", i);
     strings[i] = text->substr(0, text->find_last_not_of('\0') + 1);
   }
@@ -168,8 +170,9 @@ Tensor DecodeBody(const ByteReader& read, const Header& header, int64_t body_siz
   for (int64_t at = 0; header.descr[0] == '>' && at < needed; at += item.word_size) {
     std::ranges::reverse(bytes.subspan(at, item.word_size));
   }
-  if (item.dtype == DType::kBool)
+  if (item.dtype == DType::kBool) {
     std::ranges::replace_if(bytes, [](uint8_t byte) { return byte > 1; }, 1);
+  }
   if (header.fortran_order) body = ToRowMajor(body, header.shape, item.size);
   return is_text ? DecodeStrings({static_cast<const char*>(body.data()), bytes.size()}, item,
                                  header.shape)
@@ -178,23 +181,26 @@ Tensor DecodeBody(const ByteReader& read, const Header& header, int64_t body_siz
 
 /// As NumPy's text where all strings are UTF-8, and otherwise as its bytes.
 std::pair<std::string, Tensor> EncodeStrings(const Tensor& tensor) {
+  Transcoder to_utf32("UTF-8", "UTF-32LE");
   std::vector<std::string> as_text;
   std::vector<std::string> as_bytes;
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    if (tensor.string(i).ends_with('\0'))
+    if (tensor.string(i).ends_with('\0')) {
       Fail("element {} ends in a zero byte, which .npy would drop; use .json", i);
+    }
     as_bytes.emplace_back(tensor.string(i));
-    if (auto text = Transcode(tensor.string(i), "UTF-8", "UTF-32LE"))
-      as_text.push_back(std::move(*text));
+    if (auto text = to_utf32(tensor.string(i))) as_text.push_back(std::move(*text));
   }
   const bool is_text = as_text.size() == as_bytes.size();
   int64_t item_size = is_text ? 4 : 1;
-  for (const std::string& item : is_text ? as_text : as_bytes)
+  for (const std::string& item : is_text ? as_text : as_bytes) {
     item_size = std::max(item_size, std::ssize(item));
+  }
   Tensor padded = Tensor::Zeros(DType::kUInt8, {tensor.size(), item_size});
   auto* to = static_cast<char*>(padded.mutable_data());
-  for (const std::string& item : is_text ? as_text : as_bytes)
+  for (const std::string& item : is_text ? as_text : as_bytes) {
     std::ranges::copy(item, std::exchange(to, to + item_size));
+  }
   return {is_text ? fmt::format("U{}", item_size / 4) : fmt::format("S{}", item_size), padded};
 }
 
@@ -232,7 +238,6 @@ Tensor DecodeNpy(const ByteReader& read, int64_t file_size) {
 }
 
 EncodedNpy EncodeNpy(const Tensor& tensor) {
-  if (!tensor.is_on_host()) Fail("the tensor is undefined, or not on the host");
   if (tensor.rank() > kHighestRank) Fail("an .npy file cannot hold a rank above {}", kHighestRank);
   const Tensor stored =
       tensor.dtype() == DType::kBFloat16 ? ConvertDType(tensor, DType::kFloat32) : tensor;

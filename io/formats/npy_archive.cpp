@@ -2,12 +2,12 @@
 
 #include <sporadic/internal/message.h>
 
-#include <unzip.h>
 #include <zip.h>
 
-#include <algorithm>
 #include <array>
 #include <memory>
+#include <tuple>
+#include <vector>
 
 #include "file.h"
 #include "formats/npy.h"
@@ -16,85 +16,81 @@ namespace sporadic {
 namespace {
 
 constexpr std::string_view kSuffix = ".npy";
-/// minizip counts in `int`.
-constexpr int64_t kLargestTransfer = int64_t{1} << 30;
 
-void ExpectIntact(bool is_intact) {
-  if (!is_intact) Fail("the archive is damaged");
-}
+using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+using Member = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
-void ReadCurrentMember(unzFile archive, TensorMap& members) {
-  unz_file_info64 info{};
-  std::array<char, 256> path{};
-  ExpectIntact(unzGetCurrentFileInfo64(archive, &info, path.data(), path.size() - 1, nullptr, 0,
-                                       nullptr, 0) == UNZ_OK);
-  std::string name = path.data();
-  if (!name.ends_with(kSuffix)) return;
-
-  const auto read = [&](void* to, int64_t count) {
-    for (int64_t done = 0; done < count;) {
-      const int got = unzReadCurrentFile(archive, static_cast<char*>(to) + done,
-                                         std::min(count - done, kLargestTransfer));
-      ExpectIntact(got > 0);
-      done += got;
-    }
+Tensor ReadMember(zip_t* archive, const zip_stat_t& stat) {
+  const Member member(zip_fopen_index(archive, stat.index, 0), zip_fclose);
+  if (!member) Fail("cannot read it: {}", zip_strerror(archive));
+  const auto read_some = [&](void* to, int64_t count) {
+    const int64_t got = zip_fread(member.get(), to, count);
+    if (got < 0) Fail("the archive is damaged: {}", zip_file_strerror(member.get()));
+    return got;
   };
-  Tensor tensor = Within("member " + Excerpt(name), [&] {
-    if ((info.compression_method != 0 && info.compression_method != Z_DEFLATED) ||
-        (info.flag & 1) != 0) {
-      Fail("it is encrypted, or compressed by another method than deflate");
-    }
-    ExpectIntact(info.uncompressed_size <= INT64_MAX && unzOpenCurrentFile(archive) == UNZ_OK);
-    Tensor decoded = DecodeNpy(read, static_cast<int64_t>(info.uncompressed_size));
-    ExpectIntact(unzCloseCurrentFile(archive) == UNZ_OK);  // This compares the checksum.
-    return decoded;
-  });
-  name.resize(name.size() - kSuffix.size());
-  members.Add(std::move(name), std::move(tensor));
+  const auto read = [&](void* to, int64_t count) {
+    if (read_some(to, count) < count) Fail("it is shorter than the archive states");
+  };
+  Tensor tensor = DecodeNpy(read, static_cast<int64_t>(stat.size));
+  // Only a read at the end compares the checksum.
+  if (char extra = 0; read_some(&extra, 1) > 0) Fail("it is longer than the archive states");
+  return tensor;
 }
 
-void ExpectWritten(int status) {
-  if (status != ZIP_OK) FailWithErrno("write it");
+void ExpectWritten(zip_t* archive, bool is_written) {
+  if (!is_written) Fail("cannot write it: {}", zip_strerror(archive));
 }
 
-void WriteMember(zipFile archive, const std::string& name, const Tensor& tensor) {
-  const EncodedNpy npy = EncodeNpy(tensor);
-  zip_fileinfo info{};  // A fixed date, so that equal tensors give equal files.
-  info.tmz_date.tm_mday = 1;
-  const int needs_zip64 = npy.payload.byte_size() >= INT32_MAX ? 1 : 0;
-  ExpectWritten(zipOpenNewFileInZip64(archive, (name + std::string(kSuffix)).c_str(), &info,
-                                      nullptr, 0, nullptr, 0, nullptr, 0, 0, needs_zip64));
-  for (const std::string_view bytes : {std::string_view(npy.header), npy.payload_bytes()}) {
-    for (size_t done = 0; done < bytes.size(); done += kLargestTransfer) {
-      const std::string_view piece = bytes.substr(done, kLargestTransfer);
-      ExpectWritten(zipWriteInFileInZip(archive, piece.data(), piece.size()));
-    }
-  }
-  ExpectWritten(zipCloseFileInZip(archive));
+zip_buffer_fragment_t Fragment(std::string_view bytes) {
+  return {reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data())), bytes.size()};
+}
+
+/// `npy` must live until the archive is closed, which is when its bytes are read.
+void AddMember(zip_t* archive, const std::string& path, const EncodedNpy& npy) {
+  const std::array fragments{Fragment(npy.header), Fragment(npy.payload_bytes())};
+  std::unique_ptr<zip_source_t, decltype(&zip_source_free)> source(
+      zip_source_buffer_fragment(archive, fragments.data(), fragments.size(), 0), zip_source_free);
+  ExpectWritten(archive, source != nullptr);
+  const int64_t index = zip_file_add(archive, path.c_str(), source.get(), 0);
+  ExpectWritten(archive, index >= 0);
+  std::ignore = source.release();  // The archive owns it now.
+
+  constexpr uint16_t kFirstDosDate = 0x21;  // Fixed, so that equal tensors give equal files.
+  ExpectWritten(archive, zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
+                             zip_file_set_dostime(archive, index, 0, kFirstDosDate, 0) == 0);
 }
 
 }  // namespace
 
 TensorMap ReadNpyArchive(const std::filesystem::path& path) {
-  OpenForReading(path);  // minizip would not say why it cannot.
-  const std::unique_ptr<void, int (*)(unzFile)> archive(unzOpen64(path.c_str()), unzClose);
-  if (!archive) Fail("it is not an .npz file, or it is cut short");
+  OpenForReading(path);  // For the same refusals as the other formats give.
+  const Archive archive(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard);
+  if (!archive) Fail("it is not an .npz file, or it is damaged or cut short");
   TensorMap members;
-  for (int status = unzGoToFirstFile(archive.get()); status != UNZ_END_OF_LIST_OF_FILE;
-       status = unzGoToNextFile(archive.get())) {
-    ExpectIntact(status == UNZ_OK);
-    ReadCurrentMember(archive.get(), members);
+  for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
+    zip_stat_t stat{};
+    if (zip_stat_index(archive.get(), index, 0, &stat) != 0 || stat.size > INT64_MAX) {
+      Fail("the archive's directory is damaged");
+    }
+    const std::string name = stat.name;
+    if (!name.ends_with(kSuffix)) continue;
+    members.Add(name.substr(0, name.size() - kSuffix.size()),
+                Within("member " + Excerpt(name), [&] { return ReadMember(archive.get(), stat); }));
   }
   return members;
 }
 
 void WriteNpyArchive(const std::filesystem::path& path, const TensorMap& members) {
-  const auto close = [](zipFile archive) { return zipClose(archive, nullptr); };
-  std::unique_ptr<void, decltype(close)> archive(zipOpen64(path.c_str(), APPEND_STATUS_CREATE));
+  std::vector<EncodedNpy> encoded;
+  encoded.reserve(members.size());  // The archive points into them, so they must not move.
+  Archive archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
   if (!archive) FailWithErrno("write it");
-  for (const auto& [name, tensor] : members)
-    WriteMember(archive.get(), name, std::get<Tensor>(tensor));
-  ExpectWritten(close(archive.release()));
+  for (const auto& [name, tensor] : members) {
+    encoded.push_back(EncodeNpy(std::get<Tensor>(tensor)));
+    AddMember(archive.get(), name + std::string(kSuffix), encoded.back());
+  }
+  ExpectWritten(archive.get(), zip_close(archive.get()) == 0);
+  std::ignore = archive.release();  // Closing freed it.
 }
 
 }  // namespace sporadic

@@ -17,11 +17,9 @@ bool Has(const TensorMap& members, std::string_view name) {
 }
 
 const Tensor& Get(const TensorMap& members, std::string_view name) {
-  if (!Has(members, name))
-    Fail(
-        "it has no member {}.npy, so scipy.sparse.save_npz did not write it; save a dense array as "
-        ".npy",
-        name);
+  if (!Has(members, name)) {
+    Fail("it has no member {}.npy, as SciPy's sparse files do; save a dense array as .npy", name);
+  }
   return members[name];
 }
 
@@ -57,8 +55,9 @@ Tensor Positions(const Tensor& rows, const Tensor& columns) {
 
 Tensor Coordinates(const CooTensor& coo, int64_t axis) {
   std::vector<int64_t> coordinates(coo.values.size());
-  for (int64_t k = 0; k < coo.values.size(); ++k)
+  for (int64_t k = 0; k < coo.values.size(); ++k) {
     coordinates[k] = coo.indices.integer(k * coo.indices.dim(1) + axis);
+  }
   return Tensor::Of(coordinates);
 }
 

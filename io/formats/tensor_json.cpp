@@ -77,8 +77,9 @@ Tensor DataFromJson(const Json& data, DType dtype) {
                 [&] {
                   return Dispatch<dtypes::kAll>(dtype, [&]<class T>() {
                     std::vector<T> values(elements.size());
-                    for (; i < std::ssize(elements); ++i)
+                    for (; i < std::ssize(elements); ++i) {
                       values[i] = ElementFromJson<T>(*elements[i]);
+                    }
                     return Tensor::Of(values, shape);
                   });
                 });
@@ -108,7 +109,6 @@ void AppendJson(std::string& text, const T& element) {
 std::string DenseToJson(const Tensor& tensor) {
   std::string text =
       fmt::format(R"({{"dtype": "{}", "shape": {}, "data": [)", tensor.dtype(), tensor.shape());
-  if (!tensor.is_on_host()) Fail("the tensor is undefined, or not on the host");
   Dispatch<dtypes::kAll>(tensor.dtype(), [&]<class T>() {
     for (int64_t i = 0; i < tensor.size(); ++i) {
       if (i > 0) text += ", ";
@@ -163,8 +163,9 @@ std::string AttrToJson(const Attr& attr) {
 
 Shape ShapeFromJson(const Json& json) {
   Shape shape;
-  for (const Json& dim : AsArray(json, "shape"))
+  for (const Json& dim : AsArray(json, "shape")) {
     shape.push_back(AsInteger(dim, "a dim of the shape"));
+  }
   return shape;
 }
 
@@ -175,8 +176,9 @@ Tensor TensorFromJson(const Json& json) {
   const Json* stated = FindMember(json, "shape");
   if (stated == nullptr) return tensor;
   const Shape shape = ShapeFromJson(*stated);
-  if (tensor.rank() > 1 && tensor.shape() != shape)
+  if (tensor.rank() > 1 && tensor.shape() != shape) {
     Fail("data is nested as {}, but shape is {}", tensor.shape(), shape);
+  }
   return tensor.Reshape(shape);
 }
 
@@ -202,6 +204,7 @@ AnyTensor AnyTensorFromJson(const Json& json) {
 }
 
 std::string ToJson(const AnyTensor& tensor) {
+  ExpectOnHost(tensor);
   if (const auto* dense = std::get_if<Tensor>(&tensor)) return DenseToJson(*dense);
   return fmt::format("{{{}}}", PartsToJson(tensor, DenseToJson));
 }

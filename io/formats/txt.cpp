@@ -7,8 +7,7 @@
 namespace sporadic {
 namespace {
 
-/// A string is its whole line, even a blank one. Around numbers, blanks and blank lines are
-/// skipped.
+/// A string is its whole line, even a blank one. Blanks and blank lines around numbers are skipped.
 template <class T>
 Tensor ParseLines(std::string_view text) {
   Lines lines(text);
