@@ -29,12 +29,14 @@ Wanted WantedFromJson(const Json& json) {
   return wanted;
 }
 
-TensorSpec SpecFromJson(const Json& json) {
-  ExpectKeys(json, {"layout", "dtype", "shape", "index_dtype"});
-  const Wanted wanted = WantedFromJson(json);
-  if (!wanted.dtype) Fail("\"dtype\" is missing");
-  return {wanted.layout.value_or(Layout::kDense), *wanted.dtype, wanted.shape,
-          wanted.index_dtype.value_or(DType::kInt32)};
+TensorSpec Declaration(std::string_view name, const Json& json) {
+  return Within("input " + Quote(name), [&]() -> TensorSpec {
+    ExpectKeys(json, {"layout", "dtype", "shape", "index_dtype"});
+    const Wanted wanted = WantedFromJson(json);
+    if (!wanted.dtype) Fail("\"dtype\" is missing");
+    return {wanted.layout.value_or(Layout::kDense), *wanted.dtype, wanted.shape,
+            wanted.index_dtype.value_or(DType::kInt32)};
+  });
 }
 
 /// `name`, `name.part` or `name.part[element]`.
@@ -74,18 +76,19 @@ class GraphReader {
     Member(*document_, "version");
 
     for (const auto& [name, json] : Section("inputs")) {
-      graph_.Input(name, Within("input " + Quote(name), [&] { return SpecFromJson(json); }));
+      graph_.Input(name, Declaration(name, json));
     }
     for (const auto& [name, json] : Section("constants")) {
-      graph_.Constant(Named(name), Within("constant " + Quote(name), [&] { return Stored(json); }));
+      ExpectName(name);
+      graph_.Constant(name, Stored("constant", name, json));
     }
     for (const auto& [name, json] : Section("variables")) {
-      graph_.Variable(name, Within("variable " + Quote(name), [&] { return Stored(json); }));
+      graph_.Variable(name, Stored("variable", name, json));
     }
     const Json::array_t& nodes = AsArray(Member(*document_, "nodes"), "nodes");
     for (size_t i = 0; i < nodes.size(); ++i) AddNode(nodes[i], i);
     for (const auto& [name, json] : AsObject(Member(*document_, "outputs"), "outputs")) {
-      graph_.Output(name, Within("output " + Quote(name), [&] { return Output(json); }));
+      graph_.Output(name, Output(name, json));
     }
     return std::move(graph_);
   }
@@ -98,9 +101,8 @@ class GraphReader {
   }
 
   /// In C++ an empty name asks for a generated one, to which nothing in a file could refer.
-  static const std::string& Named(const std::string& name) {
+  static void ExpectName(std::string_view name) {
     if (name.empty()) Fail("a name cannot be empty");
-    return name;
   }
 
   fs::path Locate(const std::string& relative) const {
@@ -123,11 +125,13 @@ class GraphReader {
     return json.contains("file") ? std::get<Tensor>(FromFile(json)) : TensorFromJson(json);
   }
 
-  AnyTensor Stored(const Json& json) const {
-    if (json.contains("file")) return FromFile(json);
-    const Layout layout = LayoutOfJson(json);
-    if (layout == Layout::kDense) return StoredDense(json);
-    return PartsFromJson(json, layout, [&](const Json& part) { return StoredDense(part); });
+  AnyTensor Stored(const std::string& kind, std::string_view name, const Json& json) const {
+    return Within(kind + " " + Quote(name), [&]() -> AnyTensor {
+      if (json.contains("file")) return FromFile(json);
+      const Layout layout = LayoutOfJson(json);
+      if (layout == Layout::kDense) return StoredDense(json);
+      return PartsFromJson(json, layout, [&](const Json& part) { return StoredDense(part); });
+    });
   }
 
   const AnfNode& Find(std::string_view name) const {
@@ -203,7 +207,8 @@ class GraphReader {
     Within([&] { return fmt::format("nodes[{}]", position); },
            [&] {
              ExpectKeys(json, {"name", "op", "inputs", "attrs", "device"});
-             options.name = Named(AsString(Member(json, "name"), "name"));
+             options.name = AsString(Member(json, "name"), "name");
+             ExpectName(options.name);
            });
     const PrimitivePtr primitive =
         Within([&] { return "node " + Quote(options.name); },
@@ -223,11 +228,13 @@ class GraphReader {
     graph_.Apply(primitive, std::move(arguments), std::move(attrs), std::move(options));
   }
 
-  AnyValue Output(const Json& json) const {
-    if (!json.is_object()) return ResolveWhole(json);
-    const Layout layout = ParseLayout(Member(json, "layout"));
-    if (layout == Layout::kDense) Fail("a dense output is a plain reference, not an object");
-    return PartsFromJson(json, layout, [&](const Json& part) { return Resolve(part); });
+  AnyValue Output(std::string_view name, const Json& json) const {
+    return Within("output " + Quote(name), [&]() -> AnyValue {
+      if (!json.is_object()) return ResolveWhole(json);
+      const Layout layout = ParseLayout(Member(json, "layout"));
+      if (layout == Layout::kDense) Fail("a dense output is a plain reference, not an object");
+      return PartsFromJson(json, layout, [&](const Json& part) { return Resolve(part); });
+    });
   }
 
   const Json* document_;

@@ -89,6 +89,12 @@ std::vector<int64_t> NonZeroOffsets(const Tensor& dense) {
   return offsets;
 }
 
+/// Several entries at one position, and the entry of the result that they become.
+struct Duplicates {
+  size_t merged;
+  std::span<const int64_t> entries;
+};
+
 template <class T>
 bool IsFinite(T value) {
   return std::isfinite(std::real(+value)) && std::isfinite(std::imag(+value));
@@ -175,25 +181,27 @@ CooTensor Canonical(const CooTensor& coo) {
   std::ranges::stable_sort(order, [&](int64_t a, int64_t b) { return positions.Precedes(a, b); });
   std::vector<int64_t> firsts;
   std::vector<int64_t> indices;
-  std::vector<std::pair<size_t, std::span<const int64_t>>> duplicates;
+  std::vector<Duplicates> duplicates;
   for (auto run = order.begin(); run != order.end();) {
     const auto end =
         std::find_if(run + 1, order.end(), [&](int64_t k) { return positions.Precedes(*run, k); });
-    if (end - run > 1) duplicates.emplace_back(firsts.size(), std::span(run, end));
+    if (end - run > 1) duplicates.push_back({firsts.size(), {run, end}});
     firsts.push_back(*run);
     std::ranges::copy(positions[*run], std::back_inserter(indices));
     run = end;
   }
 
   Tensor values = Pick(coo.values, firsts);
-  for (const auto& [place, entries] : duplicates) {
-    Within([&] { return fmt::format("the entries at {}", Shape(positions[entries[0]])); },
-           [&] {
-             if (values.dtype() == DType::kString) Fail("strings cannot be summed");
-             Dispatch<kFixedSizeDTypes>(values.dtype(), [&]<class T>() {
-               values.mutable_values<T>()[place] = Sum(coo.values.values<T>(), entries);
-             });
-           });
+  for (const Duplicates& group : duplicates) {
+    const auto place = [&] {
+      return fmt::format("the entries at {}", Shape(positions[group.entries[0]]));
+    };
+    Within(place, [&] {
+      if (values.dtype() == DType::kString) Fail("strings cannot be summed");
+      Dispatch<kFixedSizeDTypes>(values.dtype(), [&]<class T>() {
+        values.mutable_values<T>()[group.merged] = Sum(coo.values.values<T>(), group.entries);
+      });
+    });
   }
   return {Tensor::Of(indices, {std::ssize(firsts), coo.indices.dim(1)}), values, coo.dense_shape};
 }

@@ -90,8 +90,9 @@ void AppendReal(std::string& text, float value) {
   AppendShortest(text, value);
   // Readers round to double first, which takes the shortest form of 7.038531e-26 to its neighbour.
   double read = 0;
-  ParseWhole(std::string_view(text).substr(start), read);
-  if (std::isfinite(value) && static_cast<float>(read) != value) {
+  const bool reads_back = ParseWhole(std::string_view(text).substr(start), read) == std::errc() &&
+                          static_cast<float>(read) == value;
+  if (std::isfinite(value) && !reads_back) {
     text.resize(start);
     AppendShortest(text, double{value});
   }

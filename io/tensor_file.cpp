@@ -8,6 +8,14 @@
 #include "text.h"
 
 namespace sporadic {
+namespace {
+
+AnyTensor InputFromJson(const Json& json, const Parameter& input) {
+  return Within("input " + Quote(input.name),
+                [&] { return ConvertKeepingOrder(AnyTensorFromJson(json), input.spec); });
+}
+
+}  // namespace
 
 const TensorFormat& FormatOf(const std::filesystem::path& path) {
   const std::array formats{&kNpyFormat, &kNpzFormat, &kMtxFormat, &kJsonFormat, &kTxtFormat};
@@ -44,9 +52,7 @@ TensorMap ReadInputs(const std::filesystem::path& path, const FuncGraph& graph) 
     const Json json = ReadJson(path);
     TensorMap inputs;
     for (const auto& [name, value] : AsObject(json, "the file")) {
-      const TensorSpec& spec = graph.input(name).spec;
-      inputs.Add(name, Within("input " + Quote(name),
-                              [&] { return ConvertKeepingOrder(AnyTensorFromJson(value), spec); }));
+      inputs.Add(name, InputFromJson(value, graph.input(name)));
     }
     return inputs;
   });

@@ -12,7 +12,7 @@ std::vector<std::string> DamagedCopies(const std::string& intact) {
   std::vector<std::string> copies;
   for (size_t at = 0; at < intact.size(); ++at) {
     copies.push_back(intact.substr(0, at));
-    copies.emplace_back(intact)[at] ^= static_cast<char>(1 << random() % 8);
+    copies.emplace_back(intact)[at] = static_cast<char>(intact[at] ^ (1 << random() % 8));
     copies.emplace_back(intact)[at] = kTellingBytes[random() % kTellingBytes.size()];
   }
   return copies;
