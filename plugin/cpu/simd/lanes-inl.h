@@ -7,6 +7,7 @@
 #define SPORADIC_LANES_INL_H_
 #endif
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include "algorithms/accumulator.h"
@@ -17,11 +18,36 @@ namespace sporadic::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+inline constexpr int64_t kLineBytes = 64;
 inline constexpr int64_t kVectorBytes = HWY_LANES(uint8_t);
 
 /// How many elements fill a register, as accumulators.
 template <class T>
 inline constexpr int64_t kFullLanes = kHasVectors ? kVectorBytes / sizeof(Accumulator<T>) : 1;
+
+/// Takes an integer, because the source that it comes from has not been checked yet.
+template <int64_t kBytes>
+HWY_INLINE void PrefetchLines(uintptr_t address) {
+  HWY_UNROLL(16)
+  for (int64_t offset = 0; offset < kBytes; offset += kLineBytes) {
+    hwy::Prefetch(reinterpret_cast<const char*>(address + offset));  // NOLINT(*-no-int-to-ptr)
+  }
+}
+
+/// Reads the given weights, or ones, without a branch.
+template <class T>
+class Weights {
+ public:
+  explicit Weights(const void* given)
+      : data_(given != nullptr ? static_cast<const Accumulator<T>*>(given) : &kOne),
+        mask_(given != nullptr ? -1 : 0) {}
+  Accumulator<T> operator[](int64_t k) const { return data_[k & mask_]; }
+
+ private:
+  static constexpr Accumulator<T> kOne = 1;
+  const Accumulator<T>* data_;
+  int64_t mask_;
+};
 
 /// One element, in plain C++.
 template <class T>

@@ -1,201 +1,22 @@
 #include "simd/row_sums.h"
 
-#include <algorithm>
-#include <array>
-#include <utility>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/row_sums.cpp"
 #include <hwy/foreach_target.h>  // Must come before the other Highway headers.
 
-#include <hwy/cache_control.h>
-
-#include "simd/lanes-inl.h"
+#include "simd/sum_column-inl.h"
+#include "simd/sum_tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sporadic::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kLineBytes = 64;
-/// A smaller table stays in a core's own cache, where prefetching only takes up load ports.
-constexpr int64_t kPrefetchedTableBytes = int64_t{512} << 10;
-/// Half of the registers hold sums.
-constexpr int64_t kSumRegisters = kVectorBytes == 64 ? 16 : 8;
-
-/// Reads the given weights, or ones, without a branch.
-template <class T>
-class Weights {
- public:
-  explicit Weights(const void* given)
-      : data_(given != nullptr ? static_cast<const Accumulator<T>*>(given) : &kOne),
-        mask_(given != nullptr ? -1 : 0) {}
-  Accumulator<T> operator[](int64_t k) const { return data_[k & mask_]; }
-
- private:
-  static constexpr Accumulator<T> kOne = 1;
-  const Accumulator<T>* data_;
-  int64_t mask_;
-};
-
-/// The sums of `kColumns` adjacent columns, in registers.
-template <class T, int64_t kColumns>
-class Sums {
-  static constexpr int64_t kLanes = std::min(kColumns, kFullLanes<T>);
-  static constexpr int64_t kVectors = kColumns / kLanes;
-  using L = Lanes<T, kLanes>;
-
- public:
-  HWY_INLINE Sums() {
-    HWY_UNROLL(16)
-    for (auto& sum : sums_) sum = L::Zero();
-  }
-
-  HWY_INLINE void Add(Accumulator<T> weight, const T* from) {
-    const auto weights = L::Broadcast(weight);
-    HWY_UNROLL(16)
-    for (int64_t v = 0; v < kVectors; ++v)
-      sums_[v] = L::MulAdd(weights, from + v * kLanes, sums_[v]);
-  }
-
-  HWY_INLINE void Finish(Divisor divisor, int64_t terms, Store store, void* output, int64_t at) {
-    if constexpr (std::is_floating_point_v<Accumulator<T>>) {
-      if (divisor != Divisor::kOne) {
-        const auto by = DivisorValue<Accumulator<T>>(divisor, terms);
-        HWY_UNROLL(16)
-        for (auto& sum : sums_) sum = L::Divide(sum, by);
-      }
-    }
-    HWY_UNROLL(16)
-    for (int64_t v = 0; v < kVectors; ++v, at += kLanes) {
-      if (store == Store::kPastCaches) {
-        L::Stream(sums_[v], static_cast<T*>(output) + at);
-      } else if (sizeof(T) == sizeof(Accumulator<T>) || store == Store::kElements) {
-        L::Store(sums_[v], static_cast<T*>(output) + at);
-      } else {
-        Lanes<Accumulator<T>, kLanes>::Store(sums_[v], static_cast<Accumulator<T>*>(output) + at);
-      }
-    }
-  }
-
- private:
-  std::array<typename L::Sum, kVectors> sums_;
-};
-
-/// Takes an integer, because the source that it comes from has not been checked yet.
-template <int64_t kBytes>
-HWY_INLINE void PrefetchLines(uintptr_t address) {
-  HWY_UNROLL(16)
-  for (int64_t offset = 0; offset < kBytes; offset += kLineBytes) {
-    hwy::Prefetch(reinterpret_cast<const char*>(address + offset));  // NOLINT(*-no-int-to-ptr)
-  }
-}
-
-/// Sums from `kHalf` to `2 * kHalf` columns as two halves, one at each end. Where they overlap they
-/// compute the same, so no width needs a mask or a loop for its remainder.
-template <class T, class Index, int64_t kHalf>
-HWY_NOINLINE bool SumTile(const RowSums& task, int64_t column, int64_t columns) {
-  constexpr int64_t kHalfBytes = kHalf * sizeof(T);
-  // About as many lines as a core can wait for at once, and then some for short rows.
-  constexpr int64_t kLookahead = std::clamp<int64_t>(2048 / kHalfBytes, 8, 32);
-  // Stores may alias `task`, so all that the loops read of it is copied.
-  const auto [any_sources, source_count, any_weights, any_table, table_rows, width, pointers,
-              first_column, end_column, divisor, output, wanted_store] = task;
-  const auto* const sources = static_cast<const Index*>(any_sources);
-  const Weights<T> weights(any_weights);
-  const auto* const table = static_cast<const T*>(any_table);
-  const int64_t second = columns - kHalf;
-
-  const int64_t row_bytes = width * sizeof(T);
-  const uintptr_t tile_address = reinterpret_cast<uintptr_t>(table) + column * sizeof(T);
-  const int64_t prefetch_end =
-      table_rows * row_bytes >= kPrefetchedTableBytes ? source_count - kLookahead : 0;
-  const bool fills_lines = (row_bytes | column * sizeof(T) | columns * sizeof(T)) % kLineBytes == 0;
-  const Store store =
-      wanted_store == Store::kPastCaches && !fills_lines ? Store::kElements : wanted_store;
-
-  for (int64_t row = 0; row + 1 < std::ssize(pointers); ++row) {
-    const int64_t begin = pointers[row];
-    const int64_t end = pointers[row + 1];
-    Sums<T, kHalf> left;
-    Sums<T, kHalf> right;
-    for (int64_t k = begin; k < end; ++k) {
-      if (k < prefetch_end) {
-        const uintptr_t ahead =
-            tile_address + static_cast<uintptr_t>(sources[k + kLookahead]) * row_bytes;
-        PrefetchLines<kHalfBytes>(ahead);
-        if constexpr (kHalfBytes >= kLineBytes)
-          PrefetchLines<kHalfBytes>(ahead + second * sizeof(T));
-        PrefetchLines<1>(ahead + columns * sizeof(T) - 1);
-      }
-      const int64_t source = sources[k];
-      if (HWY_UNLIKELY(static_cast<uint64_t>(source) >= static_cast<uint64_t>(table_rows)))
-        return false;
-      const T* const from = table + source * width + column;
-      left.Add(weights[k], from);
-      right.Add(weights[k], from + second);
-    }
-    left.Finish(divisor, end - begin, store, output, row * width + column);
-    right.Finish(divisor, end - begin, store, output, row * width + column + second);
-  }
-  if (store == Store::kPastCaches) hwy::FlushStream();
-  return true;
-}
-
-/// Picks the narrowest tile that covers `columns`.
-template <class T, class Index, int64_t kHalf>
-bool SumNarrowestTile(const RowSums& task, int64_t column, int64_t columns) {
-  if constexpr (kHalf > 1) {
-    if (columns <= kHalf) return SumNarrowestTile<T, Index, kHalf / 2>(task, column, columns);
-  }
-  return SumTile<T, Index, kHalf>(task, column, columns);
-}
-
-/// A table of one column leaves nothing to vectorise, but independent sums hide the adds' latency.
-template <class T, class Index>
-bool SumColumn(const RowSums& task) {
-  using L = OneLane<T>;
-  constexpr int64_t kChains = 4;
-  const auto* const sources = static_cast<const Index*>(task.sources);
-  const Weights<T> weights(task.weights);
-  const auto* const table = static_cast<const T*>(task.table);
-  const auto table_rows = static_cast<uint64_t>(task.table_rows);
-
-  for (int64_t row = 0; row + 1 < std::ssize(task.pointers); ++row) {
-    const int64_t end = task.pointers[row + 1];
-    int64_t k = task.pointers[row];
-    const int64_t terms = end - k;
-    std::array<Accumulator<T>, kChains> sums{};
-    while (k + kChains <= end) {
-      HWY_UNROLL(4)
-      for (auto& sum : sums) {
-        if (HWY_UNLIKELY(static_cast<uint64_t>(sources[k]) >= table_rows)) return false;
-        sum = L::MulAdd(weights[k], table + sources[k], sum);
-        ++k;
-      }
-    }
-    for (; k < end; ++k) {
-      if (HWY_UNLIKELY(static_cast<uint64_t>(sources[k]) >= table_rows)) return false;
-      sums[0] = L::MulAdd(weights[k], table + sources[k], sums[0]);
-    }
-    const auto total = Divide((sums[0] + sums[1]) + (sums[2] + sums[3]), task.divisor, terms);
-    if (task.store == Store::kAccumulators) {
-      static_cast<Accumulator<T>*>(task.output)[row] = total;
-    } else {
-      L::Store(total, static_cast<T*>(task.output) + row);
-    }
-  }
-  return true;
-}
-
 template <class T, class Index>
 bool SumRows(const RowSums& task) {
-  if (task.width == 1) return SumColumn<T, Index>(task);
-  constexpr int64_t kWidest = kSumRegisters * kFullLanes<T>;
-  for (int64_t column = task.first_column; column < task.end_column; column += kWidest) {
-    const int64_t columns = std::min(kWidest, task.end_column - column);
-    if (!SumNarrowestTile<T, Index, kWidest / 2>(task, column, columns)) return false;
+  if constexpr (!ComplexElement<T>) {
+    if (task.width == 1) return SumColumn<T, Index>(task);
   }
-  return true;
+  return SumTiles<T, Index>(task);
 }
 
 SumRowsFunction Choose(DType element, DType source) {
