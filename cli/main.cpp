@@ -17,6 +17,8 @@ constexpr const char* kTensorFiles =
     "A tensor file is .npy, .npz (SciPy's sparse), .mtx, .json or .txt. It is converted to the\n"
     "layout and dtype that the graph declares.\n\n";
 
+std::string NotEmpty(const std::string& file) { return file.empty() ? "expected a file" : ""; }
+
 void AddNamedFiles(CLI::App& command, const std::string& option, std::vector<NamedFile>& files,
                    const std::string& help) {
   const auto split = [option, &files](const std::vector<std::string>& values) {
@@ -52,14 +54,14 @@ void AddDeviceOptions(CLI::App& command, Arguments& arguments) {
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
   AddPlugins(command, arguments);
-  command.add_flag_callback(
-      "--no-fallback", [&] { arguments.session.fallback = false; },
-      "Refuse a node that has no kernel on the device, rather than use the CPU");
 }
 
 void AddGraphOptions(CLI::App& command, Arguments& arguments) {
   command.add_option("GRAPH", arguments.graph, "A graph in JSON")->type_name("")->required();
   AddDeviceOptions(command, arguments);
+  command.add_flag_callback(
+      "--no-fallback", [&] { arguments.session.fallback = false; },
+      "Refuse a node that has no kernel on the device, rather than use the CPU");
   command.add_flag_callback(
       "--no-optimize", [&] { arguments.session.optimize = false; },
       "Neither fold constants nor merge equal nodes");
@@ -70,7 +72,8 @@ void AddInputOptions(CLI::App& command, Arguments& arguments) {
                 "Feed an input from a tensor file; may be repeated");
   command
       .add_option("--inputs", arguments.feeds, "Feed inputs from one object of name to tensor JSON")
-      ->type_name("FEEDS.json");
+      ->type_name("FEEDS.json")
+      ->check(NotEmpty);
 }
 
 using Command = int (*)(const Arguments&);
@@ -94,7 +97,8 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
   run.add_flag("--json", arguments.json, "Print all outputs as tensor JSON, and nothing else");
   run.add_option("--profile", arguments.trace,
                  "Write a Chrome trace, and print the time of each node")
-      ->type_name("TRACE.json");
+      ->type_name("TRACE.json")
+      ->check(NotEmpty);
   AddGraphOptions(run, arguments);
 
   CLI::App& bench =
@@ -129,6 +133,7 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       ->type_name("")
       ->required();
   AddDeviceOptions(conform, arguments);
+  conform.add_flag("--no-fallback")->description("Changes nothing: cases never fall back");
 }
 
 int Main(int argc, char** argv) {

@@ -33,7 +33,9 @@ std::string ChromeTrace(const Profile& profile) {
 }
 
 std::string TimeTable(Profile profile) {
-  std::ranges::stable_sort(profile, std::greater(), &NodeTiming::duration);
+  std::ranges::sort(profile, {}, [](const NodeTiming& timing) {
+    return std::pair(-timing.duration, timing.node->id);
+  });
   double total = 0;
   for (const NodeTiming& timing : profile) total += Microseconds(timing.duration);
   std::string table = fmt::format("{:>10} {:>6}  node\n", "ms", "share");

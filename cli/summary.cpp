@@ -56,12 +56,12 @@ std::string Statistics(const Tensor& tensor) {
     const std::span<const T> values = tensor.values<T>();
     const auto nans = std::ranges::count_if(values, [](T value) { return std::isnan(+value); });
     if (nans > 0) return fmt::format(", {} NaN", nans);
-    double sum = 0;
+    long double sum = 0;
     for (const T value : values) sum += static_cast<double>(value);
     const auto [least, most] = std::minmax_element(values.begin(), values.end());
     return fmt::format(", from {} to {}, mean {:.4g}", Cell(tensor, least - values.begin()),
                        Cell(tensor, most - values.begin()),
-                       sum / static_cast<double>(values.size()));
+                       static_cast<double>(sum / values.size()));
   });
 }
 

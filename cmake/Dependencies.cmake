@@ -5,4 +5,5 @@ find_package(hwy REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(TBB 2021 REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
+# Not minizip: Debian 12's cannot read the ZIP64 records of an .npz file above 2 GiB.
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip>=1.7)

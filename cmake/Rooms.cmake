@@ -4,7 +4,9 @@ add_library(sporadic::sporadic ALIAS sporadic)
 target_compile_features(sporadic PUBLIC cxx_std_20)
 target_include_directories(sporadic PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_options(sporadic PRIVATE $<$<NOT:$<BOOL:${SPORADIC_SANITIZE}>>:LINKER:--no-undefined>)
+if(NOT SPORADIC_SANITIZE)
+  target_link_options(sporadic PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(sporadic PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

@@ -88,6 +88,8 @@ Verdict Judge(PrimitivePtr primitive, const Case& recorded, Dims dims,
     const Session session(trial->graph, options);
     outputs = session.Run(trial->inputs);
     variables = session.variables();
+  } catch (const UnexpectedError&) {
+    throw;
   } catch (const Error& refusal) {
     if (!recorded.error) throw;
     if (std::string_view(refusal.what()).find(primitive->name) == std::string_view::npos) {

@@ -32,12 +32,13 @@ std::vector<Tensor> OwnedParts(const AnyTensor& tensor) {
 }  // namespace
 
 FuncGraph& FuncGraph::operator=(FuncGraph&& other) noexcept {
+  owned_.swap(other.owned_);
   nodes_.swap(other.nodes_);
   nodes_by_name_.swap(other.nodes_by_name_);
   outputs_.swap(other.outputs_);
   outputs_by_name_.swap(other.outputs_by_name_);
-  for (const auto& node : nodes_) node->graph_ = this;
-  for (const auto& node : other.nodes_) node->graph_ = &other;
+  for (const auto& node : owned_) node->graph_ = this;
+  for (const auto& node : other.owned_) node->graph_ = &other;
   return *this;
 }
 
@@ -49,7 +50,8 @@ const Node& FuncGraph::Append(std::unique_ptr<Node> node, std::string name) {
   node->id = nodes_.size();
   node->graph_ = this;
   const Node& added = *node;
-  nodes_.push_back(std::move(node));
+  owned_.push_back(std::move(node));
+  nodes_.push_back(&added);
   nodes_by_name_.emplace(added.name, &added);
   return added;
 }
@@ -141,7 +143,7 @@ const CNode& FuncGraph::Apply(PrimitivePtr primitive, std::vector<Argument> inpu
              if (!defs[i].list && inputs[i].size() != 1) Fail("{} takes one tensor", defs[i].name);
              for (const Value value : inputs[i]) {
                ExpectOwn(value, defs[i].name);
-               if (defs[i].resource && !(IsVariable(value) && value.node->outputs.size() == 1)) {
+               if (defs[i].resource && (!IsVariable(value) || value.node->outputs.size() != 1)) {
                  Fail("{} must name a dense variable, which {} is not", defs[i].name,
                       Quote(ToString(value)));
                }
@@ -162,7 +164,8 @@ void FuncGraph::Output(std::string name, AnyValue value) {
   const std::vector<Value> parts = PartsOf(value);
   for (size_t i = 0; i < parts.size(); ++i) {
     const std::string& part = PartNames(LayoutOf(value))[i];
-    const std::string role = "output " + Quote(part.empty() ? name : name + "." + part);
+    const std::string role =
+        "output " + Quote(part.empty() ? name : fmt::format("{}.{}", name, part));
     ExpectOwn(parts[i], role);
     const Abstract& given = parts[i].abstract();
     if (!part.empty() && part != "values" && !dtypes::kIndex.contains(given.dtype)) {

@@ -39,6 +39,7 @@ std::string Placement(const CNode& node) {
 
 std::string Call(const CNode& node) {
   std::vector<std::string> arguments;
+  arguments.reserve(node.inputs.size() + node.attrs.size());
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     arguments.push_back(Group(node.inputs[i], node.primitive->inputs[i].list, Reference));
   }

@@ -118,6 +118,24 @@ std::vector<Tensor> CheckedParts(const AnyTensor& tensor, Layout layout,
   return parts;
 }
 
+void CheckPartsAgree(const AnyTensor& tensor) {
+  if (LayoutOf(tensor) == Layout::kDense) return;
+  const TensorSpec spec = SpecOf(tensor);
+  const std::vector<Abstract> declared = AbstractParts(spec);
+  const std::vector<Tensor> parts = PartsOf(tensor);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!declared[i].shape.Admits(parts[i].shape())) {
+      Fail("{} has shape {}; expected {}", PartNames(spec.layout)[i], parts[i].shape(),
+           declared[i].shape);
+    }
+  }
+  const size_t indices = spec.layout == Layout::kCoo ? 0 : 1;
+  const Tensor& values = parts[indices + 1];
+  if (values.rank() == 0 || values.dim(0) != parts[indices].dim(0)) {
+    Fail("values has shape {}, but indices has {} entries", values.shape(), parts[indices].dim(0));
+  }
+}
+
 std::string ToString(const TensorSpec& spec) {
   const std::string type = fmt::format("{}{}", spec.dtype, spec.shape);
   return spec.layout == Layout::kDense ? type : fmt::format("{} {}", spec.layout, type);

@@ -21,21 +21,21 @@ std::string ToString(Layout layout) {
   return layout == Layout::kCoo ? "coo" : "csr";
 }
 
-const AnyTensor& TensorMap::at(std::string_view name) const {
+const AnyTensor& TensorMap::at(std::string_view name) const& {
   const auto found = std::ranges::find(entries_, name, &Entry::first);
   if (found == entries_.end()) FailUnknown("tensor", name, NamesOf(entries_, &Entry::first));
   return found->second;
 }
 
-const Tensor& TensorMap::operator[](std::string_view name) const {
+const Tensor& TensorMap::operator[](std::string_view name) const& {
   return Get<Tensor>(*this, name, Layout::kDense);
 }
 
-const CooTensor& TensorMap::coo(std::string_view name) const {
+const CooTensor& TensorMap::coo(std::string_view name) const& {
   return Get<CooTensor>(*this, name, Layout::kCoo);
 }
 
-const CsrTensor& TensorMap::csr(std::string_view name) const {
+const CsrTensor& TensorMap::csr(std::string_view name) const& {
   return Get<CsrTensor>(*this, name, Layout::kCsr);
 }
 

@@ -2,6 +2,7 @@
 #include <sporadic/tensor.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 namespace sporadic {
@@ -14,6 +15,17 @@ Tensor::Tensor(DType dtype, Shape shape, const void* data, std::shared_ptr<const
       data_(data),
       owner_(std::move(owner)),
       memory_(&memory) {}
+
+Tensor& Tensor::operator=(Tensor&& other) noexcept {
+  dtype_ = other.dtype_;
+  borrowed_ = std::exchange(other.borrowed_, false);
+  shape_ = std::move(other.shape_);
+  size_ = std::exchange(other.size_, 0);
+  data_ = std::exchange(other.data_, nullptr);
+  owner_ = std::move(other.owner_);
+  memory_ = std::exchange(other.memory_, nullptr);
+  return *this;
+}
 
 int64_t Tensor::BufferSize(DType dtype, const Shape& shape, int64_t string_bytes) {
   int64_t bytes = 0;
@@ -93,6 +105,8 @@ int64_t Tensor::integer(int64_t i) const {
 
 void* Tensor::mutable_data() {
   if (borrowed_ || owner_.use_count() != 1) *this = Clone();
+  // The count is read relaxed, and another thread may have been reading until it let go just now.
+  std::atomic_thread_fence(std::memory_order_acquire);
   return const_cast<void*>(data_);
 }
 

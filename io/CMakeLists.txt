@@ -1,6 +1,3 @@
-# Not minizip: Debian 12's cannot read the ZIP64 records of an .npz file above 2 GiB.
-pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip>=1.7)
-
 sporadic_add_room(io
   SOURCES file.cpp file_batch.cpp graph_reader.cpp graph_writer.cpp json.cpp layout.cpp
           layout_coo.cpp layout_csr.cpp number.cpp tensor_file.cpp text.cpp

@@ -17,9 +17,7 @@ const Primitive& Definition() {
 class CopyKernel final : public KernelMod {
  public:
   void Launch(KernelContext& context) const override {
-    Tensor& copy = context.AllocateOutput(0);
-    context.stream().Copy(context.input(0), copy);
-    if (copy.is_on_host()) context.stream().Synchronize();
+    context.stream().Copy(context.input(0), context.AllocateOutput(0));
   }
 };
 

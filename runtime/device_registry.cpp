@@ -15,8 +15,8 @@ struct Entry {
 };
 
 struct Registry {
-  std::mutex mutex;
-  std::map<std::string, Entry, std::less<>> entries;
+  std::recursive_mutex mutex;  // Opening one device may load a library that registers another.
+  std::multimap<std::string, Entry, std::less<>> entries;
 };
 
 Registry& TheRegistry() {
@@ -30,6 +30,7 @@ const Device* Open(std::string_view name) {
   const std::scoped_lock lock(registry.mutex);
   const auto found = registry.entries.find(name);
   if (found == registry.entries.end()) return nullptr;
+  if (registry.entries.count(name) > 1) Fail("device {} is registered more than once", Quote(name));
   Entry& entry = found->second;
   if (!entry.device) entry.device = Within("device " + Quote(name), entry.open);
   return entry.device.get();
@@ -51,7 +52,7 @@ DeviceRegistration::DeviceRegistration(std::string name,
                                        std::function<std::unique_ptr<Device>()> open) {
   Registry& registry = TheRegistry();
   const std::scoped_lock lock(registry.mutex);
-  registry.entries.try_emplace(std::move(name), Entry{.open = std::move(open)});
+  registry.entries.emplace(std::move(name), Entry{.open = std::move(open)});
 }
 
 void LoadPlugin(const std::filesystem::path& library) {

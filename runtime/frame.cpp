@@ -3,6 +3,8 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 
+#include <algorithm>
+
 namespace sporadic {
 namespace {
 
@@ -22,15 +24,22 @@ class Frame::Context final : public KernelContext {
 
   const Tensor& input(size_t index, size_t list_element) const override {
     const size_t position = step_->input_starts.at(index) + list_element;
-    if (position >= step_->input_starts.at(index + 1)) Fail("the kernel reads past a list's end");
+    if (position >= step_->input_starts.at(index + 1)) {
+      throw UnexpectedError("the kernel reads past a list's end");
+    }
     return (*frame_)[step_->inputs[position]];
   }
 
-  Tensor& variable(size_t index) override {
-    if (!step_->primitive->stateful || !step_->primitive->inputs.at(index).resource) {
-      Fail("only a stateful operator's resource input can be updated");
+  void* MutableVariable(size_t index) override { return Variable(index).mutable_data(); }
+
+  void SetVariable(size_t index, Tensor value) override {
+    Tensor& variable = Variable(index);
+    if (!value.is_on_host() || value.dtype() != variable.dtype() ||
+        value.shape() != variable.shape()) {
+      Fail("the variable is {}{}, and cannot become {}{}", variable.dtype(), variable.shape(),
+           value.dtype(), value.shape());
     }
-    return frame_->variables_[&input(index, 0) - frame_->variables_.data()];
+    variable = value.is_borrowed() ? value.Clone() : std::move(value);
   }
 
   const Shape& output_shape(OutputId output) const override {
@@ -62,18 +71,27 @@ class Frame::Context final : public KernelContext {
         const DType dtype = node().outputs[index][element].dtype;
         const Shape& shape = output_shape({index, element});
         if (!made.defined() || made.dtype() != dtype || !shape.Admits(made.shape())) {
-          Fail("the kernel did not give {} as the {}{} that was inferred",
-               step_->primitive->outputs[index].name, dtype, shape);
+          throw UnexpectedError(
+              fmt::format("the kernel did not give {} as the {}{} that was inferred",
+                          step_->primitive->outputs[index].name, dtype, shape));
         }
       }
     }
   }
 
  private:
+  Tensor& Variable(size_t index) {
+    if (!step_->primitive->stateful || !step_->primitive->inputs.at(index).resource) {
+      throw UnexpectedError("only a stateful operator's resource input can be updated");
+    }
+    return frame_->variables_[&input(index, 0) - frame_->variables_.data()];
+  }
+
   Slot SlotOf(OutputId output) const {
     const Slot slot = step_->output_starts.at(output.index) + output.element;
-    if (slot >= step_->output_starts.at(output.index + 1))
-      Fail("the kernel writes past a list's end");
+    if (slot >= step_->output_starts.at(output.index + 1)) {
+      throw UnexpectedError("the kernel writes past a list's end");
+    }
     return slot;
   }
 
@@ -130,8 +148,9 @@ void Frame::Resize(const Step& step, StepState& state) const {
   size_t position = 0;
   bool is_unchanged = true;
   VisitSignature(step, [&](int64_t number) {
-    is_unchanged =
-        is_unchanged && position < state.signature.size() && state.signature[position++] == number;
+    if (position >= state.signature.size() || state.signature[position] != number)
+      is_unchanged = false;
+    ++position;
   });
   if (is_unchanged) return;
 
@@ -166,6 +185,11 @@ void Frame::Launch(size_t step_index) {
            step.kernel->Launch(context);
            context.CheckOutputs();
          });
+  // The host may read these outputs next. What the stream throws names its own node.
+  if (step.device != Plan::kHost &&
+      std::ranges::any_of(step.primitive->outputs, &OutputDef::on_host)) {
+    devices_[step.device].stream->Synchronize();
+  }
 }
 
 void Frame::Synchronize() {

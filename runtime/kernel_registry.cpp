@@ -9,7 +9,7 @@ namespace {
 
 struct Entry {
   std::string device;
-  DTypeSet supported;
+  std::vector<TypeRule> supported;
   KernelFactory factory;
 };
 
@@ -23,25 +23,33 @@ Registry& TheRegistry() {
   return registry;
 }
 
-DTypeSet DTypesOf(const CNode& node) {
-  DTypeSet used;
-  for (const Argument& argument : node.inputs) {
-    for (const Value value : argument) used = used | value.abstract().dtype;
+bool Meets(const CNode& node, const TypeRule& rule) {
+  const auto fits = [&](const TypeRule& declared, DType dtype) {
+    return rule.allowed.contains(dtype) ||
+           (!rule.variable.empty() && rule.variable != declared.variable);
+  };
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    for (const Value value : node.inputs[i]) {
+      if (!fits(node.primitive->inputs[i].type, value.abstract().dtype)) return false;
+    }
   }
-  for (const auto& output : node.outputs) {
-    for (const Abstract& element : output) used = used | element.dtype;
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    for (const Abstract& element : node.outputs[i]) {
+      if (!fits(node.primitive->outputs[i].type, element.dtype)) return false;
+    }
   }
-  return used;
+  return true;
 }
 
 }  // namespace
 
 KernelRegistration::KernelRegistration(PrimitivePtr primitive, std::string device,
-                                       KernelFactory factory, DTypeSet supported) {
+                                       KernelFactory factory, std::vector<TypeRule> supported) {
   Registry& registry = TheRegistry();
   const std::scoped_lock lock(registry.mutex);
   std::vector<Entry>& entries = registry.entries[&*primitive];
-  entries.insert(entries.begin(), Entry{std::move(device), supported, std::move(factory)});
+  entries.insert(entries.begin(),
+                 Entry{std::move(device), std::move(supported), std::move(factory)});
 }
 
 KernelFactory FindKernel(const CNode& node, std::string_view device) {
@@ -50,11 +58,12 @@ KernelFactory FindKernel(const CNode& node, std::string_view device) {
       !UsesHostMemory(FindDevice(device))) {
     return {};
   }
-  const DTypeSet used = DTypesOf(node);
+  const auto is_met = [&](const TypeRule& rule) { return Meets(node, rule); };
   Registry& registry = TheRegistry();
   const std::scoped_lock lock(registry.mutex);
   for (const Entry& entry : registry.entries[&*node.primitive]) {
-    if (entry.device == device && (used - entry.supported).size() == 0) return entry.factory;
+    if (entry.device == device && std::ranges::all_of(entry.supported, is_met))
+      return entry.factory;
   }
   return {};
 }

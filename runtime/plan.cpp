@@ -25,7 +25,7 @@ Tensor Upload(const Tensor& constant, const Device& device) {
 std::unique_ptr<KernelMod> MakeKernelFor(const CNode& node) {
   std::unique_ptr<KernelMod> kernel = MakeCopyKernel(node);
   if (!kernel) kernel = FindKernel(node, node.device)();
-  kernel->Init(node);
+  kernel->Init(InitContext(node));
   return kernel;
 }
 

@@ -5,16 +5,34 @@
 #include <sporadic/session.h>
 
 #include <algorithm>
-#include <list>
 #include <mutex>
 #include <shared_mutex>
 
 #include "binding.h"
 #include "passes/passes.h"
-#include "scheduler.h"
+#include "scheduler_pool.h"
 
 namespace sporadic {
 namespace {
+
+/// With std::shared_mutex alone, a steady overlap of readers keeps a writer out for ever.
+class FairSharedMutex {
+ public:
+  void lock() {
+    const std::scoped_lock turn(turnstile_);
+    mutex_.lock();
+  }
+  void lock_shared() {
+    const std::scoped_lock turn(turnstile_);
+    mutex_.lock_shared();
+  }
+  void unlock() { mutex_.unlock(); }
+  void unlock_shared() { mutex_.unlock_shared(); }
+
+ private:
+  std::mutex turnstile_;
+  std::shared_mutex mutex_;
+};
 
 FuncGraph Compile(const FuncGraph& source, const SessionOptions& options,
                   const ThreadPool& threads) {
@@ -26,6 +44,8 @@ FuncGraph Compile(const FuncGraph& source, const SessionOptions& options,
     Within([&] { return Describe(*call); }, [&] { FindDevice(call->device); });
   }
   FuncGraph graph = EliminateDeadCode(source);
+  // Folding would hide that the device has no kernel for a node on constants.
+  if (!options.fallback) Place(graph, options);
   if (options.optimize) {
     graph = FoldConstants(graph, threads);
     graph = EliminateCommonSubexpressions(graph);
@@ -54,7 +74,8 @@ class Session::Impl {
         plan_(MakePlan(graph_)),
         input_binding_(graph_, Binding::Of::kInputs),
         variable_binding_(graph_, Binding::Of::kVariables),
-        variables_(InitialValues(graph_)) {}
+        variables_(InitialValues(graph_)),
+        schedulers_(plan_, threads_, variables_) {}
 
   const FuncGraph& graph() const { return graph_; }
 
@@ -69,12 +90,14 @@ class Session::Impl {
     } else if (!variables_.empty()) {
       reading.lock();
     }
-    std::vector<Tensor> parts = Lease(*this).scheduler().Run(inputs, profile);
+    std::vector<Tensor> parts = schedulers_.Run(inputs, profile);
 
     TensorMap outputs;
     auto next = parts.begin();
     for (const auto& [name, value] : graph_.outputs()) {
-      outputs.Add(name, MapParts(value, [&](Value) { return std::move(*next++); }));
+      AnyTensor output = MapParts(value, [&](Value) { return std::move(*next++); });
+      Within([&] { return "output " + Quote(name); }, [&] { CheckPartsAgree(output); });
+      outputs.Add(name, std::move(output));
     }
     return outputs;
   }
@@ -96,40 +119,16 @@ class Session::Impl {
   }
 
  private:
-  /// An idle scheduler, or a new one, for the length of a run. Handing it back cannot fail.
-  class Lease {
-   public:
-    explicit Lease(Impl& session) : session_(&session) {
-      std::unique_lock lock(session.idle_mutex_);
-      if (!session.idle_.empty()) held_.splice(held_.end(), session.idle_, session.idle_.begin());
-      lock.unlock();
-      if (held_.empty()) held_.emplace_back(session.plan_, session.threads_, session.variables_);
-    }
-    Lease(const Lease&) = delete;
-    Lease& operator=(const Lease&) = delete;
-    ~Lease() {
-      const std::scoped_lock lock(session_->idle_mutex_);
-      session_->idle_.splice(session_->idle_.begin(), held_);
-    }
-
-    Scheduler& scheduler() { return held_.front(); }
-
-   private:
-    Impl* session_;
-    std::list<Scheduler> held_;
-  };
-
   const ThreadPool threads_;
   const FuncGraph graph_;
   const Plan plan_;
   const Binding input_binding_;
   const Binding variable_binding_;
 
-  std::shared_mutex variables_mutex_;
+  FairSharedMutex variables_mutex_;
   std::vector<Tensor> variables_;
 
-  std::mutex idle_mutex_;
-  std::list<Scheduler> idle_;
+  SchedulerPool schedulers_;
 };
 
 Session::Session(const FuncGraph& graph, const SessionOptions& options)

@@ -7,6 +7,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
 #include <exception>
 #include <mutex>
 #include <optional>
@@ -15,6 +16,9 @@ namespace sporadic {
 namespace {
 
 constexpr int kMostThreads = 1024;
+/// Enough to try a result's independence of the threads on a small machine. More would gain
+/// nothing, and oneTBB ends the process if the system refuses it a thread.
+constexpr int kMostOversubscribed = 16;
 
 int Cores() { return tbb::info::default_concurrency(); }
 
@@ -30,7 +34,8 @@ struct ThreadPool::Arena {
   tbb::task_arena tasks;
 };
 
-ThreadPool::ThreadPool(int threads) : size_(threads == 0 ? Cores() : threads) {
+ThreadPool::ThreadPool(int threads)
+    : size_(threads == 0 ? Cores() : std::min(threads, std::max(Cores(), kMostOversubscribed))) {
   if (threads < 0 || threads > kMostThreads) {
     Fail("threads = {} is outside [0, {}]", threads, kMostThreads);
   }

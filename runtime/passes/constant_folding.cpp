@@ -82,7 +82,7 @@ FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads) {
   size_t next = 0;
   for (const auto& node : graph.nodes()) {
     if (!fixed[node->id] || node->as<CNode>() == nullptr) rewriter.Copy(*node);
-    for (; next < frontier.size() && frontier[next].node == node.get(); ++next) {
+    for (; next < frontier.size() && frontier[next].node == node; ++next) {
       std::string name = ToString(frontier[next]);
       if (name != node->name) name = rewriter.FreshName(name);
       rewriter.Replace(frontier[next], rewriter.target().Constant(name, results[next]));

@@ -45,7 +45,8 @@ TEST_F(Program, RunsTheExampleAndWritesItsOutput) {
   ASSERT_EQ(Call("run " + example + " --output pooled=pooled.npy"), 0) << err;
   EXPECT_THAT(out, StartsWith("pooled: float32[4, 5], from "));
   // Brazil, alone in its group, has ten neighbours, and each of them borders it back.
-  EXPECT_EQ(std::get<Tensor>(ReadTensor(folder / "pooled.npy")).values<float>()[2 * 5 + 1], 10);
+  const auto pooled = std::get<Tensor>(ReadTensor(folder / "pooled.npy"));
+  EXPECT_EQ(pooled.values<float>()[2 * 5 + 1], 10);
 }
 
 TEST_F(Program, PrintsNothingButJsonWhenAsked) {
@@ -81,7 +82,8 @@ TEST_F(Program, RefusesBadInputWithStatusOneAndTouchesNoFile) {
 TEST_F(Program, RefusesWrongUsageWithStatusTwo) {
   for (const char* arguments :
        {"", "fly", "run", "run graph.json --fast", "run graph.json --input adj",
-        "run graph.json --threads 0", "bench graph.json --repeat x", "conform"}) {
+        "run graph.json --threads 0", "bench graph.json --repeat x", "conform",
+        "run graph.json --profile ''"}) {
     EXPECT_EQ(Call(arguments), 2) << arguments;
     EXPECT_NE(err, "") << arguments;
   }

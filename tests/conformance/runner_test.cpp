@@ -41,6 +41,14 @@ TEST(Conformance, PassesARefusalOnlyIfItIsTheOperators) {
               HasSubstr("malformed"));
 }
 
+TEST(Conformance, DoesNotTakeABrokenKernelForARefusal) {
+  const CaseResult result =
+      Judge("TestBucket",
+            R"("attrs": {"count": 1}, "error": "", "inputs": {"x": )" + Ints("[1]") + "}", "mock");
+  EXPECT_EQ(result.verdict, kFailed);
+  EXPECT_THAT(result.reason, HasSubstr("the kernel did not give buckets"));
+}
+
 TEST(Conformance, ChecksListsAndVariables) {
   const std::string split = R"("attrs": {"count": 2}, "inputs": {"x": )" + Ints("[1, 2]") +
                             R"(}, "outputs": {"total": )" + Ints("2") + R"(, "buckets": [)" +

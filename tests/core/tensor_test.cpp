@@ -112,9 +112,18 @@ TEST(Tensor, StringsKeepEveryByte) {
 }
 
 TEST(Tensor, RefusesTheWrongElementType) {
-  EXPECT_EQ(Refusal([] { Tensor::Scalar(1.0).values<float>(); }),
-            "the tensor holds float64, not float32");
-  EXPECT_THAT(Refusal([] { Tensor().values<bool>(); }), HasSubstr("undefined"));
+  EXPECT_EQ(Refusal([] { Tensor::Scalar(1.0).integer(0); }),
+            "the tensor holds float64, not int32 or int64");
+  const Tensor floats = Tensor::Scalar(1.0F);
+  EXPECT_THAT(Refusal([&] { floats.values<double>(); }), HasSubstr("float32, not float64"));
+}
+
+TEST(Tensor, IsUndefinedOnceMovedFrom) {
+  std::vector<Tensor> tensors{Tensor::Zeros(DType::kBool, {1, 1, 1, 1, 1, 1})};
+  const Tensor moved = std::move(tensors[0]);
+  EXPECT_EQ(moved.rank(), 6);
+  EXPECT_EQ(tensors[0].rank(), 0);
+  EXPECT_THAT(Refusal([&] { tensors[0].values<bool>(); }), HasSubstr("undefined"));
 }
 
 }  // namespace

@@ -40,6 +40,12 @@ output y = f
               HasSubstr(R"(node "f" (TestForward): device "mock" has no kernel)"));
 }
 
+TEST_F(OnMock, FoldingDoesNotHideAMissingKernel) {
+  graph.Output("y", graph.Apply(kPrimTestForward, {graph.Constant("c", Ints({1}))}).output());
+  EXPECT_THAT(Refusal([&] { Session(graph, {.device = "mock", .fallback = false}); }),
+              HasSubstr("no kernel"));
+}
+
 TEST_F(OnMock, KernelsAreChosenByDType) {
   const Value ints = graph.Input("ints", DType::kInt64);
   graph.Output("y", Add(ints, ints, "y"));

@@ -32,6 +32,22 @@ TEST(Session, ChecksASparseInputsDenseShapeAndAddsItsBatchPointers) {
             R"(input "a": got the dense shape [1, 5]; expected [1, 4])");
 }
 
+TEST(Session, RefusesASparseOutputWhosePartsDisagree) {
+  FuncGraph graph;
+  graph.Output("s",
+               CooValue{graph.Constant("", Tensor::Of<int64_t>({0, 1}, {2, 1})),
+                        graph.Input("values", DType::kInt64), graph.Input("shape", DType::kInt64)});
+  const Session session(graph);
+  const auto refusal = [&](const Tensor& values, const Tensor& shape) {
+    return Refusal([&] { session.Run({{"values", values}, {"shape", shape}}); });
+  };
+  EXPECT_EQ(refusal(Ints({5, 6}), Ints({2})), "(accepted)");
+  EXPECT_EQ(refusal(Ints({5}), Ints({2})),
+            R"(output "s": values has shape [1], but indices has 2 entries)");
+  EXPECT_THAT(refusal(Ints({5, 6}), Ints({2, 2})), HasSubstr("indices has shape [2, 1]"));
+  EXPECT_THAT(refusal(Ints({5, 6}), Ints({-2})), HasSubstr("negative"));
+}
+
 TEST(Session, RunsListsStringsAndSizesThatDependOnTheData) {
   FuncGraph graph;
   const Value words = graph.Input("words", DType::kString);

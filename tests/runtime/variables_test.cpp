@@ -70,6 +70,17 @@ TEST_F(Variables, ConcurrentUpdatesAreNotLost) {
   EXPECT_THAT(session.variables()["total"], IsTensor(Ints({2001, 2002})));
 }
 
+TEST_F(Variables, AKernelCannotLeaveThemBorrowedOrReshaped) {
+  graph.Apply(kPrimTestAssign, {total, graph.Input("value", DType::kInt64)});
+  const Session session(graph);
+  std::vector<int64_t> memory{7, 8};
+  session.Run({{"step", Ints({0, 0})}, {"value", Tensor::Borrow(memory.data(), {2})}});
+  memory[0] = 0;
+  EXPECT_THAT(Refusal([&] { session.Run({{"step", Ints({0, 0})}, {"value", Ints({1})}}); }),
+              HasSubstr("cannot become int64[1]"));
+  EXPECT_THAT(session.variables()["total"], IsTensor(Ints({7, 8})));
+}
+
 TEST_F(Variables, AreSetAllOrNone) {
   graph.Variable("other", Ints({0}));
   Session session(graph);

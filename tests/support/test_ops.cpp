@@ -52,8 +52,8 @@ class AddKernel final : public KernelMod {
 };
 
 class JoinKernel final : public KernelMod {
-  void Init(const CNode& node) override {
-    separator_ = std::get<std::string>(node.attrs.at("separator"));
+  void Init(const InitContext& context) override {
+    separator_ = context.attr<std::string>("separator");
   }
 
   void Launch(KernelContext& context) const override {
@@ -89,10 +89,18 @@ class BucketKernel final : public KernelMod {
 
 class AccumulateKernel final : public KernelMod {
   void Launch(KernelContext& context) const override {
-    const auto total = context.variable(0).mutable_values<int64_t>();
+    auto* total = static_cast<int64_t*>(context.MutableVariable(0));
     const auto step = context.input(1).values<int64_t>();
-    for (size_t i = 0; i < total.size(); ++i) total[i] += step[step.size() - 1 - i];
+    for (size_t i = 0; i < step.size(); ++i) total[i] += step[step.size() - 1 - i];
   }
+};
+
+class AssignKernel final : public KernelMod {
+  void Launch(KernelContext& context) const override { context.SetVariable(0, context.input(1)); }
+};
+
+class BrokenKernel final : public KernelMod {
+  void Launch(KernelContext& /*context*/) const override {}
 };
 
 class ForwardKernel final : public KernelMod {
@@ -141,6 +149,14 @@ GVAR_DEF(PrimitivePtr, kPrimTestAccumulate,
              .stateful = true,
              .infer = InferAccumulate});
 
+GVAR_DEF(PrimitivePtr, kPrimTestAssign,
+         Primitive{.name = "TestAssign",
+                   .summary = "Replaces a variable.",
+                   .inputs = {{.name = "resource", .resource = true}, {"value"}},
+                   .outputs = {},
+                   .stateful = true,
+                   .infer = [](InferContext&) {}});
+
 GVAR_DEF(PrimitivePtr, kPrimTestForward,
          Primitive{
              .name = "TestForward",
@@ -157,11 +173,13 @@ namespace {
 
 const KernelRegistration kKernels[] = {
     {kPrimTestAdd, "cpu", MakeKernel<AddKernel>()},
-    {kPrimTestAdd, "mock", MakeKernel<AddKernel>(), DType::kFloat32},
+    {kPrimTestAdd, "mock", MakeKernel<AddKernel>(), {{DType::kFloat32, "T"}}},
     {kPrimTestJoin, "cpu", MakeKernel<JoinKernel>()},
     {kPrimTestBucket, "cpu", MakeKernel<BucketKernel>()},
     {kPrimTestAccumulate, "cpu", MakeKernel<AccumulateKernel>()},
+    {kPrimTestAssign, "cpu", MakeKernel<AssignKernel>()},
     {kPrimTestForward, "cpu", MakeKernel<ForwardKernel>()},
+    {kPrimTestBucket, "mock", MakeKernel<BrokenKernel>()},
 };
 
 }  // namespace

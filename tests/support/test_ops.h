@@ -12,10 +12,12 @@ extern const PrimitivePtr kPrimTestAdd;
 /// (pieces list of string [N]) -> joined string [N], with the attribute `separator` = "-".
 extern const PrimitivePtr kPrimTestJoin;
 /// (x int64 [N]) -> buckets list of int64 [?], total int64 []: x split by its remainder modulo the
-/// required attribute `count`.
+/// required attribute `count`. Its kernel on "mock" is broken: it gives no output.
 extern const PrimitivePtr kPrimTestBucket;
 /// (resource int64 [N], step int64 [N]), stateful: adds step, reversed, to the variable in place.
 extern const PrimitivePtr kPrimTestAccumulate;
+/// (resource, value), stateful: replaces the variable.
+extern const PrimitivePtr kPrimTestAssign;
 /// (x) -> y, which is x itself, uncopied. It has one optional attribute of each type: `flag`,
 /// `count`, `scale`, `label`, `counts`, `scales` and `labels`.
 extern const PrimitivePtr kPrimTestForward;

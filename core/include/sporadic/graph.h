@@ -3,6 +3,7 @@
 #include <sporadic/ir.h>
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -30,7 +31,7 @@ class SPORADIC_API FuncGraph {
 
   Value Input(std::string name, DType dtype, Shape shape = Shape::Unknown());
   CooValue CooInput(std::string name, DType dtype, Shape shape = Shape::Unknown());
-  CsrValue CsrInput(std::string name, DType dtype, Shape shape = Shape::Unknown(2),
+  CsrValue CsrInput(std::string name, DType dtype, Shape shape = Shape::Unknown(),
                     DType index_dtype = DType::kInt32);
   AnyValue Input(std::string name, TensorSpec spec);
 
@@ -50,8 +51,8 @@ class SPORADIC_API FuncGraph {
 
   void Output(std::string name, AnyValue value);
 
-  const std::vector<std::unique_ptr<AnfNode>>& nodes() const { return nodes_; }
-  const std::vector<NamedValue>& outputs() const { return outputs_; }
+  std::span<const AnfNode* const> nodes() const { return nodes_; }
+  std::span<const NamedValue> outputs() const { return outputs_; }
   /// The parameters that a run must be fed.
   std::vector<const Parameter*> inputs() const;
   /// These refuse an unknown name, suggesting the nearest.
@@ -66,7 +67,8 @@ class SPORADIC_API FuncGraph {
   std::string GenerateName(std::string_view stem) const;
   void ExpectOwn(Value value, std::string_view role) const;
 
-  std::vector<std::unique_ptr<AnfNode>> nodes_;
+  std::vector<std::unique_ptr<AnfNode>> owned_;
+  std::vector<const AnfNode*> nodes_;
   std::unordered_map<std::string_view, const AnfNode*> nodes_by_name_;
   std::vector<NamedValue> outputs_;
   std::unordered_map<std::string, size_t> outputs_by_name_;

@@ -4,6 +4,7 @@
 #include <sporadic/primitive.h>
 #include <sporadic/sparse.h>
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <utility>
@@ -75,6 +76,7 @@ struct SPORADIC_API ValueNode final : AnfNode {
 /// What a node gets for one declared input: a value, or a list of them.
 struct Argument : std::vector<Value> {
   Argument() = default;
+  Argument(std::initializer_list<Value> list) : vector(list) {}
   Argument(Value value) : vector{value} {}                        // NOLINT(*-explicit-*)
   Argument(std::vector<Value> list) : vector(std::move(list)) {}  // NOLINT(*-explicit-*)
 };

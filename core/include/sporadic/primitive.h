@@ -56,7 +56,7 @@ struct OutputDef {
   std::string name;
   TypeRule type = {};
   bool list = false;
-  /// Kernels write it in host memory: it is likely to feed a `shape_like` input.
+  /// In host memory, as it is likely to feed a `shape_like` input. A device is waited for.
   bool on_host = false;
 };
 

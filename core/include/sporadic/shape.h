@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace sporadic {
@@ -24,6 +25,18 @@ class SPORADIC_API Shape {
   explicit Shape(std::span<const int64_t> dims) {
     for (const int64_t dim : dims) push_back(dim);
   }
+  Shape(const Shape&) = default;
+  Shape& operator=(const Shape&) = default;
+  /// These leave a scalar's shape behind.
+  Shape(Shape&& other) noexcept { *this = std::move(other); }
+  Shape& operator=(Shape&& other) noexcept {
+    rank_ = std::exchange(other.rank_, 0);
+    local_ = other.local_;
+    spilled_ = std::exchange(other.spilled_, {});
+    return *this;
+  }
+  ~Shape() = default;
+
   /// `rank` unknown dims; by default, the rank is unknown too.
   static Shape Unknown(int64_t rank = kUnknown);
 

@@ -62,10 +62,15 @@ class SPORADIC_API TensorMap {
   }
 
   /// These refuse an unknown name, and all but `at` a tensor of another layout.
-  const AnyTensor& at(std::string_view name) const;
-  const Tensor& operator[](std::string_view name) const;
-  const CooTensor& coo(std::string_view name) const;
-  const CsrTensor& csr(std::string_view name) const;
+  const AnyTensor& at(std::string_view name) const&;
+  const Tensor& operator[](std::string_view name) const&;
+  const CooTensor& coo(std::string_view name) const&;
+  const CsrTensor& csr(std::string_view name) const&;
+  /// From a temporary, such as the result of a run, they return copies, which share the buffers.
+  AnyTensor at(std::string_view name) const&& { return at(name); }
+  Tensor operator[](std::string_view name) const&& { return (*this)[name]; }
+  CooTensor coo(std::string_view name) const&& { return coo(name); }
+  CsrTensor csr(std::string_view name) const&& { return csr(name); }
 
   size_t size() const { return entries_.size(); }
   auto begin() const { return entries_.begin(); }

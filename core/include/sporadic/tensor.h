@@ -21,6 +21,12 @@ class SPORADIC_API Tensor {
  public:
   /// No tensor; see `defined()`.
   Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor& operator=(const Tensor&) = default;
+  /// These leave no tensor behind.
+  Tensor(Tensor&& other) noexcept { *this = std::move(other); }
+  Tensor& operator=(Tensor&& other) noexcept;
+  ~Tensor() = default;
 
   /// Copies `values`, as a vector or into `shape`.
   template <class T>
@@ -63,14 +69,17 @@ class SPORADIC_API Tensor {
 
   /// The elements of a host tensor. Refuses a `T` that is not the dtype's.
   template <class T>
-  std::span<const T> values() const {
+  std::span<const T> values() const& {
     static_assert(DTypeOf<T>() != DType::kString, "use string(i)");
     ExpectOnHost(DTypeOf<T>());
     return {static_cast<const T*>(data_), static_cast<size_t>(size_)};
   }
+  /// The span would outlive a temporary: keep the tensor in a variable.
+  template <class T>
+  void values() const&& = delete;
   /// As `values`, after taking a private copy if the buffer is shared or borrowed.
   template <class T>
-  std::span<T> mutable_values() {
+  std::span<T> mutable_values() & {
     const size_t count = values<T>().size();
     return {static_cast<T*>(mutable_data()), count};
   }

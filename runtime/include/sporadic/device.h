@@ -16,7 +16,8 @@ class SPORADIC_API Stream {
   /// Queues a copy between the host's memory and the device's, in either direction. A source on
   /// the host may be reused as soon as this returns.
   virtual void Copy(const Tensor& from, Tensor& to) = 0;
-  /// Waits for all queued work. Throws `Error` if some of it refused its data.
+  /// Waits for all queued work. If some of it refused its data, throws an `Error` that names that
+  /// node, and is then ready for the next run.
   virtual void Synchronize() = 0;
 };
 
@@ -30,7 +31,7 @@ class SPORADIC_API Device {
 };
 
 /// As a static object, registers a device. `open` runs when the device is first asked for, and
-/// throws an `Error` that says what is missing if it cannot be had.
+/// throws an `Error` that says what is missing if it cannot be had. A name can be taken once.
 struct SPORADIC_API DeviceRegistration {
   DeviceRegistration(std::string name, std::function<std::unique_ptr<Device>()> open);
 };

@@ -40,9 +40,12 @@ class SPORADIC_API KernelContext {
       return std::tie(input(kIndex)...);
     }(std::make_index_sequence<kCount>());
   }
-  /// The variable that a stateful node's `resource` input names. Write or replace it only when
-  /// nothing can fail any more, and keep its dtype and shape.
-  virtual Tensor& variable(size_t index) = 0;
+
+  /// These update the variable that a stateful node's `resource` input names; call them only when
+  /// nothing can fail any more. The first gives its elements to write, in place unless an earlier
+  /// value is still held. The second refuses another dtype or shape.
+  virtual void* MutableVariable(size_t index) = 0;
+  virtual void SetVariable(size_t index, Tensor value) = 0;
 
   /// As inferred for this launch: only dims that depend on the data are `kUnknown`.
   virtual const Shape& output_shape(OutputId output) const = 0;
@@ -83,12 +86,28 @@ class SPORADIC_API KernelContext {
   virtual void RunTasks(int64_t count, const std::function<void(int64_t)>& task) const = 0;
 };
 
+/// What a kernel can know before the first run.
+class InitContext {
+ public:
+  explicit InitContext(const CNode& node) : node_(&node) {}
+
+  /// It lives as long as the kernel. The abstracts of its inputs have the values of constants.
+  const CNode& node() const { return *node_; }
+  template <class T>
+  const T& attr(const std::string& name) const {
+    return std::get<T>(node_->attrs.at(name));
+  }
+
+ private:
+  const CNode* node_;
+};
+
 /// One operator on one device. A session makes one for each node and shares it among its runs.
 class SPORADIC_API KernelMod {
  public:
   virtual ~KernelMod() = default;
-  /// Runs once: reads attributes and dtypes, and may prepare the inputs whose abstract has a value.
-  virtual void Init(const CNode& /*node*/) {}
+  /// Runs once: reads attributes and dtypes, and may prepare constant inputs.
+  virtual void Init(const InitContext& /*context*/) {}
   /// Gives every output. It refuses data by throwing `Error`; the node's name is added.
   virtual void Launch(KernelContext& context) const = 0;
 };
@@ -101,11 +120,12 @@ KernelFactory MakeKernel(Arguments... arguments) {
   return [=] { return std::make_unique<Mod>(arguments...); };
 }
 
-/// As a static object, registers a kernel for the nodes whose inputs and outputs all have one of
-/// `supported`. Where several fit, the latest wins, so a plugin can replace one of ours.
+/// As a static object, registers a kernel for the nodes that meet each rule of `supported`. A rule
+/// such as `{dtypes::kFloat, "T"}` holds for that type variable; one without a variable, for every
+/// input and output. Where several kernels fit, the latest wins, so a plugin can replace ours.
 struct SPORADIC_API KernelRegistration {
   KernelRegistration(PrimitivePtr primitive, std::string device, KernelFactory factory,
-                     DTypeSet supported = dtypes::kAll);
+                     std::vector<TypeRule> supported = {});
 };
 
 /// The devices that have a kernel for some form of `primitive`, in order of name.

@@ -11,8 +11,8 @@ namespace sporadic {
 
 struct SessionOptions {
   std::string device = "cpu";
-  /// How many threads share the large work, from 1 to 1,024; 0 for one a core. No result depends
-  /// on it.
+  /// How many threads may share the large work, up to 1,024; 0 for one a core. No more start than
+  /// there are cores, or 16 if that is more. No result depends on it.
   int threads = 0;
   /// Whether a node that has no kernel on its device runs on the CPU, or is refused.
   bool fallback = true;
@@ -49,6 +49,7 @@ class SPORADIC_API Session {
   void SetVariables(const TensorMap& values);
 
   /// What runs: the graph after the passes, with each node's device and the copies between them.
+  /// It is for reading: add no node through its values.
   const FuncGraph& graph() const;
 
  private:

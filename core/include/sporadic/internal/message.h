@@ -17,6 +17,12 @@
 
 namespace sporadic {
 
+/// No verdict on the input: a broken kernel, or an exception that is not ours.
+class UnexpectedError : public Error {
+ public:
+  using Error::Error;
+};
+
 template <class... Args>
 [[noreturn]] void Fail(fmt::format_string<Args...> format, Args&&... args) {
   throw Error(fmt::format(format, std::forward<Args>(args)...));
@@ -28,17 +34,21 @@ template <class Place, class Action>
 decltype(auto) Within(const Place& place, const Action& action) {
   const auto located = [&](std::string_view cause) {
     if constexpr (std::is_invocable_v<Place>) {
-      return Error(fmt::format("{}: {}", place(), cause));
+      return fmt::format("{}: {}", place(), cause);
     } else {
-      return Error(fmt::format("{}: {}", place, cause));
+      return fmt::format("{}: {}", place, cause);
     }
   };
   try {
     return action();
+  } catch (const UnexpectedError& error) {
+    throw UnexpectedError(located(error.what()));
+  } catch (const Error& error) {
+    throw Error(located(error.what()));
   } catch (const std::bad_alloc&) {
-    throw located("out of memory");
+    throw UnexpectedError(located("out of memory"));
   } catch (const std::exception& error) {
-    throw located(error.what());
+    throw UnexpectedError(located(error.what()));
   }
 }
 

@@ -61,6 +61,9 @@ TensorSpec SpecOf(const AnyTensor& tensor);
 std::vector<Tensor> CheckedParts(const AnyTensor& tensor, Layout layout,
                                  const std::vector<Abstract>& expected);
 
+/// Refuses parts whose ranks and lengths do not go together. Their indices are not read.
+void CheckPartsAgree(const AnyTensor& tensor);
+
 /// Such as "float32[?, 64]" or "csr float32[?, ?]".
 std::string ToString(const TensorSpec& spec);
 
