@@ -43,18 +43,18 @@ class Frame::Context final : public KernelContext {
   }
 
   const Shape& output_shape(OutputId output) const override {
-    return state_->output_shapes[SlotOf(output) - step_->output_starts[0]];
+    return Inferred(SlotOf(output)).shape;
   }
 
   Tensor& AllocateOutput(OutputId output, Shape shape, int64_t string_bytes) override {
-    Tensor& tensor = frame_->made_[SlotOf(output)];
-    const OutputDef& def = step_->primitive->outputs[output.index];
-    const DType dtype = node().outputs[output.index][output.element].dtype;
+    const Slot slot = SlotOf(output);
+    const OutputDef& def = *Inferred(slot).def;
+    const DType dtype = Inferred(slot).dtype;
     BufferPool& pool = frame_->devices_[def.on_host ? Plan::kHost : step_->device].pool;
     auto block = Within([&] { return fmt::format("{} of shape {}", def.name, shape); },
                         [&] { return pool.Take(Tensor::BufferSize(dtype, shape, string_bytes)); });
-    tensor = Tensor::Adopt(dtype, std::move(shape), std::move(block), pool.memory());
-    return tensor;
+    return frame_->made_[slot] =
+               Tensor::Adopt(dtype, std::move(shape), std::move(block), pool.memory());
   }
 
   void SetOutput(OutputId output, Tensor tensor) override {
@@ -65,21 +65,21 @@ class Frame::Context final : public KernelContext {
 
   /// Later kernels trust inference, so a kernel that departs from it must not get past.
   void CheckOutputs() const {
-    for (size_t index = 0; index < node().outputs.size(); ++index) {
-      for (size_t element = 0; element < node().outputs[index].size(); ++element) {
-        const Tensor& made = frame_->made_[SlotOf({index, element})];
-        const DType dtype = node().outputs[index][element].dtype;
-        const Shape& shape = output_shape({index, element});
-        if (!made.defined() || made.dtype() != dtype || !shape.Admits(made.shape())) {
-          throw UnexpectedError(
-              fmt::format("the kernel did not give {} as the {}{} that was inferred",
-                          step_->primitive->outputs[index].name, dtype, shape));
-        }
+    for (Slot slot = step_->output_starts.front(); slot < step_->output_starts.back(); ++slot) {
+      const Tensor& made = frame_->made_[slot];
+      const auto& [def, dtype, shape] = Inferred(slot);
+      if (!made.defined() || made.dtype() != dtype || !shape.Admits(made.shape())) {
+        throw UnexpectedError(fmt::format(
+            "the kernel did not give {} as the {}{} that was inferred", def->name, dtype, shape));
       }
     }
   }
 
  private:
+  const InferredOutput& Inferred(Slot slot) const {
+    return state_->outputs[slot - step_->output_starts.front()];
+  }
+
   Tensor& Variable(size_t index) {
     if (!step_->primitive->stateful || !step_->primitive->inputs.at(index).resource) {
       throw UnexpectedError("only a stateful operator's resource input can be updated");
@@ -163,12 +163,17 @@ void Frame::Resize(const Step& step, StepState& state) const {
     }
   }
   state.signature.clear();
-  state.output_shapes.clear();
-  for (auto& output : Infer(*step.primitive, step.node->attrs, std::move(inputs))) {
-    for (Abstract& element : output) state.output_shapes.push_back(std::move(element.shape));
-  }
-  if (state.output_shapes.size() != step.output_starts.back() - step.output_starts.front()) {
-    Fail("the length of a list output must follow from the attributes and the input lists");
+  state.outputs.clear();
+  auto outputs = Infer(*step.primitive, step.node->attrs, std::move(inputs));
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const std::vector<Abstract>& declared = step.node->outputs[index];
+    if (!std::ranges::equal(outputs[index], declared, {}, &Abstract::dtype, &Abstract::dtype)) {
+      throw UnexpectedError("inference has changed an output's dtype, or the length of a list");
+    }
+    for (Abstract& element : outputs[index]) {
+      state.outputs.push_back(
+          {&step.primitive->outputs[index], element.dtype, std::move(element.shape)});
+    }
   }
   VisitSignature(step, [&](int64_t number) { state.signature.push_back(number); });
 }

@@ -34,10 +34,16 @@ class Frame {
  private:
   class Context;
 
+  struct InferredOutput {
+    const OutputDef* def;
+    DType dtype;
+    Shape shape;
+  };
+
   struct StepState {
-    /// The dims and `shape_like` values for which `output_shapes` was inferred; empty before that.
+    /// The dims and `shape_like` values for which `outputs` was inferred; empty before that.
     std::vector<int64_t> signature;
-    std::vector<Shape> output_shapes;
+    std::vector<InferredOutput> outputs;  // One for each of the step's output slots.
     std::vector<std::shared_ptr<void>> scratch;
   };
 

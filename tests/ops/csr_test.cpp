@@ -73,6 +73,7 @@ TEST(CsrProduct, IsExactWhenItPrefetchesAndStreams) {
   std::mt19937 random(3);
   Pattern pattern(random, 300, 4000, 100);
   pattern.shape[0] = 90'000;
+  ExpectExactProduct(random, pattern, DType::kFloat32, 64);
   ExpectExactProduct(random, pattern, DType::kFloat32, 48);
   ExpectExactProduct(random, pattern, DType::kFloat32, 47);
 }

@@ -34,21 +34,6 @@ HWY_INLINE void PrefetchLines(uintptr_t address) {
   }
 }
 
-/// Reads the given weights, or ones, without a branch.
-template <class T>
-class Weights {
- public:
-  explicit Weights(const void* given)
-      : data_(given != nullptr ? static_cast<const Accumulator<T>*>(given) : &kOne),
-        mask_(given != nullptr ? -1 : 0) {}
-  Accumulator<T> operator[](int64_t k) const { return data_[k & mask_]; }
-
- private:
-  static constexpr Accumulator<T> kOne = 1;
-  const Accumulator<T>* data_;
-  int64_t mask_;
-};
-
 /// One element, in plain C++.
 template <class T>
 struct OneLane {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "simd/lanes-inl.h"
 #include "simd/row_sums.h"
@@ -15,37 +16,60 @@
 HWY_BEFORE_NAMESPACE();
 namespace sporadic::cpu::HWY_NAMESPACE {
 
+inline constexpr int64_t kWindow = 512;
+
+/// The weights of a window that has none.
+template <class Sum>
+inline constexpr std::array<Sum, kWindow> kOnes = [] {
+  std::array<Sum, kWindow> ones{};
+  ones.fill(1);
+  return ones;
+}();
+
 /// Writes the terms of the entries from `begin` to `end`. False if a source is outside the table.
 template <class T, class Index>
 HWY_NOINLINE bool GatherTerms(const RowSums& task, int64_t begin, int64_t end,
                               Accumulator<T>* HWY_RESTRICT terms) {
-  const auto* const sources = static_cast<const Index*>(task.sources);
+  using Sum = Accumulator<T>;
+  // Narrower gather instructions lose to plain loads.
+  constexpr bool kGathers =
+      kVectorBytes == 64 && std::is_same_v<T, Sum> && sizeof(Index) == sizeof(T);
+  constexpr int64_t kBlock = kLineBytes / std::max(sizeof(Index), sizeof(Sum));
+  const auto* const sources = static_cast<const Index*>(task.sources) + begin;
+  const auto* const weights =
+      task.weights != nullptr ? static_cast<const Sum*>(task.weights) + begin : kOnes<Sum>.data();
   const auto* const table = static_cast<const T*>(task.table);
-  const auto table_rows = static_cast<uint64_t>(task.table_rows);
-  int64_t k = begin;
-  if constexpr (kHasVectors && std::is_same_v<T, Accumulator<T>> && sizeof(Index) == sizeof(T)) {
-    const hn::ScalableTag<T> d;
-    const hn::ScalableTag<Index> di;
-    const auto* const weights = static_cast<const T*>(task.weights);
-    const auto last_row =
-        hn::Set(di, std::min<int64_t>(task.table_rows - 1, std::numeric_limits<Index>::max()));
-    for (; k + kFullLanes<T> <= end; k += kFullLanes<T>) {
+  const int64_t table_rows = task.table_rows;
+  const auto write_term = [&](int64_t k) {
+    const int64_t source = sources[k];
+    if (HWY_UNLIKELY(static_cast<uint64_t>(source) >= static_cast<uint64_t>(table_rows)))
+      return false;
+    terms[k] = weights[k] * static_cast<Sum>(table[source]);
+    return true;
+  };
+
+  int64_t k = 0;
+  for (; k + kBlock <= end - begin; k += kBlock) {
+    // The next window arrives while the rows of this one are summed.
+    PrefetchLines<1>(reinterpret_cast<uintptr_t>(sources + k) + kWindow * sizeof(Index));
+    PrefetchLines<1>(reinterpret_cast<uintptr_t>(weights + k) + kWindow * sizeof(Sum));
+    if constexpr (kGathers) {
+      const hn::ScalableTag<T> d;
+      const hn::ScalableTag<Index> di;
       const auto rows = hn::LoadU(di, sources + k);
-      PrefetchLines<1>(reinterpret_cast<uintptr_t>(sources + k) + 2048);
-      PrefetchLines<1>(reinterpret_cast<uintptr_t>(weights) + k * sizeof(T) + 2048);
-      if (!hn::AllFalse(di, hn::Or(hn::Lt(rows, hn::Zero(di)), hn::Gt(rows, last_row))))
-        return false;
-      const auto gathered = hn::GatherIndex(d, table, rows);
-      hn::StoreU(weights != nullptr ? gathered * hn::LoadU(d, weights + k) : gathered, d,
-                 terms + (k - begin));
+      const auto last =
+          hn::Set(di, std::min<int64_t>(table_rows - 1, std::numeric_limits<Index>::max()));
+      if (!hn::AllFalse(di, hn::Or(hn::Lt(rows, hn::Zero(di)), hn::Gt(rows, last)))) return false;
+      hn::StoreU(hn::GatherIndex(d, table, rows) * hn::LoadU(d, weights + k), d, terms + k);
+    } else {
+      HWY_UNROLL(16)
+      for (int64_t i = 0; i < kBlock; ++i) {
+        if (!write_term(k + i)) return false;
+      }
     }
   }
-  const Weights<T> weights(task.weights);
-  HWY_UNROLL(4)
-  for (; k < end; ++k) {
-    const int64_t source = sources[k];
-    if (HWY_UNLIKELY(static_cast<uint64_t>(source) >= table_rows)) return false;
-    terms[k - begin] = weights[k] * static_cast<Accumulator<T>>(table[source]);
+  for (; k < end - begin; ++k) {
+    if (!write_term(k)) return false;
   }
   return true;
 }
@@ -54,7 +78,6 @@ HWY_NOINLINE bool GatherTerms(const RowSums& task, int64_t begin, int64_t end,
 /// terms are gathered for a window of entries, whatever their rows, and rows sum them under a mask.
 template <class T, class Index>
 bool SumColumn(const RowSums& task) {
-  constexpr int64_t kWindow = 512;
   constexpr int64_t kLanes = kFullLanes<T>;
   const hn::CappedTag<Accumulator<T>, kLanes> d;
   const std::span<const int64_t> pointers = task.pointers;

@@ -20,6 +20,21 @@ inline constexpr int64_t kPrefetchedTableBytes = int64_t{512} << 10;
 /// Half of the registers hold sums.
 inline constexpr int64_t kSumRegisters = kVectorBytes == 64 ? 16 : 8;
 
+/// Reads the given weights, or ones, without a branch.
+template <class T>
+class Weights {
+ public:
+  explicit Weights(const void* given)
+      : data_(given != nullptr ? static_cast<const Accumulator<T>*>(given) : &kOne),
+        mask_(given != nullptr ? -1 : 0) {}
+  Accumulator<T> operator[](int64_t k) const { return data_[k & mask_]; }
+
+ private:
+  static constexpr Accumulator<T> kOne = 1;
+  const Accumulator<T>* data_;
+  int64_t mask_;
+};
+
 /// The sums of `kColumns` adjacent columns, in registers.
 template <class T, int64_t kColumns>
 class Sums {
@@ -64,64 +79,86 @@ class Sums {
   std::array<typename L::Sum, kVectors> sums_;
 };
 
-/// Sums from `kHalf` to `2 * kHalf` columns as two halves, one at each end. Where they overlap they
-/// compute the same, so no width needs a mask or a loop for its remainder.
-template <class T, class Index, int64_t kHalf>
-HWY_NOINLINE bool SumTile(const RowSums& task, int64_t column, int64_t columns) {
-  constexpr int64_t kHalfBytes = kHalf * sizeof(T);
-  // About as many lines as a core can wait for at once, and then some for short rows.
-  constexpr int64_t kLookahead = std::clamp<int64_t>(2048 / kHalfBytes, 8, 32);
-  // Stores may alias `task`, so all that the loops read of it is copied.
-  const auto [any_sources, source_count, any_weights, any_table, table_rows, width, pointers,
-              first_column, end_column, divisor, output, wanted_store] = task;
-  const auto* const sources = static_cast<const Index*>(any_sources);
-  const Weights<T> weights(any_weights);
-  const auto* const table = static_cast<const T*>(any_table);
-  const int64_t second = columns - kHalf;
+/// Whether these columns start and end on cache lines, in every row of `rows`.
+template <class T>
+bool IsWholeLines(const RowSums& task, const void* rows, int64_t column, int64_t columns) {
+  return (reinterpret_cast<uintptr_t>(rows) | (task.width | column | columns) * sizeof(T)) %
+             kLineBytes ==
+         0;
+}
 
-  const int64_t row_bytes = width * sizeof(T);
-  const uintptr_t tile_address = reinterpret_cast<uintptr_t>(table) + column * sizeof(T);
+enum class Tile : uint8_t {
+  /// Exactly `kColumns` columns, which are whole cache lines in every row.
+  kWholeLines,
+  /// Up to twice as many, as one part at each end. Where the parts overlap they compute the same,
+  /// so
+  /// no width needs a mask or a loop for its remainder.
+  kTwoParts,
+};
+
+template <class T, class Index, Tile kTile, int64_t kColumns>
+HWY_NOINLINE bool SumTile(const RowSums& task, int64_t column, int64_t columns) {
+  constexpr bool kHasSecond = kTile == Tile::kTwoParts;
+  constexpr int64_t kBytes = kColumns * sizeof(T);
+  // More lines than a core can wait for at once, so that the end of a short row leaves no gap.
+  constexpr int64_t kLookahead = std::clamp<int64_t>((kHasSecond ? 2048 : 4096) / kBytes, 8, 32);
+
+  // Stores may alias `task`, so what the loops read of it is copied.
+  const std::span<const int64_t> pointers = task.pointers;
+  const auto* const sources = static_cast<const Index*>(task.sources);
+  const Weights<T> weights(task.weights);
+  const auto table_rows = static_cast<uint64_t>(task.table_rows);
+  const int64_t row_bytes = task.width * static_cast<int64_t>(sizeof(T));
+  const auto* const tile = static_cast<const std::byte*>(task.table) + column * sizeof(T);
+  const int64_t second = columns - kColumns;
   const int64_t prefetch_end =
-      table_rows * row_bytes >= kPrefetchedTableBytes ? source_count - kLookahead : 0;
-  const bool fills_lines = (row_bytes | column * sizeof(T) | columns * sizeof(T)) % kLineBytes == 0;
+      task.table_rows * row_bytes >= kPrefetchedTableBytes ? task.source_count - kLookahead : 0;
   const Store store =
-      wanted_store == Store::kPastCaches && !fills_lines ? Store::kElements : wanted_store;
+      task.store == Store::kPastCaches && !IsWholeLines<T>(task, task.output, column, columns)
+          ? Store::kElements
+          : task.store;
 
   for (int64_t row = 0; row + 1 < std::ssize(pointers); ++row) {
     const int64_t begin = pointers[row];
     const int64_t end = pointers[row + 1];
-    Sums<T, kHalf> left;
-    Sums<T, kHalf> right;
+    Sums<T, kColumns> left;
+    Sums<T, kColumns> right;
     for (int64_t k = begin; k < end; ++k) {
-      if (k < prefetch_end) {
-        const uintptr_t ahead =
-            tile_address + static_cast<uintptr_t>(sources[k + kLookahead]) * row_bytes;
-        PrefetchLines<kHalfBytes>(ahead);
-        if constexpr (kHalfBytes >= kLineBytes)
-          PrefetchLines<kHalfBytes>(ahead + second * sizeof(T));
-        PrefetchLines<1>(ahead + columns * sizeof(T) - 1);
+      if (HWY_LIKELY(k < prefetch_end)) {
+        const uintptr_t ahead = reinterpret_cast<uintptr_t>(tile) +
+                                static_cast<uintptr_t>(sources[k + kLookahead]) * row_bytes;
+        PrefetchLines<kBytes>(ahead);
+        if (kHasSecond && kBytes >= kLineBytes) PrefetchLines<kBytes>(ahead + second * sizeof(T));
+        if (kHasSecond) PrefetchLines<1>(ahead + columns * sizeof(T) - 1);
       }
       const int64_t source = sources[k];
-      if (HWY_UNLIKELY(static_cast<uint64_t>(source) >= static_cast<uint64_t>(table_rows)))
-        return false;
-      const T* const from = table + source * width + column;
+      if (HWY_UNLIKELY(static_cast<uint64_t>(source) >= table_rows)) return false;
+      const auto* const from = reinterpret_cast<const T*>(tile + source * row_bytes);
       left.Add(weights[k], from);
-      right.Add(weights[k], from + second);
+      if constexpr (kHasSecond) right.Add(weights[k], from + second);
     }
-    left.Finish(divisor, end - begin, store, output, row * width + column);
-    right.Finish(divisor, end - begin, store, output, row * width + column + second);
+    const int64_t at = row * task.width + column;
+    left.Finish(task.divisor, end - begin, store, task.output, at);
+    if constexpr (kHasSecond)
+      right.Finish(task.divisor, end - begin, store, task.output, at + second);
   }
   if (store == Store::kPastCaches) hwy::FlushStream();
   return true;
 }
 
-/// Picks the narrowest tile that covers `columns`.
-template <class T, class Index, int64_t kHalf>
+/// Picks the narrowest tile that covers `columns`, which are at most `kColumns`.
+template <class T, class Index, int64_t kColumns>
 bool SumNarrowestTile(const RowSums& task, int64_t column, int64_t columns) {
-  if constexpr (kHalf > 1) {
-    if (columns <= kHalf) return SumNarrowestTile<T, Index, kHalf / 2>(task, column, columns);
+  if constexpr (kColumns > 2) {
+    if (columns <= kColumns / 2)
+      return SumNarrowestTile<T, Index, kColumns / 2>(task, column, columns);
   }
-  return SumTile<T, Index, kHalf>(task, column, columns);
+  if constexpr (kHasVectors && kColumns * sizeof(T) >= kLineBytes) {
+    if (columns == kColumns && IsWholeLines<T>(task, task.table, column, columns)) {
+      return SumTile<T, Index, Tile::kWholeLines, kColumns>(task, column, columns);
+    }
+  }
+  return SumTile<T, Index, Tile::kTwoParts, kColumns / 2>(task, column, columns);
 }
 
 template <class T, class Index>
@@ -129,7 +166,7 @@ bool SumTiles(const RowSums& task) {
   constexpr int64_t kWidest = kSumRegisters * kFullLanes<T>;
   for (int64_t column = task.first_column; column < task.end_column; column += kWidest) {
     const int64_t columns = std::min(kWidest, task.end_column - column);
-    if (!SumNarrowestTile<T, Index, kWidest / 2>(task, column, columns)) return false;
+    if (!SumNarrowestTile<T, Index, kWidest>(task, column, columns)) return false;
   }
   return true;
 }
