@@ -18,6 +18,8 @@ struct Arguments {
   std::string feeds;
   std::vector<NamedFile> outputs;
   std::string trace;
+  std::string state_to_load;
+  std::string state_to_save;
   std::string op;
   std::vector<std::string> case_paths;
   std::vector<std::string> plugins;
@@ -25,6 +27,7 @@ struct Arguments {
   int repeat = 20;
   bool json = false;
   bool dot = false;
+  bool markdown = false;
 };
 
 // Each returns the exit status, or throws.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <set>
 
 #include "commands.h"
 #include "profile.h"
@@ -24,6 +25,21 @@ TensorMap ReadAllInputs(const Arguments& arguments, const FuncGraph& graph) {
   return inputs;
 }
 
+/// A file that lacks part of the state is another graph's, so it is refused.
+void LoadState(const std::string& file, Session& session) {
+  const TensorMap saved = ReadState(file);
+  try {
+    session.SetState(saved);
+    std::set<std::string_view> names;
+    for (const auto& [name, tensor] : saved) names.insert(name);
+    for (const auto& [name, tensor] : session.state()) {
+      if (!names.contains(name)) throw Error(fmt::format("it has no value for {:?}", name));
+    }
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", file, error.what()));
+  }
+}
+
 /// Not from getrusage, whose figure starts at that of the process that started this one.
 double PeakMegabytes() {
   std::ifstream status("/proc/self/status");
@@ -37,7 +53,8 @@ double PeakMegabytes() {
 }  // namespace
 
 int Run(const Arguments& arguments) {
-  const Session session(ReadGraph(arguments.graph), arguments.session);
+  Session session(ReadGraph(arguments.graph), arguments.session);
+  if (!arguments.state_to_load.empty()) LoadState(arguments.state_to_load, session);
   for (const auto& [name, file] : arguments.outputs)
     session.graph().output(name);  // Before the work.
   const TensorMap inputs = ReadAllInputs(arguments, session.graph());
@@ -50,6 +67,7 @@ int Run(const Arguments& arguments) {
   FileBatch files;
   for (const auto& [name, file] : arguments.outputs) files.AddTensor(file, outputs.at(name));
   if (is_profiled) files.AddText(arguments.trace, ChromeTrace(profile));
+  if (!arguments.state_to_save.empty()) files.AddState(arguments.state_to_save, session.state());
   files.Commit();
 
   fmt::print("{}", report);

@@ -99,6 +99,14 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
                  "Write a Chrome trace, and print the time of each node")
       ->type_name("TRACE.json")
       ->check(NotEmpty);
+  run.add_option("--load-state", arguments.state_to_load,
+                 "First restore all variables and random streams")
+      ->type_name("STATE.npz")
+      ->check(NotEmpty);
+  run.add_option("--save-state", arguments.state_to_save,
+                 "Afterwards save all variables and random streams")
+      ->type_name("STATE.npz")
+      ->check(NotEmpty);
   AddGraphOptions(run, arguments);
 
   CLI::App& bench =
@@ -123,6 +131,8 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
                       "Example:\n  sporadic ops SparseSegmentMean");
   ops.add_option("NAME", arguments.op, "The operator to describe")->type_name("");
   ops.add_flag("--json", arguments.json, "Print the declarations as a JSON array");
+  ops.add_flag("--markdown", arguments.markdown, "Print them as a reference page")
+      ->excludes("--json");
   AddPlugins(ops, arguments);
 
   CLI::App& conform = add("conform", Conform, "Judge a device on recorded cases",
@@ -137,7 +147,7 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Sporadic runs graphs of sparse and segment tensor operators.", "sporadic");
+  CLI::App app("Sporadic runs graphs of sparse, segment and ragged tensor operators.", "sporadic");
   app.set_version_flag("--version", "sporadic " SPORADIC_VERSION);
   app.require_subcommand(0, 1);
   Arguments arguments;

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <map>
 
 #include "commands.h"
+#include "declaration.h"
 
 namespace sporadic::cli {
 namespace {
@@ -24,6 +24,7 @@ Json PortToJson(const Def& def) {
 
 Json DeclarationToJson(PrimitivePtr primitive) {
   Json json{{"name", primitive->name},         {"summary", primitive->summary},
+            {"details", primitive->details},   {"differences", primitive->differences},
             {"devices", DevicesOf(primitive)}, {"stateful", primitive->stateful},
             {"inputs", Json::array()},         {"outputs", Json::array()},
             {"attrs", Json::array()}};
@@ -45,34 +46,6 @@ Json DeclarationToJson(PrimitivePtr primitive) {
   return json;
 }
 
-void PrintDeclaration(PrimitivePtr primitive) {
-  std::map<std::string_view, DTypeSet> variables;
-  const auto type_of = [&](const auto& def) {
-    if (!def.type.variable.empty()) variables.emplace(def.type.variable, def.type.allowed);
-    return (def.list ? "list of " : "") + (def.type.variable.empty()
-                                               ? ToString(def.type.allowed)
-                                               : std::string(def.type.variable));
-  };
-  const auto print = [](std::string_view kind, std::string_view name, std::string_view text) {
-    fmt::print("  {:<10} {:<16} {}\n", kind, name, text);
-  };
-
-  fmt::print("{}: {}\n\n", primitive->name, primitive->summary);
-  for (const InputDef& def : primitive->inputs) {
-    print(def.resource ? "variable" : "input", def.name, type_of(def) + ", " + ToString(def.rank));
-  }
-  for (const OutputDef& def : primitive->outputs) print("output", def.name, type_of(def));
-  for (const AttrDef& def : primitive->attrs) {
-    const std::string absent = def.optional ? "optional" : "required";
-    print("attribute", def.name,
-          ToString(def.type) + ", " +
-              (def.default_value ? "by default " + ToString(*def.default_value) : absent));
-  }
-  for (const auto& [name, allowed] : variables) print("where", name, ToString(allowed));
-  fmt::print("\n{}Kernels: {}\n", primitive->stateful ? "Stateful. " : "",
-             fmt::join(DevicesOf(primitive), ", "));
-}
-
 }  // namespace
 
 int Ops(const Arguments& arguments) {
@@ -82,8 +55,10 @@ int Ops(const Arguments& arguments) {
     Json all = Json::array();
     for (const PrimitivePtr primitive : primitives) all.push_back(DeclarationToJson(primitive));
     fmt::print("{}\n", all.dump(2));
+  } else if (arguments.markdown) {
+    fmt::print("{}", ReferencePage(primitives));
   } else if (!arguments.op.empty()) {
-    PrintDeclaration(primitives[0]);
+    fmt::print("{}", DeclarationText(primitives[0]));
   } else {
     size_t width = 0;
     for (const PrimitivePtr primitive : primitives) width = std::max(width, primitive->name.size());

@@ -33,7 +33,7 @@ void ReadOutputs(const Json& json, const Primitive& primitive, Case& recorded) {
 }  // namespace
 
 Case CaseFromJson(const Json& json, const Primitive& primitive) {
-  ExpectKeys(json, {"name", "attrs", "inputs", "outputs", "error", "oracle"});
+  ExpectKeys(json, {"name", "attrs", "inputs", "outputs", "error", "oracle", "check"});
   Case recorded;
   if (const Json* attrs = FindMember(json, "attrs"))
     recorded.attrs = AttrsFromJson(*attrs, primitive);
@@ -42,6 +42,13 @@ Case CaseFromJson(const Json& json, const Primitive& primitive) {
     ExpectKeys(inputs, NamesOf(primitive.inputs, &InputDef::name), "input");
     for (const InputDef& def : primitive.inputs) recorded.inputs.push_back(TensorsOf(inputs, def));
   });
+  if (const Json* check = FindMember(json, "check")) {
+    if (AsString(*check, "check") != "ordering")
+      FailUnknown("check", AsString(*check, "check"), {"ordering"});
+    if (primitive.name != "SparseMatrixOrderingAMD")
+      Fail("{} gives no ordering to check", primitive.name);
+    recorded.is_ordering = true;
+  }
   if (json.contains("error") == json.contains("outputs"))
     Fail(R"(it needs either "outputs" or "error")");
   if (const Json* error = FindMember(json, "error")) {

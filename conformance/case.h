@@ -18,6 +18,8 @@ struct Case {
   std::map<size_t, Tensor> variables;
   /// Why the call must be refused, if it must.
   std::optional<std::string> error;
+  /// The output is one of many good permutations, so it is judged by its fill.
+  bool is_ordering = false;
 };
 
 /// Refuses a malformed case, so that it cannot pass for a refusal by the operator.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "case.h"
+#include "ordering.h"
 
 namespace sporadic {
 namespace {
@@ -53,6 +54,14 @@ void ExpectMatch(const std::string& name, const Tensor& got, const Tensor& want)
   if (const auto mismatch = Mismatch(got, want)) Fail("{}: {}", name, *mismatch);
 }
 
+/// Whether a vector of dims agrees with what inference knew of them.
+bool AdmitsDims(const Shape& held, const Tensor& vector) {
+  if (!held.has_rank()) return true;
+  Shape dims;
+  for (int64_t d = 0; d < vector.size(); ++d) dims.push_back(vector.integer(d));
+  return held.Admits(dims);
+}
+
 void CheckResults(const Case& recorded, const CNode& node, const TensorMap& outputs,
                   const TensorMap& variables) {
   for (size_t i = 0; i < recorded.outputs.size(); ++i) {
@@ -64,9 +73,17 @@ void CheckResults(const Case& recorded, const CNode& node, const TensorMap& outp
     for (size_t k = 0; k < recorded.outputs[i].size(); ++k) {
       const std::string name = def.list ? fmt::format("{}[{}]", def.name, k) : def.name;
       const Tensor& want = recorded.outputs[i][k];
-      ExpectMatch(name, outputs[ElementName(def.name, k)], want);
+      const Tensor& got = outputs[ElementName(def.name, k)];
+      if (recorded.is_ordering) {
+        Within(name, [&] { ExpectGoodOrdering(recorded, got); });
+      } else {
+        ExpectMatch(name, got, want);
+      }
       if (!node.outputs[i][k].shape.Admits(want.shape())) {
         Fail("{} was inferred as {}, but is {}", name, node.outputs[i][k].shape, want.shape());
+      }
+      if (!AdmitsDims(node.outputs[i][k].held_shape, want)) {
+        Fail("{} was inferred to hold {}, but is {}", name, node.outputs[i][k].held_shape, want);
       }
     }
   }
@@ -87,7 +104,7 @@ Verdict Judge(PrimitivePtr primitive, const Case& recorded, Dims dims,
     if (!FindKernel(*trial->node, options.device)) return Verdict::kSkipped;
     const Session session(trial->graph, options);
     outputs = session.Run(trial->inputs);
-    variables = session.variables();
+    variables = session.state();
   } catch (const UnexpectedError&) {
     throw;
   } catch (const Error& refusal) {

@@ -37,8 +37,6 @@ int64_t Operand::AsSize() const {
 
 Shape Operand::AsShape() const {
   if (!value.defined()) {
-    // A declared length costs nothing to state, so it must cost nothing here either.
-    constexpr int64_t kLongestSpelledOut = 1024;
     if (held_shape.has_rank() || dim(0) > kLongestSpelledOut) return held_shape;
     return Shape::Unknown(dim(0));
   }

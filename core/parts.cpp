@@ -20,13 +20,6 @@ Tensor IndexVector(DType dtype, const Shape& elements) {
   });
 }
 
-Abstract DenseShapePart(DType dtype, const Shape& shape) {
-  return {.dtype = dtype,
-          .shape = {shape.rank()},
-          .value = shape.is_known() ? IndexVector(dtype, shape) : Tensor(),
-          .held_shape = shape};
-}
-
 std::vector<Abstract> CsrParts(const TensorSpec& spec) {
   const DType index = spec.index_dtype;
   const Shape& shape = spec.shape;
@@ -74,6 +67,13 @@ const std::vector<std::string>& PartNames(Layout layout) {
       {"indptr", "indices", "values", "dense_shape", "batch_pointers"},
   }};
   return names.at(static_cast<size_t>(layout));
+}
+
+Abstract DenseShapePart(DType dtype, const Shape& shape) {
+  return {.dtype = dtype,
+          .shape = {shape.rank()},
+          .value = shape.is_known() ? IndexVector(dtype, shape) : Tensor(),
+          .held_shape = shape};
 }
 
 std::vector<Abstract> AbstractParts(const TensorSpec& spec) {

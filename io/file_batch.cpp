@@ -9,6 +9,7 @@
 
 #include "file.h"
 #include "formats/formats.h"
+#include "state_file.h"
 
 namespace sporadic {
 namespace {
@@ -79,6 +80,10 @@ void FileBatch::AddTensor(const fs::path& path, const AnyTensor& tensor) {
     ExpectOnHost(tensor);
     FormatOf(path).write(temporary, tensor);
   });
+}
+
+void FileBatch::AddState(const fs::path& path, const TensorMap& state) {
+  Add(path, [&](const fs::path& temporary) { WriteStateArchive(temporary, state); });
 }
 
 void FileBatch::AddText(const fs::path& path, std::string_view text) {

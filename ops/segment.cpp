@@ -1,4 +1,3 @@
-#include <sporadic/internal/message.h>
 #include <sporadic/ops/segment.h>
 
 #include "definition.h"
@@ -36,6 +35,13 @@ Primitive Reduction(std::string name, std::string_view reduces, DTypeSet data_ty
   const TypeRule data{data_types, "T"};
   return {.name = std::move(name),
           .summary = fmt::format("The {} of the rows x[indices] in each sorted segment.", reduces),
+          .details =
+              "Row s of the result reduces the rows `x[indices[k]]` with `segment_ids[k] == s`, "
+              "and is zero if there are none. `segment_ids` never decreases, and its last element "
+              "is the last row.",
+          .differences =
+              "Ids may leave gaps and start above 0, as in TensorFlow; MindSpore refuses that in "
+              "the Sum and SqrtN forms.",
           .inputs = {{"x", data, {.min = 1}},
                      {"indices", kIndexType, Rank(1)},
                      {"segment_ids", kIndexType, Rank(1)}},
@@ -47,8 +53,10 @@ Primitive WithNumSegments(PrimitivePtr plain) {
   Primitive sized = *plain;
   sized.name += "WithNumSegments";
   sized.summary = fmt::format("{}, with zero rows up to num_segments.", plain->name);
-  sized.inputs.push_back(
-      {.name = "num_segments", .type = kIndexType, .rank = {.max = 1}, .shape_like = true});
+  sized.details = "Each segment id is below `num_segments`, which has one element.";
+  sized.differences =
+      "`num_segments` may have shape `[1]`, as in MindSpore; TensorFlow takes only a scalar.";
+  sized.inputs.push_back(ShapeInput("num_segments", kIndexType, {.max = 1}));
   sized.infer = InferFromSizeInput;
   return sized;
 }
@@ -57,10 +65,15 @@ Primitive Grad(PrimitivePtr plain, std::string gradient_name) {
   Primitive grad = *plain;
   grad.name += "Grad";
   grad.summary = fmt::format("The gradient of {} for its data; ids may be unsorted.", plain->name);
+  grad.details =
+      "The first input is the gradient of the result, with a row for each segment. The data had "
+      "`output_dim0` rows.";
+  grad.differences =
+      "MindSpore wants sorted ids. Without entries the result is zero, where TensorFlow leaves it "
+      "uninitialised.";
   grad.inputs[0].name = std::move(gradient_name);
   grad.inputs[0].type.allowed = grad.outputs[0].type.allowed = dtypes::kFloat;
-  grad.inputs.push_back(
-      {.name = "output_dim0", .type = kIndexType, .rank = Rank(0), .shape_like = true});
+  grad.inputs.push_back(ShapeInput("output_dim0", kIndexType, Rank(0)));
   grad.infer = InferFromSizeInput;
   return grad;
 }

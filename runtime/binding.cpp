@@ -7,16 +7,22 @@
 
 namespace sporadic {
 
-Binding::Binding(const FuncGraph& graph, Of parameters)
-    : kind_(parameters == Of::kInputs ? "input" : "variable") {
-  for (const auto& node : graph.nodes()) {
-    const auto* parameter = node->as<Parameter>();
-    if (parameter == nullptr || parameter->is_variable() != (parameters == Of::kVariables))
-      continue;
-    by_name_.emplace(parameter->name, entries_.size());
-    entries_.push_back({parameter, part_count_, AbstractParts(parameter->spec)});
-    part_count_ += entries_.back().parts.size();
-  }
+Binding Binding::OfInputs(const FuncGraph& graph) {
+  Binding binding("input");
+  for (const Parameter* input : graph.inputs()) binding.Add(input->name, input->spec);
+  return binding;
+}
+
+Binding Binding::OfState(const TensorMap& state) {
+  Binding binding("variable");
+  for (const auto& [name, tensor] : state) binding.Add(name, SpecOf(tensor));
+  return binding;
+}
+
+void Binding::Add(const std::string& name, const TensorSpec& spec) {
+  by_name_.emplace(name, entries_.size());
+  entries_.push_back({name, spec, part_count_, AbstractParts(spec)});
+  part_count_ += entries_.back().parts.size();
 }
 
 std::vector<Tensor> Binding::Flatten(const TensorMap& given) const {
@@ -24,14 +30,13 @@ std::vector<Tensor> Binding::Flatten(const TensorMap& given) const {
   for (const auto& [name, tensor] : given) {
     const auto found = by_name_.find(name);
     if (found == by_name_.end()) {
-      FailUnknown(kind_, name,
-                  NamesOf(entries_, [](const Entry& entry) { return entry.parameter->name; }));
+      FailUnknown(kind_, name, NamesOf(entries_, &Entry::name));
     }
     const Entry& entry = entries_[found->second];
     if (parts[entry.first_part].defined()) Fail("{} {} is given twice", kind_, Quote(name));
     Within([&] { return fmt::format("{} {}", kind_, Quote(name)); },
            [&] {
-             std::ranges::move(CheckedParts(tensor, entry.parameter->spec.layout, entry.parts),
+             std::ranges::move(CheckedParts(tensor, entry.spec.layout, entry.parts),
                                &parts[entry.first_part]);
            });
   }
@@ -41,8 +46,7 @@ std::vector<Tensor> Binding::Flatten(const TensorMap& given) const {
 void Binding::ExpectAll(std::span<const Tensor> parts) const {
   for (const Entry& entry : entries_) {
     if (!parts[entry.first_part].defined()) {
-      Fail("{} {} is missing; expected {}", kind_, Quote(entry.parameter->name),
-           entry.parameter->spec);
+      Fail("{} {} is missing; expected {}", kind_, Quote(entry.name), entry.spec);
     }
   }
 }
@@ -51,8 +55,7 @@ TensorMap Binding::Name(std::span<const Tensor> parts) const {
   TensorMap named;
   for (const Entry& entry : entries_) {
     const auto own = parts.subspan(entry.first_part, entry.parts.size());
-    named.Add(entry.parameter->name,
-              FromParts<Tensor>(entry.parameter->spec.layout, {own.begin(), own.end()}));
+    named.Add(entry.name, FromParts<Tensor>(entry.spec.layout, {own.begin(), own.end()}));
   }
   return named;
 }

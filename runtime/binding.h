@@ -10,11 +10,12 @@
 
 namespace sporadic {
 
-/// Translates between named tensors and the flat parts of a graph's inputs, or of its variables.
+/// Translates between named tensors and the flat parts of a graph's inputs, or of its state.
 class Binding {
  public:
-  enum class Of : uint8_t { kInputs, kVariables };
-  Binding(const FuncGraph& graph, Of parameters);
+  static Binding OfInputs(const FuncGraph& graph);
+  /// For tensors with the names, layouts, dtypes and shapes of `state`.
+  static Binding OfState(const TensorMap& state);
 
   /// Checks `given` against the declarations. The parts of what it leaves out are undefined.
   std::vector<Tensor> Flatten(const TensorMap& given) const;
@@ -23,14 +24,18 @@ class Binding {
 
  private:
   struct Entry {
-    const Parameter* parameter;
+    std::string name;
+    TensorSpec spec;
     size_t first_part;
     std::vector<Abstract> parts;
   };
 
+  explicit Binding(std::string_view kind) : kind_(kind) {}
+  void Add(const std::string& name, const TensorSpec& spec);
+
   std::string_view kind_;
   std::vector<Entry> entries_;
-  std::unordered_map<std::string_view, size_t> by_name_;
+  std::unordered_map<std::string, size_t> by_name_;
   size_t part_count_ = 0;
 };
 

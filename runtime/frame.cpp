@@ -15,7 +15,9 @@ constexpr uint64_t kRunsBetweenTrims = 64;
 class Frame::Context final : public KernelContext {
  public:
   Context(Frame& frame, const Step& step, StepState& state)
-      : frame_(&frame), step_(&step), state_(&state) {}
+      : frame_(&frame), step_(&step), state_(&state) {
+    for (const auto& [slot, value] : state.known_values) frame.made_[slot] = value;
+  }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() { state_->scratch.clear(); }
@@ -41,6 +43,15 @@ class Frame::Context final : public KernelContext {
     }
     variable = value.is_borrowed() ? value.Clone() : std::move(value);
   }
+
+  void* MutableState() override {
+    if (!step_->state) throw UnexpectedError("the operator declares no state");
+    return frame_->variables_[*step_->state].mutable_data();
+  }
+
+  DType output_dtype(OutputId output) const override { return Inferred(SlotOf(output)).dtype; }
+
+  const Tensor& output(OutputId output) const override { return frame_->made_[SlotOf(output)]; }
 
   const Shape& output_shape(OutputId output) const override {
     return Inferred(SlotOf(output)).shape;
@@ -164,6 +175,7 @@ void Frame::Resize(const Step& step, StepState& state) const {
   }
   state.signature.clear();
   state.outputs.clear();
+  state.known_values.clear();
   auto outputs = Infer(*step.primitive, step.node->attrs, std::move(inputs));
   for (size_t index = 0; index < outputs.size(); ++index) {
     const std::vector<Abstract>& declared = step.node->outputs[index];
@@ -171,6 +183,11 @@ void Frame::Resize(const Step& step, StepState& state) const {
       throw UnexpectedError("inference has changed an output's dtype, or the length of a list");
     }
     for (Abstract& element : outputs[index]) {
+      if (const Tensor& value = element.value;
+          value.defined() && step.primitive->outputs[index].on_host) {
+        state.known_values.emplace_back(step.output_starts.front() + state.outputs.size(),
+                                        value.is_borrowed() ? value.Clone() : value);
+      }
       state.outputs.push_back(
           {&step.primitive->outputs[index], element.dtype, std::move(element.shape)});
     }

@@ -43,7 +43,8 @@ class Frame {
   struct StepState {
     /// The dims and `shape_like` values for which `outputs` was inferred; empty before that.
     std::vector<int64_t> signature;
-    std::vector<InferredOutput> outputs;  // One for each of the step's output slots.
+    std::vector<InferredOutput> outputs;                // One for each of the step's output slots.
+    std::vector<std::pair<Slot, Tensor>> known_values;  // The outputs that inference has given.
     std::vector<std::shared_ptr<void>> scratch;
   };
 

@@ -43,6 +43,19 @@ bool Meets(const CNode& node, const TypeRule& rule) {
 
 }  // namespace
 
+KernelFactory MakeKernel(std::function<void(KernelContext&)> launch) {
+  using Function = decltype(launch);
+  class FunctionKernel final : public KernelMod {
+   public:
+    explicit FunctionKernel(Function function) : function_(std::move(function)) {}
+    void Launch(KernelContext& context) const override { function_(context); }
+
+   private:
+    Function function_;
+  };
+  return MakeKernel<FunctionKernel>(std::move(launch));
+}
+
 KernelRegistration::KernelRegistration(PrimitivePtr primitive, std::string device,
                                        KernelFactory factory, std::vector<TypeRule> supported) {
   Registry& registry = TheRegistry();

@@ -105,6 +105,10 @@ class Planner {
     step.kernel = MakeKernelFor(node);
     step.device = DeviceIndex(device);
     step.output_starts = output_starts_[node.id];
+    if (HasOwnState(*step.primitive)) {
+      step.state = plan_.variables.size();
+      plan_.variables.push_back(NewSlots(1));
+    }
     ConnectInputs(step);
     OrderAgainstUpdates(step);
   }

@@ -4,6 +4,7 @@
 #include <sporadic/kernel.h>
 
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,9 @@ struct Step {
   /// (variable, slot): a stateful node reads a snapshot, since it may be updating that variable.
   std::vector<std::pair<Slot, Slot>> snapshots;
 
+  /// The node's own state, in `Plan::variables`.
+  std::optional<size_t> state;
+
   /// The steps that wait for this one, once for each reason.
   std::vector<size_t> followers;
 };
@@ -45,7 +49,7 @@ struct Plan {
   std::vector<std::pair<Slot, Tensor>> constants;
   /// These three hold the slots of each part, in graph order.
   std::vector<Slot> inputs;
-  std::vector<Slot> variables;
+  std::vector<Slot> variables;  ///< The nodes' own states count as variables.
   std::vector<Slot> outputs;
 };
 

@@ -54,14 +54,20 @@ FuncGraph Compile(const FuncGraph& source, const SessionOptions& options,
   return Place(graph, options);
 }
 
-std::vector<Tensor> InitialValues(const FuncGraph& graph) {
-  std::vector<Tensor> parts;
+/// In the order of `Plan::variables`.
+TensorMap InitialState(const FuncGraph& graph) {
+  TensorMap state;
   for (const auto& node : graph.nodes()) {
-    const auto* parameter = node->as<Parameter>();
-    if (parameter == nullptr || !parameter->initial_value) continue;
-    std::ranges::move(PartsOf(*parameter->initial_value), std::back_inserter(parts));
+    if (const auto* parameter = node->as<Parameter>();
+        parameter != nullptr && parameter->initial_value) {
+      state.Add(node->name, *parameter->initial_value);
+    }
+    if (const auto* call = node->as<CNode>(); call != nullptr && HasOwnState(*call->primitive)) {
+      state.Add(node->name, Within([&] { return Describe(*call); },
+                                   [&] { return call->primitive->initial_state(call->attrs); }));
+    }
   }
-  return parts;
+  return state;
 }
 
 }  // namespace
@@ -72,9 +78,10 @@ class Session::Impl {
       : threads_(options.threads),
         graph_(Compile(source, options, threads_)),
         plan_(MakePlan(graph_)),
-        input_binding_(graph_, Binding::Of::kInputs),
-        variable_binding_(graph_, Binding::Of::kVariables),
-        variables_(InitialValues(graph_)),
+        initial_state_(InitialState(graph_)),
+        input_binding_(Binding::OfInputs(graph_)),
+        variable_binding_(Binding::OfState(initial_state_)),
+        variables_(variable_binding_.Flatten(initial_state_)),
         schedulers_(plan_, threads_, variables_) {}
 
   const FuncGraph& graph() const { return graph_; }
@@ -102,12 +109,12 @@ class Session::Impl {
     return outputs;
   }
 
-  TensorMap variables() {
+  TensorMap state() {
     const std::shared_lock lock(variables_mutex_);
     return variable_binding_.Name(variables_);
   }
 
-  void SetVariables(const TensorMap& values) {
+  void SetState(const TensorMap& values) {
     std::vector<Tensor> parts = variable_binding_.Flatten(values);
     for (Tensor& part : parts) {
       if (part.is_borrowed()) part = part.Clone();
@@ -122,6 +129,7 @@ class Session::Impl {
   const ThreadPool threads_;
   const FuncGraph graph_;
   const Plan plan_;
+  const TensorMap initial_state_;
   const Binding input_binding_;
   const Binding variable_binding_;
 
@@ -143,9 +151,9 @@ TensorMap Session::Run(const TensorMap& inputs, Profile& profile) const {
   return impl_->Run(inputs, &profile);
 }
 
-TensorMap Session::variables() const { return impl_->variables(); }
+TensorMap Session::state() const { return impl_->state(); }
 
-void Session::SetVariables(const TensorMap& values) { impl_->SetVariables(values); }
+void Session::SetState(const TensorMap& values) { impl_->SetState(values); }
 
 const FuncGraph& Session::graph() const { return impl_->graph(); }
 

@@ -52,9 +52,10 @@ class SegmentReduceGrad final : public KernelMod {
     Tensor& y = context.AllocateOutput(0);
     if (y.size() == 0) return;
 
-    const auto [sorted_targets, segments] =
-        SortByKey(context, {Widen(context, targets), Widen(context, ids)}, rows);
-    const RowGather gather{.pointers = PointersOfSorted(context, {"indices", sorted_targets}, rows),
+    const Groups by_target = GroupByKey(context, Widen(context, targets), rows);
+    const auto segments =
+        Tabulate<int64_t>(context, ids.size(), [=](int64_t k) { return ids[by_target.order[k]]; });
+    const RowGather gather{.pointers = by_target.pointers,
                            .sources = {"segment_ids", segments},
                            .source_bound = kGradientRows,
                            .weights = Weights(context, gradient, segments)};

@@ -27,7 +27,7 @@ TEST_F(Variables, EachNodeSeesTheValueAtItsPlaceInTheGraph) {
   EXPECT_THAT(first["before"], IsTensor(Ints({2, 4})));
   EXPECT_THAT(first["after"], IsTensor(Ints({22, 44})));
   EXPECT_THAT(first["total"], IsTensor(Ints({11, 22})));
-  EXPECT_THAT(Session(graph).variables()["total"], IsTensor(Ints({1, 2})));
+  EXPECT_THAT(Session(graph).state()["total"], IsTensor(Ints({1, 2})));
 }
 
 TEST_F(Variables, AnUpdateReadsTheOldValueOfItsOwnVariable) {
@@ -35,16 +35,16 @@ TEST_F(Variables, AnUpdateReadsTheOldValueOfItsOwnVariable) {
   Accumulate(total);
   const Session session(graph);
   session.Run({{"step", Ints({0, 0})}});
-  EXPECT_THAT(session.variables()["total"], IsTensor(Ints({3, 3})));
+  EXPECT_THAT(session.state()["total"], IsTensor(Ints({3, 3})));
 }
 
 TEST_F(Variables, AnUpdateIsInPlaceWhenNothingElseHoldsTheBuffer) {
   Accumulate(step);
   const Session session(graph);
   session.Run({{"step", Ints({1, 1})}});
-  const void* const buffer = session.variables()["total"].data();
+  const void* const buffer = session.state()["total"].data();
   session.Run({{"step", Ints({1, 1})}});
-  EXPECT_EQ(session.variables()["total"].data(), buffer);
+  EXPECT_EQ(session.state()["total"].data(), buffer);
 }
 
 TEST_F(Variables, UpdatesBeforeAFailureStayAndThoseAfterItDoNotHappen) {
@@ -53,7 +53,7 @@ TEST_F(Variables, UpdatesBeforeAFailureStayAndThoseAfterItDoNotHappen) {
   Accumulate(step);
   const Session session(graph);
   EXPECT_THAT(Refusal([&] { session.Run({{"step", Ints({-1, -1})}}); }), HasSubstr("negative"));
-  EXPECT_THAT(session.variables()["total"], IsTensor(Ints({0, 1})));
+  EXPECT_THAT(session.state()["total"], IsTensor(Ints({0, 1})));
 }
 
 TEST_F(Variables, ConcurrentUpdatesAreNotLost) {
@@ -67,7 +67,7 @@ TEST_F(Variables, ConcurrentUpdatesAreNotLost) {
       });
     }
   }
-  EXPECT_THAT(session.variables()["total"], IsTensor(Ints({2001, 2002})));
+  EXPECT_THAT(session.state()["total"], IsTensor(Ints({2001, 2002})));
 }
 
 TEST_F(Variables, AKernelCannotLeaveThemBorrowedOrReshaped) {
@@ -78,17 +78,17 @@ TEST_F(Variables, AKernelCannotLeaveThemBorrowedOrReshaped) {
   memory[0] = 0;
   EXPECT_THAT(Refusal([&] { session.Run({{"step", Ints({0, 0})}, {"value", Ints({1})}}); }),
               HasSubstr("cannot become int64[1]"));
-  EXPECT_THAT(session.variables()["total"], IsTensor(Ints({7, 8})));
+  EXPECT_THAT(session.state()["total"], IsTensor(Ints({7, 8})));
 }
 
 TEST_F(Variables, AreSetAllOrNone) {
   graph.Variable("other", Ints({0}));
   Session session(graph);
-  EXPECT_EQ(Refusal([&] { session.SetVariables({{"other", Ints({9})}, {"total", Ints({5})}}); }),
+  EXPECT_EQ(Refusal([&] { session.SetState({{"other", Ints({9})}, {"total", Ints({5})}}); }),
             R"(variable "total": got int64[1]; expected int64[2])");
-  session.SetVariables({{"total", Ints({5, 6})}});
-  EXPECT_THAT(session.variables()["total"], IsTensor(Ints({5, 6})));
-  EXPECT_THAT(session.variables()["other"], IsTensor(Ints({0})));
+  session.SetState({{"total", Ints({5, 6})}});
+  EXPECT_THAT(session.state()["total"], IsTensor(Ints({5, 6})));
+  EXPECT_THAT(session.state()["other"], IsTensor(Ints({0})));
 }
 
 }  // namespace

@@ -25,6 +25,9 @@ SPORADIC_API std::string ToString(const Abstract& abstract);
 
 /// One input, as an infer function sees it. Its dtype and rank already fit the declaration.
 struct SPORADIC_API Operand : Abstract {
+  /// A declared length costs nothing to state, so no more unknown dims than this are spelled out.
+  static constexpr int64_t kLongestSpelledOut = 1024;
+
   std::string name;
 
   /// `kUnknown` if it is, or the rank is.
@@ -40,6 +43,7 @@ struct SPORADIC_API Operand : Abstract {
 /// `shape_like` inputs have values. It refuses by throwing `Error`; the node's name is added.
 class SPORADIC_API InferContext {
  public:
+  const Primitive& primitive() const { return *primitive_; }
   const Operand& input(size_t index) const { return inputs_.at(index).at(0); }
   const std::vector<Operand>& list(size_t index) const { return inputs_.at(index); }
   /// The first inputs, for a structured binding.

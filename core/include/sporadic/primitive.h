@@ -14,6 +14,7 @@
 namespace sporadic {
 
 class InferContext;
+class Tensor;
 
 using Attr = std::variant<bool, int64_t, double, std::string, std::vector<int64_t>,
                           std::vector<double>, std::vector<std::string>>;
@@ -56,7 +57,8 @@ struct OutputDef {
   std::string name;
   TypeRule type = {};
   bool list = false;
-  /// In host memory, as it is likely to feed a `shape_like` input. A device is waited for.
+  /// In host memory, as it is likely to feed a `shape_like` input. A device is waited for. Where
+  /// inference gives its value, the kernel need not.
   bool on_host = false;
 };
 
@@ -64,11 +66,17 @@ struct OutputDef {
 struct Primitive {
   std::string name;
   std::string summary;
+  /// For the reference, in Markdown: what the summary leaves open, and where its peers differ.
+  std::string details = {};
+  std::string differences = {};
   std::vector<InputDef> inputs;
   std::vector<OutputDef> outputs;
   std::vector<AttrDef> attrs = {};
   /// It has an effect beyond its outputs: it runs in graph order, and no pass removes it.
   bool stateful = false;
+  /// Gives each node of a stateful operator a tensor that lasts between runs, such as the position
+  /// of a random stream. It is part of the session's state, under the node's name.
+  Tensor (*initial_state)(const Attrs&) = nullptr;
   /// Checks what the declaration cannot, and gives the output shapes. See <sporadic/infer.h>.
   void (*infer)(InferContext&) = nullptr;
 };

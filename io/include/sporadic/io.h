@@ -36,6 +36,10 @@ SPORADIC_API FuncGraph ParseGraph(std::string_view json, const std::filesystem::
 /// Large constants and initial values go to files beside it, whose names start with its stem.
 SPORADIC_API void WriteGraph(const std::filesystem::path& path, const FuncGraph& graph);
 
+/// A session's variables and random streams, as one .npz file that keeps every bit.
+SPORADIC_API TensorMap ReadState(const std::filesystem::path& path);
+SPORADIC_API void WriteState(const std::filesystem::path& path, const TensorMap& state);
+
 /// Writes several files under temporary names, and gives them their own only when all are complete.
 /// Without `Commit`, nothing is left behind.
 class SPORADIC_API FileBatch {
@@ -46,6 +50,7 @@ class SPORADIC_API FileBatch {
   ~FileBatch();
 
   void AddTensor(const std::filesystem::path& path, const AnyTensor& tensor);
+  void AddState(const std::filesystem::path& path, const TensorMap& state);
   void AddText(const std::filesystem::path& path, std::string_view text);
   void Commit();
 

@@ -1,6 +1,12 @@
 #pragma once
 
 // The typed builder function of every operator. Each adds a node to the graph of its arguments.
+// `sporadic ops NAME` says what it computes.
 
+#include <sporadic/ops/coo.h>
 #include <sporadic/ops/csr.h>
+#include <sporadic/ops/ragged.h>
 #include <sporadic/ops/segment.h>
+#include <sporadic/ops/set.h>
+#include <sporadic/ops/shard.h>
+#include <sporadic/ops/text.h>

@@ -9,46 +9,42 @@
 namespace sporadic::cpu {
 namespace {
 
-/// Calls `refuse(i)` for the first i in [first, count) that `is_bad`. The pass over good data has
-/// no branch, so it vectorises.
-template <class IsBad, class Refuse>
-void RefuseFirst(const KernelContext& context, int64_t first, int64_t count, const IsBad& is_bad,
-                 const Refuse& refuse) {
-  ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
-    begin = std::max(begin, first);
-    int any_bad = 0;
-    for (int64_t i = begin; i < end; ++i) any_bad |= static_cast<int>(is_bad(i));
-    for (int64_t i = begin; any_bad != 0 && i < end; ++i) {
-      if (is_bad(i)) refuse(i);
-    }
-  });
-}
-
-[[noreturn]] void RefuseOutOfRange(const Indices& indices, int64_t i, Bound bound) {
-  Fail("{}[{}] = {} is outside [0, {}), {}", indices.name(), i, indices[i], bound.limit,
-       bound.meaning);
-}
-
 void CheckSorted(const KernelContext& context, const Indices& indices) {
-  indices.Visit([&](const auto* elements) {
-    const auto falls = [=](int64_t i) { return elements[i] < elements[i - 1]; };
-    RefuseFirst(context, 1, indices.size(), falls, [&](int64_t i) {
-      Fail("{0}[{1}] = {2} is below {0}[{3}] = {4}; they must never decrease", indices.name(), i,
-           elements[i], i - 1, elements[i - 1]);
-    });
+  const std::optional<int64_t> fall = indices.Visit([&](const auto* elements) {
+    return FindFirst(context, 1, indices.size(),
+                     [=](int64_t i) { return elements[i] < elements[i - 1]; });
   });
+  if (fall) RefuseDecrease(indices, *fall);
 }
 
 }  // namespace
 
+void IndexWriter::RefuseTooWide(std::string_view name, int64_t value) {
+  Fail("{} would hold {}, which does not fit int32", name, value);
+}
+
+IndexWriter AllocateIndices(KernelContext& context, size_t output, Shape shape) {
+  return {context.node().primitive->outputs[output].name,
+          context.AllocateOutput(output, std::move(shape))};
+}
+
+void RefuseDecrease(const Indices& indices, int64_t i) {
+  Fail("{0}[{1}] = {2} is below {0}[{3}] = {4}; they must never decrease", indices.name(), i,
+       indices[i], i - 1, indices[i - 1]);
+}
+
 void CheckInRange(const KernelContext& context, const Indices& indices, Bound bound) {
-  indices.Visit([&](const auto* elements) {
-    const auto is_outside = [=](int64_t i) {
-      return static_cast<uint64_t>(elements[i]) >= static_cast<uint64_t>(bound.limit);
-    };
-    RefuseFirst(context, 0, indices.size(), is_outside,
-                [&](int64_t i) { RefuseOutOfRange(indices, i, bound); });
+  const std::optional<int64_t> outside = indices.Visit([&]<class Index>(const Index* elements) {
+    // Compared at their own width, so that int32 fills the vectors.
+    using Unsigned = std::make_unsigned_t<Index>;
+    const auto limit = static_cast<Unsigned>(
+        std::min<uint64_t>(bound.limit, Unsigned{1} << (8 * sizeof(Index) - 1)));
+    return FindFirst(context, 0, indices.size(),
+                     [=](int64_t i) { return static_cast<Unsigned>(elements[i]) >= limit; });
   });
+  if (!outside) return;
+  Fail("{}[{}] = {} is outside [0, {}), {}", indices.name(), *outside, indices[*outside],
+       bound.limit, bound.meaning);
 }
 
 void CheckSortedInRange(const KernelContext& context, const Indices& ids, Bound bound) {
@@ -64,6 +60,11 @@ std::span<int64_t> Widen(KernelContext& context, const Indices& indices) {
   });
 }
 
+std::span<const int64_t> AsInt64(KernelContext& context, const Indices& indices) {
+  if (indices.dtype() == DType::kInt32) return Widen(context, indices);
+  return {static_cast<const int64_t*>(indices.data()), static_cast<size_t>(indices.size())};
+}
+
 std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& pointers,
                                          int64_t entries) {
   const int64_t last = pointers.size() - 1;
@@ -73,13 +74,13 @@ std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& 
     Fail("{}[{}] = {}; expected {}, the number of entries", pointers.name(), last, pointers[last],
          entries);
   }
-  if (pointers.dtype() == DType::kInt32) return Widen(context, pointers);
-  return {static_cast<const int64_t*>(pointers.data()), static_cast<size_t>(pointers.size())};
+  return AsInt64(context, pointers);
 }
 
 std::span<const int64_t> PointersOfSorted(KernelContext& context, const Indices& ids,
                                           int64_t rows) {
-  const std::span<int64_t> scratch = context.Scratch<int64_t>(rows + 1);
+  // The most rows are refused for their size, like any number near it.
+  const std::span<int64_t> scratch = context.Scratch<int64_t>(std::min(rows, INT64_MAX - 1) + 1);
   int64_t* const pointers = scratch.data();
   const auto id_before = [&](int64_t k) { return k == 0 ? -1 : ids[k - 1]; };
   // A chunk writes the pointers of the rows that start in it. Unlike a search for the places where

@@ -2,6 +2,7 @@
 
 #include <sporadic/kernel.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -40,6 +41,52 @@ class Indices {
   int64_t size_;
 };
 
+inline std::string_view InputName(const KernelContext& context, size_t index) {
+  return context.node().primitive->inputs[index].name;
+}
+inline Indices IndexInput(const KernelContext& context, size_t index) {
+  return {InputName(context, index), context.input(index)};
+}
+
+/// Writes numbers that are not negative to an int32 or int64 tensor. Refuses one that does not fit.
+class IndexWriter {
+ public:
+  IndexWriter(std::string_view name, Tensor& tensor)
+      : name_(name), is_wide_(tensor.dtype() == DType::kInt64), data_(tensor.mutable_data()) {}
+
+  void Set(int64_t i, int64_t value) const {
+    if (is_wide_) {
+      static_cast<int64_t*>(data_)[i] = value;
+    } else {
+      static_cast<int32_t*>(data_)[i] = Narrow(name_, value);
+    }
+  }
+  void Fill(int64_t begin, int64_t end, int64_t value) const {
+    if (is_wide_) {
+      std::fill_n(static_cast<int64_t*>(data_) + begin, end - begin, value);
+    } else {
+      std::fill_n(static_cast<int32_t*>(data_) + begin, end - begin, Narrow(name_, value));
+    }
+  }
+
+ private:
+  static int32_t Narrow(std::string_view name, int64_t value) {
+    if (value > INT32_MAX) RefuseTooWide(name, value);
+    return static_cast<int32_t>(value);
+  }
+  [[noreturn]] static void RefuseTooWide(std::string_view name, int64_t value);
+
+  std::string_view name_;
+  bool is_wide_;
+  void* data_;
+};
+
+/// An index output, of the inferred shape or of one that it admits.
+IndexWriter AllocateIndices(KernelContext& context, size_t output, Shape shape);
+inline IndexWriter AllocateIndices(KernelContext& context, size_t output) {
+  return AllocateIndices(context, output, context.output_shape(output));
+}
+
 /// An exclusive upper limit for indices, and what it is, such as "the rows of x".
 struct Bound {
   int64_t limit;
@@ -51,6 +98,10 @@ void CheckInRange(const KernelContext& context, const Indices& indices, Bound bo
 /// Also refuses an element below its predecessor.
 void CheckSortedInRange(const KernelContext& context, const Indices& ids, Bound bound);
 
+[[noreturn]] void RefuseDecrease(const Indices& indices, int64_t i);
+
+/// The elements as int64: their own memory, if they are that already.
+std::span<const int64_t> AsInt64(KernelContext& context, const Indices& indices);
 /// The elements as int64, in scratch memory that the caller may write.
 std::span<int64_t> Widen(KernelContext& context, const Indices& indices);
 

@@ -1,60 +1,165 @@
 #include "algorithms/radix_sort.h"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <utility>
+#include <vector>
 
-#include "algorithms/chunks.h"
+#include "algorithms/indices.h"
+#include "algorithms/scan.h"
 
 namespace sporadic::cpu {
 namespace {
 
 /// With more buckets, the lines being written no longer fit the first-level cache.
-constexpr int64_t kWidestDigit = 8;
+constexpr int kWidestDigit = 9;
+constexpr int kNarrowestDigit = 4;
+/// So many words and their copy fit the second-level cache.
+constexpr int64_t kCachedWords = 2 * kChunkSize;
+/// Fewer words cannot pay for the buckets.
+constexpr int64_t kFewestCounted = 48;
 
-int64_t BitWidth(int64_t number) {
-  return static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(number)));
+/// Sorts words that hold a key above the position that it came from, and unpacks them. Large ranges
+/// are split by their top digit, in parallel, until each can be finished within the cache.
+class WordSorter {
+ public:
+  WordSorter(const KernelContext& context, int64_t* keys, int64_t* positions, int position_bits)
+      : context_(&context), keys_(keys), positions_(positions), position_bits_(position_bits) {}
+
+  /// The `count` words at `begin` of `words` differ only in their positions and the low `bits` of
+  /// their keys. `words` and `spare` are the two result buffers, in either order.
+  void Sort(int64_t* words, int64_t* spare, int64_t begin, int64_t count, int bits) const {
+    if (count > kCachedWords && bits > 0) {
+      const int wanted = BitsBelow(CeilDiv(8 * count, kCachedWords));
+      const int digit_bits = std::min(bits, std::clamp(wanted, kNarrowestDigit, kWidestDigit));
+      bits -= digit_bits;
+      const auto starts = Split(words + begin, spare + begin, count, bits, digit_bits);
+      context_->ParallelFor(std::ssize(starts) - 1, [&](int64_t b) {
+        Sort(spare, words, begin + starts[b], starts[b + 1] - starts[b], bits);
+      });
+      return;
+    }
+    const int64_t* sorted = SortInCache(words + begin, spare + begin, count, bits);
+    ForEach(*context_, count,
+            [sorted, keys = keys_ + begin, positions = positions_ + begin,
+             shift = position_bits_](int64_t i) {
+              const int64_t word = sorted[i];
+              keys[i] = word >> shift;
+              positions[i] = word & ((int64_t{1} << shift) - 1);
+            });
+  }
+
+ private:
+  struct Digit {
+    int shift;
+    int64_t buckets;
+
+    void Count(std::span<const int64_t> words, int64_t* counts) const {
+      const Digit digit = *this;
+      for (const int64_t word : words) ++counts[digit(word)];
+    }
+    void Move(std::span<const int64_t> words, int64_t* cursors, int64_t* to) const {
+      const Digit digit = *this;
+      for (const int64_t word : words) to[cursors[digit(word)]++] = word;
+    }
+    int64_t operator()(int64_t word) const { return word >> shift & (buckets - 1); }
+  };
+
+  /// Returns where each bucket starts, and the end.
+  std::vector<int64_t> Split(const int64_t* from, int64_t* to, int64_t count, int lower_bits,
+                             int digit_bits) const {
+    const Digit digit{position_bits_ + lower_bits, int64_t{1} << digit_bits};
+    const int64_t chunks = CeilDiv(count, kChunkSize);
+    std::vector<int64_t> cursors(chunks * digit.buckets);
+    const auto cursors_at = [&](int64_t begin) {
+      return &cursors[begin / kChunkSize * digit.buckets];
+    };
+    ForEachChunk(*context_, count, [&](int64_t begin, int64_t end) {
+      digit.Count({from + begin, from + end}, cursors_at(begin));
+    });
+    std::vector<int64_t> starts(digit.buckets + 1, count);
+    for (int64_t bucket = 0, place = 0; bucket < digit.buckets; ++bucket) {
+      starts[bucket] = place;
+      for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+        place += std::exchange(cursors[chunk * digit.buckets + bucket], place);
+      }
+    }
+    ForEachChunk(*context_, count, [&](int64_t begin, int64_t end) {
+      digit.Move({from + begin, from + end}, cursors_at(begin), to);
+    });
+    return starts;
+  }
+
+  /// Returns the buffer that has the result.
+  const int64_t* SortInCache(int64_t* from, int64_t* to, int64_t count, int bits) const {
+    if (bits == 0) return from;
+    if (count < kFewestCounted) {
+      std::sort(from, from + count);  // The positions break ties, so it is stable.
+      return from;
+    }
+    const int64_t passes = CeilDiv(bits, std::min(kWidestDigit, BitsBelow(count)));
+    const auto digit_bits = static_cast<int>(CeilDiv(bits, passes));
+    std::array<int64_t, size_t{1} << kWidestDigit> storage;
+    const std::span cursors(storage.data(), size_t{1} << digit_bits);
+    for (int low = 0; low < bits; low += digit_bits) {
+      const Digit digit{position_bits_ + low, std::ssize(cursors)};
+      std::ranges::fill(cursors, 0);
+      digit.Count({from, from + count}, cursors.data());
+      ExclusiveScan(cursors);
+      digit.Move({from, from + count}, cursors.data(), to);
+      std::swap(from, to);
+    }
+    return from;
+  }
+
+  const KernelContext* context_;
+  int64_t* keys_;
+  int64_t* positions_;
+  int position_bits_;
+};
+
+/// For keys too wide to share a word with their positions: by the low bits, and then by the rest.
+Sorted SortInTwoRounds(KernelContext& context, std::span<int64_t> keys, int key_bits,
+                       int low_bits) {
+  const int64_t count = std::ssize(keys);
+  const auto lows = Tabulate<int64_t>(
+      context, count, [=](int64_t i) { return keys[i] & ((int64_t{1} << low_bits) - 1); });
+  const Sorted low = SortKeys(context, lows, low_bits);
+  const auto highs =
+      Tabulate<int64_t>(context, count, [=](int64_t i) { return keys[low.order[i]] >> low_bits; });
+  const Sorted high = SortKeys(context, highs, key_bits - low_bits);
+  ForEach(context, count,
+          [=](int64_t i) { keys[i] = high.keys[i] << low_bits | low.keys[high.order[i]]; });
+  return {keys, Compose(context, low.order, high.order)};
 }
 
 }  // namespace
 
-KeyedValues SortByKey(KernelContext& context, KeyedValues pairs, int64_t key_limit) {
-  const int64_t count = std::ssize(pairs.keys);
-  if (count < 2 || key_limit < 2) return pairs;
-  const int64_t key_bits = BitWidth(key_limit - 1);
-  const int64_t passes = CeilDiv(key_bits, std::min(kWidestDigit, BitWidth(count)));
-  const int64_t digit_bits = CeilDiv(key_bits, passes);
-  const int64_t buckets = int64_t{1} << digit_bits;
-  const int64_t chunks = CeilDiv(count, kChunkSize);
-
-  KeyedValues spare{context.Scratch<int64_t>(count), context.Scratch<int64_t>(count)};
-  const std::span<int64_t> cursors = context.Scratch<int64_t>(chunks * buckets);
-  const auto cursors_at = [&](int64_t begin) { return &cursors[begin / kChunkSize * buckets]; };
-  for (int64_t shift = 0; shift < key_bits; shift += digit_bits) {
-    const auto digit = [=](int64_t key) { return key >> shift & (buckets - 1); };
-
-    ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
-      int64_t* const counts = cursors_at(begin);
-      std::fill_n(counts, buckets, 0);
-      for (const int64_t key : pairs.keys.subspan(begin, end - begin)) ++counts[digit(key)];
-    });
-    int64_t position = 0;
-    for (int64_t bucket = 0; bucket < buckets; ++bucket) {
-      for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-        position += std::exchange(cursors[chunk * buckets + bucket], position);
-      }
-    }
-    ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
-      int64_t* const next = cursors_at(begin);
-      for (int64_t i = begin; i < end; ++i) {
-        const int64_t place = next[digit(pairs.keys[i])]++;
-        spare.keys[place] = pairs.keys[i];
-        spare.values[place] = pairs.values[i];
-      }
-    });
-    std::swap(pairs, spare);
+Sorted SortKeys(KernelContext& context, std::span<int64_t> keys, int key_bits) {
+  const int64_t count = std::ssize(keys);
+  if (!FindFirst(context, 1, count, [=](int64_t i) { return keys[i] < keys[i - 1]; })) {
+    return {keys, {}};
   }
-  return pairs;
+  const int position_bits = BitsBelow(count);
+  if (key_bits + position_bits > 63) {
+    return SortInTwoRounds(context, keys, key_bits, 63 - position_bits);
+  }
+  ForEach(context, count, [=](int64_t i) { keys[i] = keys[i] << position_bits | i; });
+  const std::span<int64_t> positions = context.Scratch<int64_t>(count);
+  WordSorter(context, keys.data(), positions.data(), position_bits)
+      .Sort(keys.data(), positions.data(), 0, count, key_bits);
+  return {keys, {positions}};
+}
+
+Order Compose(KernelContext& context, Order first, Order second) {
+  if (first.is_identity() || second.is_identity()) return first.is_identity() ? second : first;
+  return {Tabulate<int64_t>(context, std::ssize(first.positions),
+                            [=](int64_t i) { return first.positions[second.positions[i]]; })};
+}
+
+Groups GroupByKey(KernelContext& context, std::span<int64_t> keys, int64_t count) {
+  const Sorted sorted = SortKeys(context, keys, BitsBelow(count));
+  return {PointersOfSorted(context, {"keys", sorted.keys}, count), sorted.order};
 }
 
 }  // namespace sporadic::cpu

@@ -2,18 +2,57 @@
 
 #include <sporadic/kernel.h>
 
+#include <bit>
 #include <cstdint>
+#include <functional>
 #include <span>
+
+#include "algorithms/rows.h"
 
 namespace sporadic::cpu {
 
-struct KeyedValues {
-  std::span<int64_t> keys;
-  std::span<int64_t> values;
+/// A permutation: `order[i]` is the item that comes i-th. By default, the identity.
+struct Order {
+  std::span<const int64_t> positions = {};
+
+  bool is_identity() const { return positions.empty(); }
+  int64_t operator[](int64_t i) const { return is_identity() ? i : positions[i]; }
+  /// The first `count` positions in memory, even those of the identity.
+  std::span<const int64_t> Spelled(KernelContext& context, int64_t count) const {
+    return is_identity() ? Tabulate<int64_t>(context, count, std::identity())
+                         : positions.first(count);
+  }
 };
 
-/// Sorts by key, stably; keys are in [0, key_limit). Overwrites `pairs`, and returns either them or
-/// scratch memory.
-KeyedValues SortByKey(KernelContext& context, KeyedValues pairs, int64_t key_limit);
+/// The bits that the numbers below `limit` take.
+constexpr int BitsBelow(int64_t limit) {
+  return limit < 2 ? 0 : static_cast<int>(std::bit_width(static_cast<uint64_t>(limit - 1)));
+}
+
+struct Sorted {
+  std::span<const int64_t> keys;
+  Order order;
+};
+
+/// Sorts `keys`, which are not negative and have at most `key_bits`, stably and in their own
+/// memory.
+Sorted SortKeys(KernelContext& context, std::span<int64_t> keys, int key_bits);
+
+/// `first`, and then `second` applied to its result.
+Order Compose(KernelContext& context, Order first, Order second);
+
+/// Group g has the items `order[i]`, for i from `pointers[g]` up to `pointers[g + 1]`, ascending.
+struct Groups {
+  Pointers pointers;
+  Order order;
+
+  int64_t size() const { return RowCount(pointers); }
+  /// These need a group that is not empty.
+  int64_t first(int64_t group) const { return order[pointers[group]]; }
+  int64_t last(int64_t group) const { return order[pointers[group + 1] - 1]; }
+};
+
+/// A group for each number in [0, count), where all `keys` are. It overwrites them.
+Groups GroupByKey(KernelContext& context, std::span<int64_t> keys, int64_t count);
 
 }  // namespace sporadic::cpu

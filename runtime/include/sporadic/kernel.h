@@ -47,8 +47,15 @@ class SPORADIC_API KernelContext {
   virtual void* MutableVariable(size_t index) = 0;
   virtual void SetVariable(size_t index, Tensor value) = 0;
 
+  /// The elements of the node's own state (see `Primitive::initial_state`), in host memory. Write
+  /// them only when nothing can fail any more.
+  virtual void* MutableState() = 0;
+
   /// As inferred for this launch: only dims that depend on the data are `kUnknown`.
   virtual const Shape& output_shape(OutputId output) const = 0;
+  virtual DType output_dtype(OutputId output) const = 0;
+  /// An output that has been given: by the kernel, or by inference if it is `on_host`.
+  virtual const Tensor& output(OutputId output) const = 0;
   /// An uninitialised output, of the inferred shape or of one that it admits.
   Tensor& AllocateOutput(OutputId output) {
     return AllocateOutput(output, output_shape(output), 0);
@@ -119,6 +126,9 @@ template <class Mod, class... Arguments>
 KernelFactory MakeKernel(Arguments... arguments) {
   return [=] { return std::make_unique<Mod>(arguments...); };
 }
+
+/// The factory of a kernel that needs no `Init`.
+SPORADIC_API KernelFactory MakeKernel(std::function<void(KernelContext&)> launch);
 
 /// As a static object, registers a kernel for the nodes that meet each rule of `supported`. A rule
 /// such as `{dtypes::kFloat, "T"}` holds for that type variable; one without a variable, for every

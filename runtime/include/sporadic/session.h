@@ -43,10 +43,11 @@ class SPORADIC_API Session {
   /// The same, and replaces `profile` with the time of each node.
   TensorMap Run(const TensorMap& inputs, Profile& profile) const;
 
-  /// The variables' current values, which later updates do not change.
-  TensorMap variables() const;
-  /// Sets the named variables: all of them or, if one is refused, none.
-  void SetVariables(const TensorMap& values);
+  /// All that lasts between runs: each variable, and each random stream under the name of its node.
+  /// Later updates do not change what this returns.
+  TensorMap state() const;
+  /// Sets the named parts of the state: all of them or, if one is refused, none.
+  void SetState(const TensorMap& values);
 
   /// What runs: the graph after the passes, with each node's device and the copies between them.
   /// It is for reading: add no node through its values.

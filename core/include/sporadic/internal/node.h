@@ -24,5 +24,8 @@ inline std::string Describe(const CNode& node) { return Describe(node.name, *nod
 std::vector<std::string> OutputNames(const AnfNode& node);
 bool IsList(const AnfNode& node, size_t output);
 bool IsVariable(Value value);
+inline bool HasOwnState(const Primitive& primitive) {
+  return primitive.stateful && primitive.initial_state != nullptr;
+}
 
 }  // namespace sporadic

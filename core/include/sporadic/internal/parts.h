@@ -52,6 +52,8 @@ auto MapParts(const AnyLayout<Part>& whole, const Function& function) {
   return FromParts(LayoutOf(whole), std::move(parts));
 }
 
+/// A vector that holds `shape`, with its value if all dims are known.
+Abstract DenseShapePart(DType dtype, const Shape& shape);
 /// What `spec` says of each part. Refuses a spec that no tensor could fit.
 std::vector<Abstract> AbstractParts(const TensorSpec& spec);
 /// The spec that only tensors of this layout, dtype and dense shape fit.

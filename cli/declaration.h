@@ -1,0 +1,16 @@
+#pragma once
+
+#include <sporadic/primitive.h>
+
+#include <string>
+#include <vector>
+
+// An operator's declaration, for people to read.
+
+namespace sporadic::cli {
+
+std::string DeclarationText(PrimitivePtr primitive);
+/// A Markdown page with an index, and a section for each operator.
+std::string ReferencePage(const std::vector<PrimitivePtr>& primitives);
+
+}  // namespace sporadic::cli

@@ -1,0 +1,116 @@
+#include "coo/operand.h"
+
+// The COO operators over the union of two tensors' positions.
+
+namespace sporadic {
+namespace {
+
+constexpr TypeRule kAddend{dtypes::kSigned | kField, "T"};
+constexpr const char* kUncheckedOrder =
+    "Operands that are not canonical are refused; MindSpore and TensorFlow give wrong results.";
+
+/// Gives the indices and values, and returns the common shape.
+Shape InferUnion(InferContext& context) {
+  const CooDims x1 = InferCoo(context, 0);
+  const CooDims x2 = InferCoo(context, 3);
+  const int64_t rank = MergeDims(x1.rank, "the rank of x1", x2.rank, "that of x2");
+  const int64_t entries = x1.entries == 0 ? x2.entries : x2.entries == 0 ? x1.entries : kUnknown;
+  AddEntries(context, entries, rank);
+  return MergeShapes(x1.shape, "x1_shape", x2.shape, "x2_shape");
+}
+
+void InferAdd(InferContext& context) {
+  context.AddOutput(2, DimsVector(InferUnion(context)));
+  DType magnitude = context.input(1).dtype;
+  if (magnitude == DType::kComplex64) magnitude = DType::kFloat32;
+  if (magnitude == DType::kComplex128) magnitude = DType::kFloat64;
+  if (const DType given = context.input(6).dtype; given != magnitude) {
+    Fail("thresh is {}; expected {} for {} values", given, magnitude, context.input(1).dtype);
+  }
+}
+
+void InferAddGrad(InferContext& context) {
+  const auto [gradient, x1, x2, sum] = context.inputs<4>();
+  MergeAxes(gradient, 0, sum, 0);
+  MergeAxes(x1, 1, x2, 1);
+  if (MergeAxes(x1, 1, sum, 1) == 0 || MergeAxes(x2, 1, sum, 1) == 0) {
+    Fail("the indices have no columns; a sparse tensor needs rank 1 or more");
+  }
+  context.AddOutput(0, Shape{x1.dim(0)});
+  context.AddOutput(1, Shape{x2.dim(0)});
+}
+
+Primitive Extremum(std::string name, std::string_view word) {
+  constexpr TypeRule kData{dtypes::kReal, "T"};
+  return {.name = std::move(name),
+          .summary = fmt::format("The {} of two canonical COO tensors, entry by entry.", word),
+          .details =
+              "The result has each position of either operand, in order, zeros included. A "
+              "missing entry counts as 0, and a NaN in either gives NaN.",
+          .differences = kUncheckedOrder,
+          .inputs = Join(CooInputs("x1", kData), CooInputs("x2", kData)),
+          .outputs = {{"y_indices", kInt64Type}, {"y_values", kData}},
+          .infer = [](InferContext& context) { InferUnion(context); }};
+}
+
+std::vector<Argument> Operands(const CooValue& x1, const CooValue& x2) {
+  return {x1.indices, x1.values, x1.dense_shape, x2.indices, x2.values, x2.dense_shape};
+}
+
+}  // namespace
+
+GVAR_DEF(PrimitivePtr, kPrimSparseSparseMinimum, Extremum("SparseSparseMinimum", "minimum"));
+GVAR_DEF(PrimitivePtr, kPrimSparseSparseMaximum, Extremum("SparseSparseMaximum", "maximum"));
+
+GVAR_DEF(
+    PrimitivePtr, kPrimSparseAdd,
+    Primitive{
+        .name = "SparseAdd",
+        .summary = "The sum of two canonical COO tensors.",
+        .details = "A position in both operands is dropped if the magnitude of its sum is "
+                   "below `thresh`; a position in one is always kept. `thresh` has the dtype "
+                   "of the values, or of their real part.",
+        .differences = fmt::format("{} A NaN sum is kept, where both drop it.", kUncheckedOrder),
+        .inputs = Join(Join(CooInputs("x1", kAddend), CooInputs("x2", kAddend)),
+                       {{"thresh", {dtypes::kSigned | kFloat32Or64}, Rank(0)}}),
+        .outputs = {{"sum_indices", kInt64Type}, {"sum_values", kAddend}, ShapeOutput("sum_shape")},
+        .infer = InferAdd});
+
+GVAR_DEF(PrimitivePtr, kPrimSparseAddGrad,
+         Primitive{.name = "SparseAddGrad",
+                   .summary = "The gradients of SparseAdd for the values of its operands.",
+                   .details = "Each entry gets the gradient at its position in `sum_indices`, or "
+                              "zero if the sum has none there. All three indices are canonical.",
+                   .differences = kUncheckedOrder,
+                   .inputs = {{"backprop_val_grad", kAddend, Rank(1)},
+                              {"x1_indices", kInt64Type, Rank(2)},
+                              {"x2_indices", kInt64Type, Rank(2)},
+                              {"sum_indices", kInt64Type, Rank(2)}},
+                   .outputs = {{"x1_val_grad", kAddend}, {"x2_val_grad", kAddend}},
+                   .infer = InferAddGrad});
+
+namespace ops {
+
+CooValue SparseSparseMinimum(const CooValue& x1, const CooValue& x2, NodeOptions options) {
+  const CNode& node = AddNode(kPrimSparseSparseMinimum, Operands(x1, x2), std::move(options));
+  return {node.output(0), node.output(1), x1.dense_shape};
+}
+
+CooValue SparseSparseMaximum(const CooValue& x1, const CooValue& x2, NodeOptions options) {
+  const CNode& node = AddNode(kPrimSparseSparseMaximum, Operands(x1, x2), std::move(options));
+  return {node.output(0), node.output(1), x1.dense_shape};
+}
+
+CooValue SparseAdd(const CooValue& x1, const CooValue& x2, Value thresh, NodeOptions options) {
+  return AsCoo(AddNode(kPrimSparseAdd, Join(Operands(x1, x2), {thresh}), std::move(options)));
+}
+
+AddendGrads SparseAddGrad(Value grad, Value x1_indices, Value x2_indices, Value sum_indices,
+                          NodeOptions options) {
+  const CNode& node =
+      AddNode(kPrimSparseAddGrad, {grad, x1_indices, x2_indices, sum_indices}, std::move(options));
+  return {node.output(0), node.output(1)};
+}
+
+}  // namespace ops
+}  // namespace sporadic

@@ -1,0 +1,159 @@
+#include "algorithms/csr_batch.h"
+
+#include <sporadic/internal/message.h>
+
+#include "algorithms/arithmetic.h"
+#include "algorithms/coordinates.h"
+#include "algorithms/divider.h"
+#include "algorithms/elements.h"
+
+namespace sporadic::cpu {
+namespace {
+
+/// Checks row pointers that restart in each matrix, and makes them count from the first.
+Pointers Stack(KernelContext& context, const Indices& own, Pointers matrices, int64_t rows) {
+  const int64_t batch = RowCount(matrices);
+  const std::span<int64_t> stacked = context.Scratch<int64_t>(batch * rows + 1);
+  const auto stack_matrix = [&](int64_t b) {
+    const int64_t first = b * (rows + 1);
+    const int64_t entries = matrices[b + 1] - matrices[b];
+    if (own[first] != 0) {
+      Fail("{}[{}] = {}; expected 0, as matrix {} starts there", own.name(), first, own[first], b);
+    }
+    for (int64_t i = first + 1; i <= first + rows; ++i) {
+      if (own[i] < own[i - 1]) RefuseDecrease(own, i);
+    }
+    if (own[first + rows] != entries) {
+      Fail("{}[{}] = {}; expected {}, the number of entries in matrix {}", own.name(), first + rows,
+           own[first + rows], entries, b);
+    }
+    for (int64_t r = 0; r < rows; ++r) stacked[b * rows + r] = matrices[b] + own[first + r];
+  };
+  ForEach(context, batch, stack_matrix, rows);
+  stacked.back() = matrices.back();
+  return stacked;
+}
+
+bool HasAscendingColumns(const KernelContext& context, const CsrBatch& x) {
+  std::atomic<bool> ascends = true;
+  x.indices().Visit([&](const auto* columns) {
+    ForEachRun(context, x.pointers, [&](int64_t row, int64_t begin, int64_t end) {
+      int falls = 0;
+      for (int64_t k = std::max(begin, x.pointers[row] + 1); k < end; ++k) {
+        falls |= static_cast<int>(columns[k] <= columns[k - 1]);
+      }
+      if (falls != 0) ascends.store(false, std::memory_order_relaxed);
+    });
+  });
+  return ascends;
+}
+
+}  // namespace
+
+CsrBatch CheckedBatch(KernelContext& context, size_t first) {
+  const Shape dims = DimsIn(context.input(first));
+  const Indices row_pointers = IndexInput(context, first + 2);
+  const Indices columns = IndexInput(context, first + 3);
+  const Pointers matrices =
+      CheckedPointers(context, IndexInput(context, first + 1), columns.size());
+  const int64_t batch = RowCount(matrices);
+  const int64_t rows = dims[dims.rank() - 2];
+  CsrBatch x{.batch = batch,
+             .rows = rows,
+             .columns = dims[dims.rank() - 1],
+             .pointers = batch == 1 ? CheckedPointers(context, row_pointers, columns.size())
+                                    : Stack(context, row_pointers, matrices, rows),
+             .col_indices = context.input(first + 3),
+             .values = context.input(first + 4)};
+  CheckInRange(context, columns, {x.columns, "the columns of the matrix"});
+  return x;
+}
+
+void SetBatchPointers(KernelContext& context, int64_t batch, int64_t rows, Pointers pointers) {
+  const IndexWriter matrices = AllocateIndices(context, 1);
+  const IndexWriter own = AllocateIndices(context, 2);
+  ForEach(context, batch + 1, [=](int64_t b) { matrices.Set(b, pointers[b * rows]); });
+  if (batch == 0) return;
+  ForEach(context, batch * (rows + 1), [=, divide = Divider(rows + 1)](int64_t i) {
+    const auto [b, r] = divide(i);
+    own.Set(i, pointers[b * rows + r] - pointers[b * rows]);
+  });
+}
+
+void PassOnPositions(KernelContext& context) {
+  for (size_t part = 1; part <= 3; ++part) context.SetOutput(part, context.input(part));
+}
+
+std::span<int64_t> Offsets(KernelContext& context, const CsrBatch& x, int64_t matrix_stride,
+                           int64_t row_stride, int64_t column_stride) {
+  const std::span<int64_t> offsets = context.Scratch<int64_t>(x.entries());
+  if (offsets.empty()) return offsets;
+  x.indices().Visit([&](const auto* columns) {
+    ForEachRun(context, x.pointers,
+               [=, divide = Divider(x.rows)](int64_t row, int64_t begin, int64_t end) {
+                 const auto [b, r] = divide(row);
+                 const int64_t start = static_cast<int64_t>(b) * matrix_stride + r * row_stride;
+                 for (int64_t k = begin; k < end; ++k)
+                   offsets[k] = start + columns[k] * column_stride;
+               });
+  });
+  return offsets;
+}
+
+Pointers Transpose(KernelContext& context, const CsrBatch& x, bool conjugate, Tensor& col_indices,
+                   Tensor& values) {
+  const int64_t new_rows = Shape{x.batch, x.columns}.size();
+  const Groups groups = GroupByKey(context, Offsets(context, x, x.columns, 0, 1), new_rows);
+  Tensor rows = ScratchTensor(context, col_indices.dtype(), {x.entries()});
+  const IndexWriter writer("the columns of the transpose", rows);
+  ForEachRun(context, x.pointers,
+             [writer, divide = Divider(std::max<int64_t>(x.rows, 1))](int64_t row, int64_t begin,
+                                                                      int64_t end) {
+               writer.Fill(begin, end, divide(row).remainder);
+             });
+  Permute(context, rows, groups.order, col_indices);
+  Permute(context, x.values, groups.order, values);
+  if (conjugate) Conjugate(context, values);
+  return groups.pointers;
+}
+
+OperandForm::OperandForm(const InitContext& context, const std::string& name)
+    : conjugate(context.attr<bool>("adjoint_" + name)),
+      transpose(conjugate || context.attr<bool>("transpose_" + name)) {}
+
+CsrBatch InForm(KernelContext& context, const CsrBatch& x, OperandForm form) {
+  if (!form.transpose) return x;
+  const DType index = x.rows <= INT32_MAX ? DType::kInt32 : DType::kInt64;
+  CsrBatch transposed{.batch = x.batch,
+                      .rows = x.columns,
+                      .columns = x.rows,
+                      .pointers = {},
+                      .col_indices = ScratchTensor(context, index, {x.entries()}),
+                      .values = ScratchTensor(context, x.values.dtype(), {x.entries()})};
+  transposed.pointers =
+      Transpose(context, x, form.conjugate, transposed.col_indices, transposed.values);
+  return transposed;
+}
+
+CsrBatch Canonical(KernelContext& context, const CsrBatch& x) {
+  if (HasAscendingColumns(context, x)) return x;
+  const std::span<int64_t> pairs = context.Scratch<int64_t>(2 * x.entries());
+  ForEachEntry(context, x.pointers, [pairs, columns = x.indices()](int64_t row, int64_t k) {
+    pairs[2 * k] = row;
+    pairs[2 * k + 1] = columns[k];
+  });
+  const int64_t rows = RowCount(x.pointers);
+  const Groups places = FindRuns(context, {pairs.data(), x.entries(), 2, {rows, x.columns}}, 2);
+  const auto coordinate = [&](int64_t axis) {
+    return Tabulate<int64_t>(context, places.size(),
+                             [=](int64_t g) { return pairs[2 * places.first(g) + axis]; });
+  };
+  CsrBatch merged = x;
+  merged.pointers = PointersOfSorted(context, {"rows", coordinate(0)}, rows);
+  merged.col_indices = TensorAt(coordinate(1).data(), DType::kInt64, {places.size()});
+  merged.values = ScratchTensor(context, x.values.dtype(), {places.size()});
+  SumGroups(context, places, x.values, merged.values);
+  return merged;
+}
+
+}  // namespace sporadic::cpu
