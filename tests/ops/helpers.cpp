@@ -20,10 +20,15 @@ std::vector<Exact> RandomExact(std::mt19937& random, int64_t count, DType dtype)
 }
 
 Tensor Make(const std::vector<Exact>& values, DType dtype, const Shape& shape) {
-  return Dispatch<dtypes::kNumeric>(dtype, [&]<class T>() {
+  return Dispatch<dtypes::kAll>(dtype, [&]<class T>() {
     std::vector<T> elements(values.size());
-    std::ranges::transform(values, elements.begin(), [](Exact value) {
-      if constexpr (std::is_integral_v<T>) {
+    std::transform(values.begin(), values.end(), elements.begin(), [](Exact value) {
+      if constexpr (std::is_same_v<T, std::string>) {
+        const auto number = static_cast<uint64_t>(std::abs(value.real()));
+        return number == 0 ? "" : std::to_string(number) + std::string(number % 19, '\xe9');
+      } else if constexpr (std::is_same_v<T, bool>) {
+        return static_cast<int64_t>(value.real()) % 3 != 0;
+      } else if constexpr (std::is_integral_v<T>) {
         return static_cast<T>(static_cast<int64_t>(value.real()));
       } else if constexpr (dtypes::kComplex.contains(DTypeOf<T>())) {
         return static_cast<T>(value);

@@ -15,7 +15,8 @@ using Exact = std::complex<double>;
 std::vector<DType> Members(DTypeSet set);
 /// From -3 to 3; with an imaginary part only for a complex `dtype`.
 std::vector<Exact> RandomExact(std::mt19937& random, int64_t count, DType dtype);
-/// Rounds to a float dtype, and wraps to an integer one.
+/// Rounds to a float dtype, and wraps to an integer one. Other numbers than 0, which is false or
+/// empty, stand for assorted bools and strings.
 Tensor Make(const std::vector<Exact>& values, DType dtype, const Shape& shape);
 Tensor MakeIndices(const std::vector<int64_t>& values, DType dtype);
 /// Floats that make the order of a sum show in its bits.
