@@ -22,11 +22,12 @@ need_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Makes sure that the Python environment .venv has what scripts/requirements/$1.txt lists.
+# Makes sure that the Python environment $2, or .venv, has what scripts/requirements/$1.txt lists.
 need_python() {
   need_packages python3-venv
-  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-  .venv/bin/pip install --quiet --disable-pip-version-check -r "scripts/requirements/$1.txt"
+  local venv=${2:-.venv}
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "scripts/requirements/$1.txt"
 }
 
 # Configures the folder $1 with the remaining arguments. A folder keeps the generator that it has.
