@@ -3,12 +3,12 @@
 import json
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from inputs import Array
-from workloads import Workload
+from workloads.workload import Workload
 
 
 def figures_of(*command: object) -> dict[str, float]:
@@ -18,35 +18,49 @@ def figures_of(*command: object) -> dict[str, float]:
 
 class Program:
     def __init__(self, workload: Workload, binaries: Path, folder: Path) -> None:
+        self.workload = workload
         self.binaries = binaries
         self.folder = folder
         self.arguments = [str(folder / "graph.json")]
-        declared = {}
-        for name, value in workload.feeds.items():
-            is_sparse = scipy.sparse.issparse(value)
-            path = folder / f"{name}.{'npz' if is_sparse else 'npy'}"
-            if is_sparse:
-                scipy.sparse.save_npz(path, value, compressed=False)
-            else:
-                np.save(path, value)
-            layout = "csr" if is_sparse else "dense"
-            declared[name] = {"layout": layout, "dtype": value.dtype.name}
-            self.arguments += ["--input", f"{name}={path}"]
-        node = {"name": "y", "op": workload.op, "inputs": workload.arguments}
-        graph = {"version": 1, "inputs": declared, "nodes": [node], "outputs": {"y": "y"}}
+        self.declared: dict[str, dict[str, str]] = {}
+        self.input_bytes = 0
+        inputs = {name: self.feed(name, given) for name, given in workload.inputs.items()}
+        graph = {
+            "version": 1,
+            "inputs": self.declared,
+            "nodes": [
+                {"name": "node", "op": workload.op, "inputs": inputs, "attrs": workload.attrs}
+            ],
+            "outputs": {name: f"node.{name}" for name in workload.outputs},
+        }
         (folder / "graph.json").write_text(json.dumps(graph))
-        np.save(folder / "gathered.npy", workload.gathered)
+        if workload.gathered:
+            np.save(folder / "gathered.npy", workload.gathered[1])
 
-    def result(self) -> Array:
-        path = self.folder / "y.npy"
-        command = [str(self.binaries / "sporadic"), "run", *self.arguments, "--output", f"y={path}"]
+    def feed(self, name: str, given: Any) -> Any:
+        """Returns the reference to an array, or those to a list of them."""
+        if isinstance(given, list):
+            return [self.feed(f"{name}{k}", array) for k, array in enumerate(given)]
+        np.save(self.folder / f"{name}.npy", given)
+        self.declared[name] = {"dtype": "string" if given.dtype.kind == "S" else given.dtype.name}
+        self.arguments += ["--input", f"{name}={self.folder / name}.npy"]
+        self.input_bytes += given.nbytes
+        return name
+
+    def results(self) -> list[Array]:
+        paths = {name: self.folder / f"result_{name}.npy" for name in self.workload.outputs}
+        options = [f"--output={name}={path}" for name, path in paths.items()]
+        command = [str(self.binaries / "sporadic"), "run", *self.arguments, *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return np.asarray(np.load(path))
+        return [np.load(path) for path in paths.values()]
 
     def bench(self, threads: int, repeat: int) -> dict[str, float]:
         options = ("--threads", threads, "--repeat", repeat, "--json")
         return figures_of(self.binaries / "sporadic", "bench", *self.arguments, *options)
 
     def probe(self, threads: int) -> dict[str, float]:
-        files = (self.folder / "x.npy", self.folder / "gathered.npy")
+        """Nothing for a workload that gathers no rows."""
+        if not self.workload.gathered:
+            return {}
+        files = (self.folder / f"{self.workload.gathered[0]}.npy", self.folder / "gathered.npy")
         return figures_of(self.binaries / "memory_probe", *files, threads)

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse
 
 import peers
 import workloads
 from inputs import Array
 from program import Program
+from workloads.workload import Workload
 
 COLUMNS = (
     "Workload | Sporadic ms | Fastest peer | Peer ms | Ratio | Loads alone ms | GB/s | "
@@ -25,12 +25,15 @@ COLUMNS = (
 )
 # OpenMP's threads spin for 200 ms after their work, which would slow whoever is timed next.
 SETTLE_SECONDS = 0.25
+# A slow peer gets fewer calls a round.
+FEWEST_CALLS = 3
+MOST_MS = 1000
 
 
 def median_ms(call: Callable[[], object], repeat: int) -> float:
     call()
-    times = []
-    for _ in range(repeat):
+    times: list[float] = []
+    while len(times) < repeat and (len(times) < FEWEST_CALLS or sum(times) < MOST_MS):
         start = time.perf_counter()
         call()
         times.append(1e3 * (time.perf_counter() - start))
@@ -38,28 +41,33 @@ def median_ms(call: Callable[[], object], repeat: int) -> float:
     return statistics.median(times)
 
 
-def check_agreement(ours: Array, rivals: peers.Peers, magnitude: Array) -> None:
-    for name, call in rivals.items():
-        error = np.abs(call().reshape(ours.shape) - ours)
-        if not np.all(error <= 1e-4 * magnitude + 1e-30):
-            raise SystemExit(f"the results of Sporadic and {name} differ by {error.max()}")
+def check_agreement(workload: Workload, results: list[Array]) -> None:
+    for name, peer in workload.peers.items():
+        outputs = zip(workload.outputs, results, peer.outputs(peer.call()), strict=True)
+        for output, ours, given in outputs:
+            theirs = np.asarray(given).reshape(ours.shape)
+            if ours.dtype.kind == "f":
+                magnitude = np.abs(ours) if workload.magnitude is None else workload.magnitude
+                agree = np.all(np.abs(theirs - ours) <= 1e-4 * magnitude + 1e-30)
+            else:
+                agree = np.all(theirs == ours)
+            if not agree:
+                raise SystemExit(f"Sporadic and {name} differ in {output} of {workload.op}")
 
 
-def bytes_moved(workload: workloads.Workload, result: Array) -> int:
-    """The sparse operand and the result once, and a row of the table for each entry."""
-    moved = result.nbytes + workload.gathered.size * workload.feeds["x"][0].nbytes
-    for name, feed in workload.feeds.items():
-        if scipy.sparse.issparse(feed):
-            moved += feed.indptr.nbytes + feed.indices.nbytes + feed.data.nbytes
-        elif name != "x":
-            moved += feed.nbytes
-    return int(moved)
+def bytes_moved(program: Program, results: list[Array]) -> int:
+    """Inputs and results once; but of a gathered table, a row for each entry."""
+    moved = program.input_bytes + sum(result.nbytes for result in results)
+    if program.workload.gathered:
+        name, rows = program.workload.gathered
+        table = program.workload.inputs[name]
+        moved += rows.size * table[0].nbytes - table.nbytes
+    return moved
 
 
-def measure(workload: workloads.Workload, program: Program, threads: int, rounds: int) -> list[str]:
-    result = program.result()
-    rivals = workload.make_peers()
-    check_agreement(result, rivals, workload.magnitude())
+def measure(program: Program, threads: int, rounds: int) -> list[str]:
+    results = program.results()
+    check_agreement(program.workload, results)
     time.sleep(SETTLE_SECONDS)
 
     repeat = int(np.clip(200 / program.bench(threads, 3)["median_ms"], 5, 2000))
@@ -68,21 +76,21 @@ def measure(workload: workloads.Workload, program: Program, threads: int, rounds
     for _ in range(rounds):
         for key, figure in (program.probe(threads) | program.bench(threads, repeat)).items():
             ours[key].append(figure)
-        for name, call in rivals.items():
-            theirs[name].append(median_ms(call, repeat))
+        for name, rival in program.workload.peers.items():
+            theirs[name].append(median_ms(rival.call, repeat))
         ours["one_thread_ms"].append(program.bench(1, repeat)["median_ms"])
 
     our = {key: statistics.median(figures) for key, figures in ours.items()}
     (peer_ms, peer), *others = sorted((statistics.median(ms), name) for name, ms in theirs.items())
     our_ms = our["median_ms"]
     return [
-        f"{our_ms:.3g}",
+        f"{our_ms:.4g}",
         peer,
-        f"{peer_ms:.3g}",
+        f"{peer_ms:.4g}",
         f"**{peer_ms / our_ms:.2f}x**",
-        f"{our['gather_ms']:.3g}",
-        f"{bytes_moved(workload, result) / our_ms / 1e6:.0f}",
-        f"{our['read_gb_per_s']:.0f}",
+        f"{our['gather_ms']:.3g}" if "gather_ms" in our else "",
+        f"{bytes_moved(program, results) / our_ms / 1e6:.0f}",
+        f"{our['read_gb_per_s']:.0f}" if "read_gb_per_s" in our else "",
         f"{our['one_thread_ms'] / our_ms:.2f}x",
         f"{our['peak_memory_mb']:.0f}",
         ", ".join(f"{name} {ms:.4g}" for ms, name in others),
@@ -118,7 +126,7 @@ def main() -> None:
         workload = known[name]()
         with tempfile.TemporaryDirectory() as folder:
             program = Program(workload, options.binaries, Path(folder))
-            cells = measure(workload, program, options.threads, options.rounds)
+            cells = measure(program, options.threads, options.rounds)
         print(f"| {' | '.join([name, *cells])} |", flush=True)
 
 

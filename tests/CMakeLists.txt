@@ -33,9 +33,7 @@ sporadic_add_tests(runtime
   SOURCES runtime/device_test.cpp runtime/passes_test.cpp runtime/session_test.cpp
           runtime/variables_test.cpp
   USES mock_device test_ops)
-sporadic_add_tests(ops
-  SOURCES ops/cases_test.cpp ops/csr_test.cpp ops/helpers.cpp ops/segment_test.cpp USES hwy::hwy)
-target_compile_options(ops_tests PRIVATE -O1) # Its references are long loops.
+add_subdirectory(ops)
 sporadic_add_tests(conformance SOURCES conformance/runner_test.cpp USES mock_device test_ops)
 add_subdirectory(io)
 
@@ -48,6 +46,20 @@ add_test(NAME Demo.PrintsALabelledTable
          COMMAND ${PROJECT_SOURCE_DIR}/examples/propagate/demo.sh $<TARGET_FILE:sporadic_program>)
 set_tests_properties(Demo.PrintsALabelledTable PROPERTIES
   PASS_REGULAR_EXPRESSION "Brazil +20 +10 +2 +2 +1")
+
+set(examples ${PROJECT_SOURCE_DIR}/examples)
+add_test(NAME Example.CrossesFeatures
+         COMMAND ${examples}/crosses/run.sh $<TARGET_FILE:sporadic_program>
+                 ${examples}/crosses/visits.csv browser language country)
+# The buckets are those of tf.sparse.cross_hashed.
+set_tests_properties(Example.CrossesFeatures PROPERTIES
+  PASS_REGULAR_EXPRESSION "672 +65 +869 +12\n.*2 +737\n +1 +869\n +0 +0\n +1 +12\n")
+add_test(NAME Example.PairsWords
+         COMMAND ${examples}/skip_grams/run.sh $<TARGET_FILE:sporadic_program>
+                 ${PROJECT_SOURCE_DIR}/LICENSE)
+set_tests_properties(Example.PairsWords PROPERTIES PASS_REGULAR_EXPRESSION "pairs.*[0-9]+ of the\n")
+add_test(NAME Example.PluginConforms
+         COMMAND sporadic_program conform ${examples}/plugin/cases --plugin $<TARGET_FILE:row_max>)
 
 if(NOT SPORADIC_SANITIZE) # An outside project would need the sanitizers' runtime too.
   add_test(NAME Package.ServesAnOutsideProject

@@ -133,6 +133,33 @@ TEST_F(Program, OpsDerivesFromTheDeclarations) {
   EXPECT_EQ(Call("ops csrmm"), 1);
 }
 
+TEST_F(Program, TheOperatorReferenceIsCurrent) {
+  ASSERT_EQ(Call("ops --markdown"), 0);
+  EXPECT_TRUE(out == ReadFile(SourcePath("docs/operator-reference.md")))
+      << "Run: build/bin/sporadic ops --markdown > docs/operator-reference.md";
+  for (const PrimitivePtr primitive : AllPrimitives())
+    EXPECT_NE(primitive->details, "") << primitive->name;
+}
+
+TEST_F(Program, StateCarriesARandomStreamToTheNextCall) {
+  folder.Write("words.txt", "a\nb\nc\nd\ne\nf\ng\nh\n");
+  const std::filesystem::path graph = SourcePath("examples/skip_grams/graph.json");
+  const std::string run = "run '" + graph.string() + "' --input words=words.txt --json ";
+  const Session session(ReadGraph(graph));
+  const TensorMap words{{"words", ReadTensor(folder / "words.txt")}};
+  for (const std::string options :
+       {"--save-state s.npz", "--load-state s.npz --save-state s.npz", "--load-state s.npz"}) {
+    ASSERT_EQ(Call(run + options), 0) << err;
+    EXPECT_EQ(out, ToJson(session.Run(words)) + "\n");
+  }
+
+  EXPECT_EQ(Call("run " + example + " --load-state s.npz"), 1);
+  EXPECT_THAT(err, HasSubstr(R"(s.npz: unknown variable "pairs")"));
+  ASSERT_EQ(Call("run " + example + " --save-state none.npz"), 0) << err;
+  EXPECT_EQ(Call(run + "--load-state none.npz"), 1);
+  EXPECT_THAT(err, HasSubstr(R"(none.npz: it has no value for "pairs")"));
+}
+
 TEST_F(Program, ConformFailsIfAnyCaseFailsOrNonePasses) {
   const std::string cases = "conform '" + SourcePath("conformance/cases/CSRMM.json").string() + "'";
   EXPECT_EQ(Call(cases), 0);

@@ -1,4 +1,5 @@
 #include <sporadic/conformance.h>
+#include <sporadic/kernel.h>
 
 #include <cmath>
 
@@ -39,6 +40,27 @@ TEST(Conformance, PassesARefusalOnlyIfItIsTheOperators) {
               HasSubstr("must be refused"));
   EXPECT_THAT(Judge("TestAdd", AddInputs("[0.5]") + R"("error": "")").reason,
               HasSubstr("malformed"));
+}
+
+/// Judges a kernel that orders a star, whose hub is node 0, as `answer`. The latest kernel wins.
+CaseResult JudgeOrdering(const std::vector<int32_t>& answer) {
+  const KernelRegistration registration(
+      kPrimSparseMatrixOrderingAMD, "cpu",
+      MakeKernel([answer](KernelContext& context) { context.SetOutput(0, Tensor::Of(answer)); }));
+  return Judge("SparseMatrixOrderingAMD",
+               R"("check": "ordering", "inputs": {"x_dense_shape": )" + Ints("[4, 4]") +
+                   R"(, "x_batch_pointers": )" + Ints("[0, 3]") + R"(, "x_row_pointers": )" +
+                   Ints("[0, 3, 3, 3, 3]") + R"(, "x_col_indices": )" + Ints("[1, 2, 3]") +
+                   R"(, "x_values": {"dtype": "float32", "data": [1, 1, 1]}},
+                   "outputs": {"y": {"dtype": "int32", "data": [1, 2, 3, 0]}})");
+}
+
+TEST(Conformance, JudgesAnOrderingByItsFill) {
+  EXPECT_EQ(JudgeOrdering({3, 1, 0, 2}).verdict, kPassed);
+  EXPECT_THAT(JudgeOrdering({0, 1, 2, 3}).reason,
+              HasSubstr("has 10 nonzeros; expected at most 1.15 times 7"));
+  EXPECT_THAT(JudgeOrdering({1, 2, 2, 0}).reason, HasSubstr("no permutation"));
+  EXPECT_THAT(JudgeOrdering({1, 2, 3, 4}).reason, HasSubstr("no permutation"));
 }
 
 TEST(Conformance, DoesNotTakeABrokenKernelForARefusal) {

@@ -1,4 +1,5 @@
 #include <sporadic/conformance.h>
+#include <sporadic/kernel.h>
 
 #include "ops/helpers.h"
 
@@ -9,15 +10,30 @@ class RecordedCases : public ::testing::TestWithParam<PrimitivePtr> {};
 INSTANTIATE_TEST_SUITE_P(Each, RecordedCases, ::testing::ValuesIn(AllPrimitives()),
                          [](const auto& tried) { return tried.param->name; });
 
-TEST_P(RecordedCases, ExistAndPassOnEveryInstructionSet) {
-  ForEachInstructionSet([] {
-    const auto results = RunCases(SourcePath("conformance/cases/" + GetParam()->name + ".json"));
-    EXPECT_FALSE(results.empty());
-    for (const CaseResult& result : results) {
-      EXPECT_EQ(result.verdict, CaseResult::Verdict::kPassed)
-          << result.name << ": " << result.reason;
-    }
-  });
+/// The runner tries each case with static and with unknown dims, and checks the inferred shapes.
+void ExpectAllPass(const std::filesystem::path& file, const std::string& device) {
+  const std::vector<CaseResult> results = RunCases(file, {.device = device});
+  EXPECT_FALSE(results.empty()) << file;
+  for (const CaseResult& result : results) {
+    // The CPU has every kernel. Another device may lack some dtypes.
+    if (result.verdict == CaseResult::Verdict::kSkipped && device != "cpu") continue;
+    EXPECT_EQ(result.verdict, CaseResult::Verdict::kPassed)
+        << device << ", " << result.name << ": " << result.reason;
+  }
+}
+
+TEST_P(RecordedCases, ExistAndPassOnEveryDeviceAndInstructionSet) {
+  const std::vector<std::string> devices = DevicesOf(GetParam());
+  EXPECT_THAT(devices, ::testing::Contains("cpu"));
+  const std::filesystem::path folder = SourcePath("conformance/cases");
+  const std::string name = GetParam()->name + ".json";
+  for (const std::string& device : devices) {
+    const auto run = [&] {
+      ExpectAllPass(folder / name, device);
+      if (exists(folder / "recorded" / name)) ExpectAllPass(folder / "recorded" / name, device);
+    };
+    device == "cpu" ? ForEachInstructionSet(run) : run();
+  }
 }
 
 }  // namespace

@@ -7,6 +7,4 @@ find_package(sporadic 0.1 REQUIRED)
 add_executable(quickstart ../../examples/quickstart.cpp)
 target_link_libraries(quickstart PRIVATE sporadic::sporadic)
 
-add_library(outside_plugin MODULE ../support/test_ops.cpp)
-target_include_directories(outside_plugin PRIVATE ..)
-target_link_libraries(outside_plugin PRIVATE sporadic::sporadic)
+add_subdirectory(../../examples/plugin plugin)

@@ -6,7 +6,7 @@ trap 'rm -rf "$work"' EXIT
 
 cmake --install "$1" --prefix "$work/installed"
 mv "$work/installed" "$work/moved"
-if grep -rE '#include <(fmt|nlohmann|oneapi|tbb|hwy|CLI|sporadic/internal)/' "$work/moved/include"; then
+if grep -rE '#include <(fmt|nlohmann|oneapi|tbb|hwy|CLI|boost|Random123|suitesparse|sporadic/internal)/' "$work/moved/include"; then
   echo "a public header shows a dependency" >&2
   exit 1
 fi
@@ -14,5 +14,6 @@ fi
 cmake -S "$(dirname "$0")" -B "$work/build" -DCMAKE_PREFIX_PATH="$work/moved"
 cmake --build "$work/build" --parallel 2
 [[ $("$work/build/quickstart") == "float32[1, 2] {6, 12}" ]]
-[[ $("$work/moved/bin/sporadic" ops TestAdd --plugin "$work/build/liboutside_plugin.so") == TestAdd:* ]]
+"$work/moved/bin/sporadic" conform "$(dirname "$0")/../../examples/plugin/cases" \
+  --plugin "$work/build/plugin/librow_max.so"
 "$work/moved/bin/sporadic" conform "$work/moved/share/sporadic/cases"
