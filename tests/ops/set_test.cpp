@@ -172,13 +172,13 @@ TEST_F(Sets, ListDiffComparesFloatsAsNumbers) {
   for (const DType dtype : Members(dtypes::kFloat)) {
     for (const double zero : {0.0, -0.0}) {
       for (const int64_t padding : {0, 1000}) {  // A short list may be searched in another way.
-        std::vector<Exact> y{NAN, zero, INFINITY};
+        std::vector<Exact> y{NAN, zero, HUGE_VAL};
         y.insert(y.end(), padding, 5);
         const ops::Difference got =
-            ops::ListDiff(Feed(Make({0.0, NAN, -0.0, INFINITY, -INFINITY}, dtype, {5})),
+            ops::ListDiff(Feed(Make({0.0, NAN, -0.0, HUGE_VAL, -HUGE_VAL}, dtype, {5})),
                           Feed(Make(y, dtype, {std::ssize(y)})));
         EXPECT_TRUE(Gives({got.out, got.idx},
-                          {Make({NAN, -INFINITY}, dtype, {2}), Tensor::Of<int32_t>({1, 4})}));
+                          {Make({NAN, -HUGE_VAL}, dtype, {2}), Tensor::Of<int32_t>({1, 4})}));
       }
     }
   }
