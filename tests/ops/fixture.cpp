@@ -249,8 +249,8 @@ void OperatorTest::StartLargeRound(DTypeSet dtypes) {
 }
 
 Ints OperatorTest::Variants(int64_t count) const {
-  if (is_large() && count > 2)
-    return {large_rounds_ * 14 % count, (large_rounds_ * 14 + 1) % count};
+  if (is_large() && count == 2) return {1 - large_rounds_ % 2};
+  if (is_large()) return {large_rounds_ * 14 % count, (large_rounds_ * 14 + 1) % count};
   Ints all(count);
   std::iota(all.begin(), all.end(), 0);
   return all;

@@ -107,7 +107,7 @@ class OperatorTest : public ::testing::Test {
   void ForEachSparse(const Sweep& sweep, const std::function<void(const Sparse&)>& body);
   /// The same, for a test that draws its own operands of about `size` elements, to be copied.
   void ForEachSize(DTypeSet dtypes, const std::function<void(int64_t size)>& body);
-  /// All numbers below `count`; in a large round two of them, which change from round to round.
+  /// All numbers below `count`; in a large round one or two, which change from round to round.
   Ints Variants(int64_t count) const;
 
   DType dtype() const { return dtype_; }
