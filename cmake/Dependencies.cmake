@@ -1,4 +1,4 @@
-# scripts/build names the Debian package of each.
+# scripts/common.sh names the Debian package of each.
 find_package(Boost 1.81 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)

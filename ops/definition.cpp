@@ -24,6 +24,12 @@ int64_t ElementCount(const Shape& shape) {
   return shape.is_known() ? shape.size() : kUnknown;
 }
 
+int64_t RowsOf(const Operand& pointers) {
+  if (pointers.dim(0) == 0)
+    Fail("{} is empty; it needs one element more than there are rows", pointers.name);
+  return pointers.dim(0) == kUnknown ? kUnknown : pointers.dim(0) - 1;
+}
+
 int64_t MergeAxes(const Operand& a, int64_t a_axis, const Operand& b, int64_t b_axis) {
   if (a.dim(a_axis) == b.dim(b_axis)) return a.dim(a_axis);
   const auto describe = [](const Operand& operand, int64_t axis) {

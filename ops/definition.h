@@ -18,6 +18,7 @@ inline constexpr TypeRule kIndexType{dtypes::kIndex};
 inline constexpr TypeRule kSharedIndexType{dtypes::kIndex, "I"};
 inline constexpr TypeRule kInt64Type{DType::kInt64};
 inline constexpr TypeRule kAnyData{dtypes::kAll, "T"};
+inline constexpr TypeRule kNumericData{dtypes::kNumeric, "T"};
 inline constexpr DTypeSet kFloat32Or64 = DType::kFloat32 | DType::kFloat64;
 inline constexpr DTypeSet kField = kFloat32Or64 | dtypes::kComplex;
 
@@ -51,6 +52,9 @@ int64_t AddDims(int64_t a, int64_t b, std::string_view what);
 int64_t MultiplyDims(int64_t a, int64_t b, std::string_view what);
 /// The number of elements, as far as it is known.
 int64_t ElementCount(const Shape& shape);
+
+/// The number of rows that a vector of pointers or splits has. Refuses an empty one.
+int64_t RowsOf(const Operand& pointers);
 
 /// What is known of a dim that two operands must share.
 int64_t MergeAxes(const Operand& a, int64_t a_axis, const Operand& b, int64_t b_axis);

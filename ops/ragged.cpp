@@ -5,12 +5,6 @@
 namespace sporadic {
 namespace {
 
-/// The number of rows of a splits vector.
-int64_t RowsOf(const Operand& splits) {
-  if (splits.dim(0) == 0) Fail("{} is empty; it starts with 0", splits.name);
-  return splits.dim(0) == kUnknown ? kUnknown : splits.dim(0) - 1;
-}
-
 /// `outer_rows`, then an unknown width for each level, then the inner dims of `values`.
 Shape NaturalShape(int64_t outer_rows, int64_t levels, const Operand& values) {
   if (!values.shape.has_rank()) return Shape::Unknown();

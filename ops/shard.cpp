@@ -37,7 +37,7 @@ Grid InferGrid(const InferContext& context, const std::string& counts_name, cons
   return grid;
 }
 
-void InferSplit(InferContext& context) {
+void InferShards(InferContext& context) {
   const Operand& whole = context.input(0);
   const Grid grid = InferGrid(context, "num_splits", &whole);
   ExpectListFits(grid.shards, "the number of shards");
@@ -96,7 +96,7 @@ GVAR_DEF(PrimitivePtr, kPrimXlaSplitND,
              .inputs = {{"input", kSharded}},
              .outputs = {ListOf(OutputDef{"outputs", kSharded})},
              .attrs = GridAttrs("num_splits"),
-             .infer = InferSplit});
+             .infer = InferShards});
 
 GVAR_DEF(PrimitivePtr, kPrimXlaConcatND,
          Primitive{.name = "XlaConcatND",
@@ -119,7 +119,7 @@ GVAR_DEF(PrimitivePtr, kPrimReadVariableXlaSplitND,
                    .inputs = {Resource()},
                    .outputs = {ListOf(OutputDef{"outputs", kSharded})},
                    .attrs = GridAttrs("num_splits"),
-                   .infer = InferSplit});
+                   .infer = InferShards});
 
 GVAR_DEF(PrimitivePtr, kPrimAssignVariableXlaConcatND,
          Primitive{.name = "AssignVariableXlaConcatND",

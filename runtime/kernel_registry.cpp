@@ -7,19 +7,19 @@
 namespace sporadic {
 namespace {
 
-struct Entry {
+struct KernelEntry {
   std::string device;
   std::vector<TypeRule> supported;
   KernelFactory factory;
 };
 
-struct Registry {
+struct KernelRegistry {
   std::mutex mutex;
-  std::map<const Primitive*, std::vector<Entry>> entries;
+  std::map<const Primitive*, std::vector<KernelEntry>> entries;
 };
 
-Registry& TheRegistry() {
-  static Registry registry;
+KernelRegistry& Kernels() {
+  static KernelRegistry registry;
   return registry;
 }
 
@@ -58,11 +58,11 @@ KernelFactory MakeKernel(std::function<void(KernelContext&)> launch) {
 
 KernelRegistration::KernelRegistration(PrimitivePtr primitive, std::string device,
                                        KernelFactory factory, std::vector<TypeRule> supported) {
-  Registry& registry = TheRegistry();
+  KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);
-  std::vector<Entry>& entries = registry.entries[&*primitive];
+  std::vector<KernelEntry>& entries = registry.entries[&*primitive];
   entries.insert(entries.begin(),
-                 Entry{std::move(device), std::move(supported), std::move(factory)});
+                 KernelEntry{std::move(device), std::move(supported), std::move(factory)});
 }
 
 KernelFactory FindKernel(const CNode& node, std::string_view device) {
@@ -72,9 +72,9 @@ KernelFactory FindKernel(const CNode& node, std::string_view device) {
     return {};
   }
   const auto is_met = [&](const TypeRule& rule) { return Meets(node, rule); };
-  Registry& registry = TheRegistry();
+  KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);
-  for (const Entry& entry : registry.entries[&*node.primitive]) {
+  for (const KernelEntry& entry : registry.entries[&*node.primitive]) {
     if (entry.device == device && std::ranges::all_of(entry.supported, is_met))
       return entry.factory;
   }
@@ -82,10 +82,10 @@ KernelFactory FindKernel(const CNode& node, std::string_view device) {
 }
 
 std::vector<std::string> DevicesOf(PrimitivePtr primitive) {
-  Registry& registry = TheRegistry();
+  KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);
   std::vector<std::string> devices;
-  for (const Entry& entry : registry.entries[&*primitive]) devices.push_back(entry.device);
+  for (const KernelEntry& entry : registry.entries[&*primitive]) devices.push_back(entry.device);
   std::ranges::sort(devices);
   devices.erase(std::unique(devices.begin(), devices.end()), devices.end());
   return devices;

@@ -7,7 +7,7 @@ namespace sporadic {
 namespace {
 
 /// Many, because a frame is dear to rebuild and bursts of requests recur.
-constexpr uint64_t kRunsBetweenTrims = 1024;
+constexpr uint64_t kRunsBetweenDrops = 1024;
 
 }  // namespace
 
@@ -39,7 +39,7 @@ void SchedulerPool::HandBack(std::list<Scheduler> lent) {
   std::list<Scheduler> dropped;  // Destroyed after the lock is released.
   const std::scoped_lock lock(mutex_);
   idle_.splice(idle_.begin(), lent);
-  if (++runs_ % kRunsBetweenTrims != 0) return;
+  if (++runs_ % kRunsBetweenDrops != 0) return;
   dropped.splice(dropped.end(), idle_, std::prev(idle_.end(), static_cast<ptrdiff_t>(untouched_)),
                  idle_.end());
   untouched_ = idle_.size();

@@ -3,6 +3,11 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# shellcheck disable=SC2034
+build_packages=(ccache cmake g++ make ninja-build pkg-config
+  libboost1.81-dev libcli11-dev libfarmhash-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
+  librandom123-dev libsuitesparse-dev libtbb-dev libzip-dev nlohmann-json3-dev)
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -29,6 +34,11 @@ need_python() {
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
   "$venv/bin/pip" install --quiet --disable-pip-version-check -r "scripts/requirements/$1.txt"
 }
+
+# Joins the sources of each target, so that the headers they share are read once: clang-tidy spends
+# most of its time in those. Local names must therefore differ within a target.
+# shellcheck disable=SC2034
+joined=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16)
 
 # Configures the folder $1 with the remaining arguments. A folder keeps the generator that it has.
 configure() {

@@ -12,7 +12,7 @@ namespace {
 
 enum class Symmetry : uint8_t { kGeneral, kSymmetric, kSkew, kHermitian };
 
-struct Header {
+struct MtxHeader {
   bool is_vector = false;
   bool is_array = false;
   std::string field;
@@ -37,7 +37,7 @@ size_t ParseWord(Fields& fields, const std::string& kind, const std::vector<std:
   return found - words.begin();
 }
 
-Header ParseBanner(Lines& lines) {
+MtxHeader ParseBanner(Lines& lines) {
   Fields banner("");
   while (banner.empty()) banner = Fields(lines.Next().value_or("end"));
   if (const std::string start = Lowercase(banner.Next(""));
@@ -46,11 +46,12 @@ Header ParseBanner(Lines& lines) {
   }
   const std::vector<std::string> fields{"real",    "double",           "complex",
                                         "integer", "unsigned-integer", "pattern"};
-  Header header{.is_vector = ParseWord(banner, "object", {"matrix", "vector"}) == 1,
-                .is_array = ParseWord(banner, "format", {"coordinate", "array"}) == 1,
-                .field = fields[ParseWord(banner, "field", fields)],
-                .symmetry = static_cast<Symmetry>(ParseWord(
-                    banner, "symmetry", {"general", "symmetric", "skew-symmetric", "hermitian"}))};
+  MtxHeader header{
+      .is_vector = ParseWord(banner, "object", {"matrix", "vector"}) == 1,
+      .is_array = ParseWord(banner, "format", {"coordinate", "array"}) == 1,
+      .field = fields[ParseWord(banner, "field", fields)],
+      .symmetry = static_cast<Symmetry>(
+          ParseWord(banner, "symmetry", {"general", "symmetric", "skew-symmetric", "hermitian"}))};
   banner.ExpectEnd();
   if (header.is_array && header.field == "pattern") Fail("an array cannot be a pattern");
   return header;
@@ -62,8 +63,8 @@ int64_t ParseSize(Fields& fields, std::string_view what) {
   return size;
 }
 
-Header ParseHeader(Lines& lines) {
-  Header header = ParseBanner(lines);
+MtxHeader ParseHeader(Lines& lines) {
+  MtxHeader header = ParseBanner(lines);
   Fields sizes = NextRecord(lines).value_or(Fields(""));
   header.rows = ParseSize(sizes, "the number of rows");
   if (!header.is_vector) header.columns = ParseSize(sizes, "the number of columns");
@@ -109,7 +110,7 @@ T Mirror(T value, Symmetry symmetry) {
 
 /// Calls `place(row, column, value)` for each listed entry, and for its mirror image.
 template <class T, class Place>
-void ParseEntries(Lines& lines, const Header& header, const Place& place) {
+void ParseEntries(Lines& lines, const MtxHeader& header, const Place& place) {
   const bool is_pattern = header.field == "pattern";
   // An array runs down each column, from the diagonal if it has a symmetry.
   const auto top_of = [&](int64_t column) {
@@ -143,7 +144,7 @@ void ParseEntries(Lines& lines, const Header& header, const Place& place) {
 }
 
 template <class T>
-AnyTensor ParseBody(Lines& lines, const Header& header, const Shape& shape) {
+AnyTensor ParseBody(Lines& lines, const MtxHeader& header, const Shape& shape) {
   if (header.is_array) {
     Tensor dense = Tensor::Zeros(DTypeOf<T>(), shape);
     const std::span<T> elements = dense.mutable_values<T>();
@@ -164,20 +165,20 @@ AnyTensor ParseBody(Lines& lines, const Header& header, const Shape& shape) {
 }
 
 /// Integers that are wanted as integers must not pass through a float, whatever the banner says.
-DType StorageOf(const Header& header, const Wanted& wanted) {
+DType StorageOf(const MtxHeader& header, const Wanted& wanted) {
   if (header.field == "complex") return DType::kComplex128;
   if (header.field == "unsigned-integer" || wanted.dtype == DType::kUInt64) return DType::kUInt64;
   const bool wants_integers = wanted.dtype && dtypes::kInteger.contains(*wanted.dtype);
   return header.field == "integer" || wants_integers ? DType::kInt64 : DType::kFloat64;
 }
 
-AnyTensor Read(const std::filesystem::path& path, const Wanted& wanted) {
+AnyTensor ReadMtx(const std::filesystem::path& path, const Wanted& wanted) {
   const std::string text = ReadText(path);
   Lines lines(text);
   return Within(
       [&] { return lines.Place(); },
       [&]() -> AnyTensor {
-        const Header header = ParseHeader(lines);
+        const MtxHeader header = ParseHeader(lines);
         if (header.is_array && header.entries > std::ssize(text)) {
           Fail("the file is too short for its {} entries", header.entries);
         }
@@ -202,7 +203,7 @@ std::string_view FieldOf(DType dtype) {
   return dtypes::kFloat.contains(dtype) ? "real" : "integer";
 }
 
-void Write(const std::filesystem::path& path, const AnyTensor& tensor) {
+void WriteMtx(const std::filesystem::path& path, const AnyTensor& tensor) {
   const TensorSpec spec = SpecOf(tensor);
   const int64_t rank = spec.shape.rank();
   if (rank != 1 && rank != 2) Fail("a Matrix Market file cannot hold the shape {}", spec.shape);
@@ -231,6 +232,6 @@ void Write(const std::filesystem::path& path, const AnyTensor& tensor) {
 
 }  // namespace
 
-constinit const TensorFormat kMtxFormat{".mtx", Read, Write};
+constinit const TensorFormat kMtxFormat{".mtx", ReadMtx, WriteMtx};
 
 }  // namespace sporadic

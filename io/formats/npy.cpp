@@ -204,7 +204,7 @@ std::pair<std::string, Tensor> EncodeStrings(const Tensor& tensor) {
   return {is_text ? fmt::format("U{}", item_size / 4) : fmt::format("S{}", item_size), padded};
 }
 
-AnyTensor Read(const std::filesystem::path& path, const Wanted& /*wanted*/) {
+AnyTensor ReadNpy(const std::filesystem::path& path, const Wanted& /*wanted*/) {
   std::ifstream file = OpenForReading(path);
   const auto read = [&](void* to, int64_t count) {
     if (!file.read(static_cast<char*>(to), count)) FailWithErrno("read it");
@@ -212,7 +212,7 @@ AnyTensor Read(const std::filesystem::path& path, const Wanted& /*wanted*/) {
   return DecodeNpy(read, static_cast<int64_t>(std::filesystem::file_size(path)));
 }
 
-void Write(const std::filesystem::path& path, const AnyTensor& tensor) {
+void WriteNpy(const std::filesystem::path& path, const AnyTensor& tensor) {
   const EncodedNpy npy = EncodeNpy(ToDense(tensor));
   WriteBytes(path, {npy.header, npy.payload_bytes()});
 }
@@ -254,6 +254,6 @@ EncodedNpy EncodeNpy(const Tensor& tensor) {
   return {std::string(kMagic) + version_and_length + dict, payload};
 }
 
-constinit const TensorFormat kNpyFormat{".npy", Read, Write};
+constinit const TensorFormat kNpyFormat{".npy", ReadNpy, WriteNpy};
 
 }  // namespace sporadic

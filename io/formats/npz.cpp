@@ -61,7 +61,7 @@ Tensor Coordinates(const CooTensor& coo, int64_t axis) {
   return Tensor::Of(coordinates);
 }
 
-AnyTensor Read(const std::filesystem::path& path, const Wanted& /*wanted*/) {
+AnyTensor ReadNpz(const std::filesystem::path& path, const Wanted& /*wanted*/) {
   const TensorMap members = ReadNpyArchive(path);
   const Tensor& format_member = Get(members, "format");
   const std::string_view format = Within("format", [&] { return format_member.string(0); });
@@ -90,7 +90,7 @@ AnyTensor Read(const std::filesystem::path& path, const Wanted& /*wanted*/) {
                    shape};
 }
 
-void Write(const std::filesystem::path& path, const AnyTensor& tensor) {
+void WriteNpz(const std::filesystem::path& path, const AnyTensor& tensor) {
   const TensorSpec spec = SpecOf(tensor);
   if (spec.shape.rank() == 0) Fail("a sparse file cannot hold a scalar; use .npy");
   TensorMap members{{"shape", Tensor::Of<int64_t>({spec.shape.begin(), spec.shape.end()})},
@@ -120,6 +120,6 @@ void Write(const std::filesystem::path& path, const AnyTensor& tensor) {
 
 }  // namespace
 
-constinit const TensorFormat kNpzFormat{".npz", Read, Write};
+constinit const TensorFormat kNpzFormat{".npz", ReadNpz, WriteNpz};
 
 }  // namespace sporadic

@@ -26,7 +26,7 @@ Tensor ParseLines(std::string_view text) {
   return Tensor::Of(values);
 }
 
-AnyTensor Read(const std::filesystem::path& path, const Wanted& wanted) {
+AnyTensor ReadTxt(const std::filesystem::path& path, const Wanted& wanted) {
   const std::string text = ReadText(path);
   const Tensor vector = Dispatch<dtypes::kAll>(wanted.dtype.value_or(DType::kString),
                                                [&]<class T>() { return ParseLines<T>(text); });
@@ -41,7 +41,7 @@ void AppendLine(std::string& text, std::string_view line, int64_t i) {
   text += line;
 }
 
-void Write(const std::filesystem::path& path, const AnyTensor& tensor) {
+void WriteTxt(const std::filesystem::path& path, const AnyTensor& tensor) {
   const Tensor dense = ToDense(tensor);
   if (dense.rank() > 1) Fail("a .txt file holds a vector, not the shape {}", dense.shape());
   std::string text;
@@ -60,6 +60,6 @@ void Write(const std::filesystem::path& path, const AnyTensor& tensor) {
 
 }  // namespace
 
-constinit const TensorFormat kTxtFormat{".txt", Read, Write};
+constinit const TensorFormat kTxtFormat{".txt", ReadTxt, WriteTxt};
 
 }  // namespace sporadic

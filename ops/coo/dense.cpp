@@ -5,8 +5,6 @@
 namespace sporadic {
 namespace {
 
-constexpr TypeRule kNumericData{dtypes::kNumeric, "T"};
-
 void InferToDenseV2(InferContext& context) {
   const auto [indices, output_shape, values] = context.inputs<3>();
   int64_t rank = output_shape.dim(0);

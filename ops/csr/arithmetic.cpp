@@ -6,8 +6,8 @@ namespace sporadic {
 namespace {
 
 constexpr TypeRule kFactor{kField | DType::kInt16 | dtypes::kIndex, "T"};
-constexpr TypeRule kAddend{kField | DType::kInt32, "T"};
-constexpr TypeRule kLogits{kFloat32Or64, "T"};
+constexpr TypeRule kMatrixAddend{kField | DType::kInt32, "T"};
+constexpr TypeRule kMatrixLogits{kFloat32Or64, "T"};
 
 /// `x` as a product uses it, by the attributes transpose_NAME and adjoint_NAME.
 BatchDims InForm(const InferContext& context, const BatchDims& x, const std::string& name) {
@@ -28,7 +28,7 @@ int64_t MergeBatches(const BatchDims& a, const BatchDims& b) {
   return MergeDims(a.batch, "the batch size of x1", b.batch, "that of x2");
 }
 
-void InferAdd(InferContext& context) {
+void InferMatrixAdd(InferContext& context) {
   const BatchDims a = InferBatch(context, 0);
   const BatchDims b = InferBatch(context, 5);
   ExpectOneElement(context.input(10));
@@ -90,11 +90,12 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixAdd,
                         "ascending, even where the sum or a scale is 0.",
              .differences = "An infinite `alpha` does not reach the positions of x2 alone; "
                             "MindSpore gives NaN there.",
-             .inputs = Join(Join(BatchInputs(Prefixed("x1"), kAddend, kFirstIndices),
-                                 BatchInputs(Prefixed("x2"), kAddend)),
-                            {{"alpha", kAddend, {.max = 1}}, {"beta", kAddend, {.max = 1}}}),
-             .outputs = BatchOutputs(Prefixed("y"), kAddend),
-             .infer = InferAdd});
+             .inputs = Join(Join(BatchInputs(Prefixed("x1"), kMatrixAddend, kFirstIndices),
+                                 BatchInputs(Prefixed("x2"), kMatrixAddend)),
+                            {{"alpha", kMatrixAddend, {.max = 1}},
+                             {"beta", kMatrixAddend, {.max = 1}}}),
+             .outputs = BatchOutputs(Prefixed("y"), kMatrixAddend),
+             .infer = InferMatrixAdd});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixSoftmax,
          Primitive{
@@ -104,8 +105,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixSoftmax,
                         "row with NaN, with +inf or with nothing but -inf is all NaN.",
              .differences = "MindSpore has a `dtype` attribute, and on the CPU ignores batches "
                             "and overwrites its input.",
-             .inputs = BatchInputs(Prefixed("x"), kLogits, kFirstIndices),
-             .outputs = BatchOutputs(Prefixed("y"), kLogits),
+             .inputs = BatchInputs(Prefixed("x"), kMatrixLogits, kFirstIndices),
+             .outputs = BatchOutputs(Prefixed("y"), kMatrixLogits),
              .infer = [](InferContext& context) { AddBatch(context, InferBatch(context)); }});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixMatMul,

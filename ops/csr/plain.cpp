@@ -7,7 +7,6 @@
 namespace sporadic {
 namespace {
 
-constexpr TypeRule kNumericData{dtypes::kNumeric, "T"};
 constexpr const char* kFloat32Only = "MindSpore has it in float32 alone.";
 
 std::vector<InputDef> MatrixInputs(TypeRule data, RankRange values_rank = {.min = 1}) {
@@ -15,11 +14,6 @@ std::vector<InputDef> MatrixInputs(TypeRule data, RankRange values_rank = {.min 
           {"indices", kIndexType, Rank(1)},
           {"values", data, values_rank},
           ShapeInput("dense_shape", kIndexType)};
-}
-
-int64_t RowsOf(const Operand& indptr) {
-  if (indptr.dim(0) == 0) Fail("indptr is empty; it needs one element more than there are rows");
-  return indptr.dim(0) == kUnknown ? kUnknown : indptr.dim(0) - 1;
 }
 
 /// `first`, followed by the dims of `shape` from `axis` on.

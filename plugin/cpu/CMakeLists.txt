@@ -11,6 +11,9 @@ sporadic_add_room(cpu
   USES sporadic_core sporadic_ops sporadic_runtime
        Boost::headers hwy::hwy imported::amd imported::farmhash imported::random123)
 
+# Highway includes this file again for each instruction set.
+set_source_files_properties(simd/row_sums.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Sums live in arrays of vectors, which SVE and RVV do not have. Below AVX2 there is no FMA, and
 # Highway 1.0 widens a float16 infinity to 65536; such machines run the portable code.
 target_compile_definitions(sporadic_cpu PRIVATE

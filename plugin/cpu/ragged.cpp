@@ -175,7 +175,7 @@ class ToSparse final : public KernelMod {
   std::vector<std::string> types_;
 };
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kRaggedKernels[] = {
     {kPrimRaggedTensorToTensor, kCpu, MakeKernel<ToTensor>()},
     {kPrimRaggedTensorToSparse, kCpu, MakeKernel<ToSparse>()},
 };

@@ -80,7 +80,7 @@ class SegmentReduceGrad final : public KernelMod {
   Divisor divisor_;
 };
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kSegmentKernels[] = {
     {kPrimSparseSegmentSum, kCpu, MakeKernel<SegmentReduce>(Divisor::kOne)},
     {kPrimSparseSegmentMean, kCpu, MakeKernel<SegmentReduce>(Divisor::kCount)},
     {kPrimSparseSegmentSqrtN, kCpu, MakeKernel<SegmentReduce>(Divisor::kSqrtCount)},

@@ -23,7 +23,7 @@ class Grid {
   /// The shards have elements.
   Grid(const Shape& whole, const Shape& shard, const std::vector<int64_t>& counts, DType dtype) {
     // The bytes of an element are one more axis. One that is not cut merges into the axis before.
-    axes_.push_back(Axis(SizeOf(dtype), SizeOf(dtype), 1));
+    axes_.emplace_back(SizeOf(dtype), SizeOf(dtype), 1);
     for (int64_t d = whole.rank() - 1; d >= 0; --d) {
       const Axis& inner = axes_.back();
       if (inner.count == 1 && inner.whole == inner.shard) {
@@ -97,7 +97,7 @@ class Grid {
   int64_t bytes_ = 1;
 };
 
-class Split final : public KernelMod {
+class CutShards final : public KernelMod {
  public:
   void Init(const InitContext& context) override {
     counts_ = context.attr<std::vector<int64_t>>("num_splits");
@@ -124,7 +124,7 @@ class Split final : public KernelMod {
 };
 
 /// Into the output or, for a stateful node, the variable.
-class Concat final : public KernelMod {
+class JoinShards final : public KernelMod {
  public:
   void Init(const InitContext& context) override {
     counts_ = context.attr<std::vector<int64_t>>("num_concats");
@@ -155,11 +155,11 @@ class Concat final : public KernelMod {
   bool assigns_ = false;
 };
 
-const KernelRegistration kKernels[] = {
-    {kPrimXlaSplitND, kCpu, MakeKernel<Split>()},
-    {kPrimReadVariableXlaSplitND, kCpu, MakeKernel<Split>()},
-    {kPrimXlaConcatND, kCpu, MakeKernel<Concat>()},
-    {kPrimAssignVariableXlaConcatND, kCpu, MakeKernel<Concat>()},
+const KernelRegistration kShardKernels[] = {
+    {kPrimXlaSplitND, kCpu, MakeKernel<CutShards>()},
+    {kPrimReadVariableXlaSplitND, kCpu, MakeKernel<CutShards>()},
+    {kPrimXlaConcatND, kCpu, MakeKernel<JoinShards>()},
+    {kPrimAssignVariableXlaConcatND, kCpu, MakeKernel<JoinShards>()},
 };
 
 }  // namespace

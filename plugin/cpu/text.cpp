@@ -78,7 +78,7 @@ void SkipGrams(KernelContext& context) {
   if (start <= words.size()) stream.block += count / 4 + 1;
 }
 
-const KernelRegistration kKernel(kPrimSkipGramGenerateCandidates, kCpu, MakeKernel(SkipGrams));
+const KernelRegistration kTextKernel(kPrimSkipGramGenerateCandidates, kCpu, MakeKernel(SkipGrams));
 
 }  // namespace
 }  // namespace sporadic::cpu

@@ -69,7 +69,7 @@ class Count final : public KernelMod {
   ops::Counting counting_;
 };
 
-const KernelRegistration kKernel(kPrimSparseCountSparseOutput, kCpu, MakeKernel<Count>());
+const KernelRegistration kCooCountKernel(kPrimSparseCountSparseOutput, kCpu, MakeKernel<Count>());
 
 }  // namespace
 }  // namespace sporadic::cpu

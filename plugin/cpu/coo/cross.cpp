@@ -222,7 +222,7 @@ class Cross final : public KernelMod {
   std::optional<ops::CrossHash> hash_;
 };
 
-const KernelRegistration kKernel(kPrimSparseCross, kCpu, MakeKernel<Cross>());
+const KernelRegistration kCooCrossKernel(kPrimSparseCross, kCpu, MakeKernel<Cross>());
 
 }  // namespace
 }  // namespace sporadic::cpu

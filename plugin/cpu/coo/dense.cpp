@@ -68,7 +68,7 @@ void DenseAdd(KernelContext& context) {
   AddAt(context, LeadingOffsets(context, x, x.rank), context.input(1), y);
 }
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kCooDenseKernels[] = {
     {kPrimSparseToDense, kCpu, MakeKernel(ToDense)},
     {kPrimSparseToDenseV2, kCpu, MakeKernel<ToDenseV2>()},
     {kPrimSparseDenseCwiseAdd, kCpu, MakeKernel(Cwise<Operation::kAdd>)},

@@ -68,7 +68,7 @@ void FillEmptyRowsGrad(KernelContext& context) {
   SumGroups(context, {one_group, {added}}, gradient, sum);
 }
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kCooEmptyRowsKernels[] = {
     {kPrimSparseFillEmptyRows, kCpu, MakeKernel(FillEmptyRows)},
     {kPrimSparseFillEmptyRowsGrad, kCpu, MakeKernel(FillEmptyRowsGrad)},
 };

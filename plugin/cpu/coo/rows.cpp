@@ -145,7 +145,7 @@ void SparseSoftmax(KernelContext& context) {
   Put(context, sorted, groups.order.positions, y);
 }
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kCooRowsKernels[] = {
     {kPrimSparseTensorDenseMatmul, kCpu, MakeKernel<Matmul>()},
     {kPrimSparseAddmm, kCpu, MakeKernel(Addmm)},
     {kPrimSspaddmm, kCpu, MakeKernel(Sspaddmm)},

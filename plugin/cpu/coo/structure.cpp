@@ -178,7 +178,7 @@ void SliceGrad(KernelContext& context) {
   Put(context, gradient, sources, y);
 }
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kCooStructureKernels[] = {
     {kPrimSparseReorder, kCpu, MakeKernel(Reorder)},
     {kPrimSparseReshape, kCpu, MakeKernel(Reshape)},
     {kPrimSparseConcat, kCpu, MakeKernel<Concat>()},

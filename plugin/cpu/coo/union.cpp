@@ -112,7 +112,7 @@ void AddGrad(KernelContext& context) {
   }
 }
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kCooUnionKernels[] = {
     {kPrimSparseSparseMinimum, kCpu, MakeKernel(Extremum<false>)},
     {kPrimSparseSparseMaximum, kCpu, MakeKernel(Extremum<true>)},
     {kPrimSparseAdd, kCpu, MakeKernel(Add)},

@@ -8,7 +8,7 @@
 namespace sporadic::cpu {
 namespace {
 
-void Mul(KernelContext& context) {
+void MulBatch(KernelContext& context) {
   const CsrBatch x = CheckedBatch(context);
   const Tensor& dense = context.input(5);
   const Shape strides = BroadcastStrides(dense.shape(), 3);
@@ -24,7 +24,7 @@ void RowSoftmax(KernelContext& context) {
   PassOnPositions(context);
 }
 
-void Add(KernelContext& context) {
+void AddBatches(KernelContext& context) {
   const CsrBatch a = Canonical(context, CheckedBatch(context, 0));
   const CsrBatch b = Canonical(context, CheckedBatch(context, 5));
   const std::span<int64_t> pointers = context.Scratch<int64_t>(std::ssize(a.pointers));
@@ -102,10 +102,10 @@ class MatMul final : public KernelMod {
   bool conjugates_output_ = false;
 };
 
-const KernelRegistration kKernels[] = {
-    {kPrimSparseMatrixMul, kCpu, MakeKernel(Mul)},
+const KernelRegistration kCsrArithmeticKernels[] = {
+    {kPrimSparseMatrixMul, kCpu, MakeKernel(MulBatch)},
     {kPrimSparseMatrixSoftmax, kCpu, MakeKernel(RowSoftmax)},
-    {kPrimSparseMatrixAdd, kCpu, MakeKernel(Add)},
+    {kPrimSparseMatrixAdd, kCpu, MakeKernel(AddBatches)},
     {kPrimSparseMatrixMatMul, kCpu, MakeKernel<MatMul>()},
 };
 

@@ -87,7 +87,7 @@ void RowsToPointers(KernelContext& context) {
   ForEach(context, height + 1, [=](int64_t row) { out.Set(row, pointers[row]); });
 }
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kCsrPlainKernels[] = {
     {kPrimCSRMV, kCpu, MakeKernel(Product)},
     {kPrimCSRMM, kCpu, MakeKernel(Product)},
     {kPrimCSRReduceSum, kCpu, MakeKernel(ReduceSum)},

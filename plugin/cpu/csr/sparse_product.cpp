@@ -68,9 +68,9 @@ struct Workspace {
   std::vector<std::byte> sums;
 };
 
-class Product {
+class SparseProduct {
  public:
-  Product(KernelContext& context, CsrBatch a, CsrBatch b)
+  SparseProduct(KernelContext& context, CsrBatch a, CsrBatch b)
       : context_(&context),
         a_(std::move(a)),
         b_(std::move(b)),
@@ -203,7 +203,7 @@ class SparseMatMul final : public KernelMod {
   void Launch(KernelContext& context) const override {
     const CsrBatch x1 = CheckedBatch(context, 0);
     const CsrBatch x2 = CheckedBatch(context, 5);
-    Product(context, InForm(context, x1, a_), InForm(context, x2, b_)).Run();
+    SparseProduct(context, InForm(context, x1, a_), InForm(context, x2, b_)).Run();
   }
 
  private:
@@ -211,7 +211,8 @@ class SparseMatMul final : public KernelMod {
   OperandForm b_;
 };
 
-const KernelRegistration kKernel(kPrimSparseMatrixSparseMatMul, kCpu, MakeKernel<SparseMatMul>());
+const KernelRegistration kCsrSparseProductKernel(kPrimSparseMatrixSparseMatMul, kCpu,
+                                                 MakeKernel<SparseMatMul>());
 
 }  // namespace
 }  // namespace sporadic::cpu

@@ -52,7 +52,7 @@ void ToCoo(KernelContext& context) {
   context.SetOutput(1, x.values);
 }
 
-void ToDense(KernelContext& context) {
+void BatchToDense(KernelContext& context) {
   const CsrBatch x = CheckedBatch(context);
   Tensor& y = context.AllocateOutput(0);
   if (y.size() == 0) return;
@@ -103,11 +103,11 @@ void OrderByMinimumDegree(KernelContext& context) {
   ForEach(context, x.batch, order_matrix, std::min(x.rows, kChunkSize) * kCostPerRow);
 }
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kCsrStructureKernels[] = {
     {kPrimSparseTensorToCSRSparseMatrix, kCpu, MakeKernel(FromCoo)},
     {kPrimDenseToCSRSparseMatrix, kCpu, MakeKernel(FromDense)},
     {kPrimCSRSparseMatrixToSparseTensor, kCpu, MakeKernel(ToCoo)},
-    {kPrimCSRSparseMatrixToDense, kCpu, MakeKernel(ToDense)},
+    {kPrimCSRSparseMatrixToDense, kCpu, MakeKernel(BatchToDense)},
     {kPrimSparseMatrixNNZ, kCpu, MakeKernel(CountEntries)},
     {kPrimSparseMatrixTranspose, kCpu, MakeKernel<TransposeBatch>()},
     {kPrimSparseMatrixOrderingAMD, kCpu, MakeKernel(OrderByMinimumDegree)},

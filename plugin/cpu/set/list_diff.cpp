@@ -84,7 +84,7 @@ void ListDiff(KernelContext& context) {
           });
 }
 
-const KernelRegistration kKernel(kPrimListDiff, kCpu, MakeKernel(ListDiff));
+const KernelRegistration kSetListDiffKernel(kPrimListDiff, kCpu, MakeKernel(ListDiff));
 
 }  // namespace
 }  // namespace sporadic::cpu

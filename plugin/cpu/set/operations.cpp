@@ -79,7 +79,8 @@ std::string_view* CombineSets(SetOperation operation, std::span<std::string_view
 template <class Member>
 std::span<Member> MembersOf(KernelContext& context, const Tensor& tensor, Order order) {
   const auto gather = [&](auto elements) {
-    return Tabulate<Member>(context, tensor.size(), [=](int64_t i) { return elements[order[i]]; });
+    return Tabulate<Member>(context, tensor.size(),
+                            [=](int64_t i) { return Member{elements[order[i]]}; });
   };
   if constexpr (std::is_same_v<Member, std::string_view>) {
     return gather(Strings(tensor));
@@ -215,7 +216,7 @@ class DenseToSparse final : public SetKernel {
   }
 };
 
-const KernelRegistration kKernels[] = {
+const KernelRegistration kSetOperationsKernels[] = {
     {kPrimDenseToDenseSetOperation, kCpu, MakeKernel<DenseToDense>()},
     {kPrimDenseToSparseSetOperation, kCpu, MakeKernel<DenseToSparse>()},
 };

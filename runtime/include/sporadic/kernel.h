@@ -124,7 +124,7 @@ using KernelFactory = std::function<std::unique_ptr<KernelMod>()>;
 /// The factory of `Mod(arguments...)`.
 template <class Mod, class... Arguments>
 KernelFactory MakeKernel(Arguments... arguments) {
-  return [=] { return std::make_unique<Mod>(arguments...); };
+  return [... arguments = std::move(arguments)] { return std::make_unique<Mod>(arguments...); };
 }
 
 /// The factory of a kernel that needs no `Init`.
