@@ -14,6 +14,9 @@ namespace sporadic::cpu {
 /// Enough elements that a pass of about a nanosecond each pays for a task.
 inline constexpr int64_t kChunkSize = int64_t{1} << 15;
 
+/// How many elements ahead a gather prefetches, so that its cache misses overlap.
+inline constexpr int64_t kLookahead = 32;
+
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 
 /// How many items make a task, if each is as much work as `cost` elements.

@@ -9,6 +9,13 @@
 namespace sporadic::cpu {
 namespace {
 
+/// As `WithRank`, for the axes that order or group entries: those of a matrix's rows are common
+/// too.
+template <class Function>
+auto WithAxes(int64_t axes, const Function& function) {
+  return axes == 1 ? function(std::integral_constant<int64_t, 1>()) : WithRank(axes, function);
+}
+
 void CheckInside(const KernelContext& context, std::string_view name, const Coordinates& x) {
   const auto is_outside = [](int64_t coordinate, int64_t dim) {
     return static_cast<uint64_t>(coordinate) >= static_cast<uint64_t>(dim);
@@ -37,10 +44,9 @@ void CheckNotNegative(const KernelContext& context, std::string_view name, const
 /// The first entry that is below its predecessor in the first `axes`, or equal if `strictly`.
 std::optional<int64_t> FindUnordered(const KernelContext& context, const Coordinates& x,
                                      int64_t axes, bool strictly) {
-  return WithRank(axes, [&](auto compared) {
+  return WithAxes(axes, [&](auto compared) {
     return FindFirst(context, 1, x.size, [=, data = x.data, rank = x.rank](int64_t n) {
-      const Comparison order = Compare(data + n * rank, data + (n - 1) * rank, compared);
-      return order.less | (order.equal & strictly);
+      return IsBefore(data + n * rank, data + (n - 1) * rank, compared, strictly);
     });
   });
 }
@@ -114,9 +120,9 @@ Order SortedOrder(KernelContext& context, const Coordinates& x, int64_t axes) {
 
 Groups FindRuns(KernelContext& context, const Coordinates& x, int64_t axes) {
   const Order order = SortedOrder(context, x, axes);
-  const std::span<int64_t> starts = WithRank(axes, [&](auto compared) {
+  const std::span<int64_t> starts = WithAxes(axes, [&](auto compared) {
     return Select(context, x.size, [=, data = x.data, rank = x.rank](int64_t i) {
-      return i == 0 || !Compare(data + order[i] * rank, data + order[i - 1] * rank, compared).equal;
+      return i == 0 || IsBefore(data + order[i - 1] * rank, data + order[i] * rank, compared);
     });
   });
   const std::span<int64_t> pointers(starts.data(), starts.size() + 1);
@@ -134,6 +140,7 @@ void CopyRows(const KernelContext& context, const Coordinates& x, Order order, i
               int64_t* out, const int64_t* origin) {
   WithRank(x.rank, [&](auto rank) {
     ForEach(context, count, [=, data = x.data](int64_t i) {
+      if (i + kLookahead < count) __builtin_prefetch(data + order[i + kLookahead] * rank);
       const int64_t* const row = data + order[i] * rank;
       for (int64_t d = 0; d < rank; ++d) out[i * rank + d] = row[d] - (origin ? origin[d] : 0);
     });

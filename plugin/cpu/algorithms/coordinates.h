@@ -29,19 +29,12 @@ auto WithRank(int64_t rank, const Function& function) {
   return rank == 2 ? function(std::integral_constant<int64_t, 2>()) : function(rank);
 }
 
-struct Comparison {
-  bool less;
-  bool equal;
-};
-
-/// In row-major order, over the first `axes`. It has no branch that depends on the data.
-inline Comparison Compare(const int64_t* a, const int64_t* b, auto axes) {
-  Comparison result{.less = false, .equal = true};
-  for (int64_t d = 0; d < axes; ++d) {
-    result.less |= static_cast<bool>(result.equal & (a[d] < b[d]));
-    result.equal &= a[d] == b[d];
-  }
-  return result;
+/// Whether `a` comes before `b` in row-major order, over the first `axes`; `if_equal` if neither
+/// does. As a subtraction with borrow, it has no branch that depends on the data.
+inline bool IsBefore(const int64_t* a, const int64_t* b, auto axes, bool if_equal = false) {
+  int64_t borrow = if_equal ? -1 : 0;
+  for (int64_t d = axes - 1; d >= 0; --d) borrow = (a[d] - b[d] + borrow) >> 63;
+  return borrow != 0;
 }
 
 /// The dims that a vector holds.

@@ -34,18 +34,28 @@ Pointers Stack(KernelContext& context, const Indices& own, Pointers matrices, in
   return stacked;
 }
 
+/// A column may fall only where a row starts. Counting both is faster than a loop over each row.
 bool HasAscendingColumns(const KernelContext& context, const CsrBatch& x) {
-  std::atomic<bool> ascends = true;
+  std::atomic<int64_t> falls_within_rows = 0;
   x.indices().Visit([&](const auto* columns) {
-    ForEachRun(context, x.pointers, [&](int64_t row, int64_t begin, int64_t end) {
+    ForEachChunk(context, x.entries(), [&](int64_t begin, int64_t end) {
       int falls = 0;
-      for (int64_t k = std::max(begin, x.pointers[row] + 1); k < end; ++k) {
-        falls |= static_cast<int>(columns[k] <= columns[k - 1]);
+      for (int64_t k = std::max<int64_t>(begin, 1); k < end; ++k)
+        falls += columns[k] <= columns[k - 1];
+      falls_within_rows += falls;
+    });
+    if (x.entries() < 2) return;
+    ForEachChunk(context, RowCount(x.pointers), [&](int64_t begin, int64_t end) {
+      int falls = 0;
+      for (int64_t row = begin; row < end; ++row) {
+        const int64_t k = std::clamp<int64_t>(x.pointers[row], 1, x.entries() - 1);
+        falls +=
+            (k == x.pointers[row]) & (k < x.pointers[row + 1]) & (columns[k] <= columns[k - 1]);
       }
-      if (falls != 0) ascends.store(false, std::memory_order_relaxed);
+      falls_within_rows -= falls;
     });
   });
-  return ascends;
+  return falls_within_rows == 0;
 }
 
 }  // namespace

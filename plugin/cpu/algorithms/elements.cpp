@@ -40,6 +40,8 @@ void Take(const KernelContext& context, const Tensor& from, std::span<const int6
   DispatchBySize(from.dtype(), [&]<class Element>() {
     ForEach(context, std::ssize(positions),
             [=, in = Data<Element>(from), out = MutableData<Element>(to)](int64_t i) {
+              if (i + kLookahead < std::ssize(positions))
+                __builtin_prefetch(in + positions[i + kLookahead]);
               out[i] = in[positions[i]];
             });
   });

@@ -5,16 +5,14 @@
 
 namespace sporadic::cpu {
 
-/// Returns the number of bytes written. Which side is next cannot be predicted, so nothing
-/// branches on it.
+/// `compare` says of each side whether it has the least position. That cannot be predicted, so
+/// nothing branches on it. Returns the number of bytes written.
 template <class CompareAt>
 int64_t Merge::Record(int64_t left, int64_t left_end, int64_t right, int64_t right_end,
                       uint8_t* sides, const CompareAt& compare) {
   uint8_t* next = sides;
   while (left < left_end && right < right_end) {
-    const Comparison order = compare(left, right);
-    const int takes_left = order.less | order.equal;
-    const int takes_right = !order.less;
+    const auto [takes_left, takes_right] = compare(left, right);
     *next++ = static_cast<uint8_t>(takes_left * kLeft + takes_right * kRight);
     left += takes_left;
     right += takes_right;
@@ -31,11 +29,11 @@ Merge::Merge(KernelContext& context, const Coordinates& left, const Coordinates&
     const auto candidates =
         std::views::iota(std::max<int64_t>(taken - right.size, 0), std::min(taken, left.size));
     const int64_t i = *std::ranges::partition_point(candidates, [&](int64_t candidate) {
-      return !Compare(right[taken - candidate - 1], left[candidate], left.rank).less;
+      return !IsBefore(right[taken - candidate - 1], left[candidate], left.rank);
     });
     const int64_t j = taken - i;
     const bool parts_equals =
-        i > 0 && j < right.size && Compare(left[i - 1], right[j], left.rank).equal;
+        i > 0 && j < right.size && !IsBefore(left[i - 1], right[j], left.rank);
     return Part{.left = i, .right = parts_equals ? j + 1 : j};
   };
   context.ParallelFor(std::ssize(parts_) - 1, [&](int64_t index) {
@@ -44,11 +42,12 @@ Merge::Merge(KernelContext& context, const Coordinates& left, const Coordinates&
     part.steps = WithRank(left.rank, [&](auto rank) {
       return Record(part.left, next.left, part.right, next.right, BytesOf(part).data(),
                     [rank, a = left.data, b = right.data](int64_t i, int64_t j) {
-                      return Compare(a + i * rank, b + j * rank, rank);
+                      return std::pair(IsBefore(a + i * rank, b + j * rank, rank, true),
+                                       IsBefore(b + j * rank, a + i * rank, rank, true));
                     });
     });
   });
-  AssignPlaces(context);
+  AssignPlaces();
 }
 
 Merge::Merge(KernelContext& context, const Rows& left, const Rows& right,
@@ -61,7 +60,7 @@ Merge::Merge(KernelContext& context, const Rows& left, const Rows& right,
   parts_.resize(tasks.count() + 1);
   const auto record_rows = [&](int64_t index, const auto* a_columns, const auto* b_columns) {
     const auto compare = [=](int64_t i, int64_t j) {
-      return Comparison{a_columns[i] < b_columns[j], a_columns[i] == b_columns[j]};
+      return std::pair(a_columns[i] <= b_columns[j], b_columns[j] <= a_columns[i]);
     };
     int64_t row = tasks.first_row(index);
     Part part{.left = a[row], .right = b[row]};
@@ -77,17 +76,12 @@ Merge::Merge(KernelContext& context, const Rows& left, const Rows& right,
       right.columns.Visit([&](const auto* b_columns) { record_rows(index, a_columns, b_columns); });
     });
   });
-  AssignPlaces(context);
+  AssignPlaces();
 }
 
-void Merge::AssignPlaces(const KernelContext& context) {
-  context.ParallelFor(std::ssize(parts_) - 1, [&](int64_t index) {
-    Part& part = parts_[index];
-    part.place =
-        std::ranges::count_if(BytesOf(part), [](uint8_t sides) { return sides < kDropped; });
-  });
+void Merge::AssignPlaces() {
   int64_t place = 0;
-  for (Part& part : parts_) place += std::exchange(part.place, place);
+  for (Part& part : parts_) part.place = std::exchange(place, place + part.steps - part.dropped);
 }
 
 }  // namespace sporadic::cpu

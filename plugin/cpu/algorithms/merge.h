@@ -55,7 +55,10 @@ class Merge {
     Replay(context, [&](const Step& step, uint8_t& sides) {
       if (step.in_both() && is_dropped(step.left, step.right)) sides |= kDropped;
     });
-    AssignPlaces(context);
+    context.ParallelFor(std::ssize(parts_) - 1, [this](int64_t index) {
+      parts_[index].dropped = std::ranges::count(BytesOf(parts_[index]), kLeft | kRight | kDropped);
+    });
+    AssignPlaces();
   }
 
  private:
@@ -68,6 +71,7 @@ class Merge {
     int64_t left = 0;
     int64_t right = 0;
     int64_t steps = 0;
+    int64_t dropped = 0;
     int64_t place = 0;
   };
 
@@ -94,7 +98,7 @@ class Merge {
   std::span<uint8_t> BytesOf(const Part& part) const {
     return sides_.subspan(part.left + part.right, part.steps);
   }
-  void AssignPlaces(const KernelContext& context);
+  void AssignPlaces();
 
   std::span<uint8_t> sides_;
   std::vector<Part> parts_;

@@ -33,10 +33,12 @@ std::span<int64_t> Select(KernelContext& context, int64_t count, const Keep& kee
   const std::span<int64_t> counts = scratch.first(chunks);
   const std::span<int64_t> kept = scratch.subspan(chunks);
   ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
+    const Keep local = keep;
+    int64_t* const out = kept.data();
     int64_t next = begin;
     for (int64_t i = begin; i < end; ++i) {
-      kept[next] = i;
-      next += keep(i) ? 1 : 0;
+      out[next] = i;
+      next += local(i) ? 1 : 0;
     }
     counts[begin / kChunkSize] = next - begin;
   });

@@ -24,6 +24,24 @@ void RowSoftmax(KernelContext& context) {
   PassOnPositions(context);
 }
 
+template <class Index>
+void SetSum(KernelContext& context, const Merge& merge, const CsrBatch& a, const Index* a_columns,
+            const CsrBatch& b, const Index* b_columns) {
+  constexpr DTypeSet kAddends =
+      DType::kUInt32 | DType::kFloat32 | DType::kFloat64 | dtypes::kComplex;
+  const IndexWriter columns = AllocateIndices(context, 3, {merge.size()});
+  Tensor& y = context.AllocateOutput(4, {merge.size()});
+  Dispatch<kAddends>(SummedAs(y.dtype()), [&]<class T>() {
+    const std::array scales{Data<T>(context.input(10))[0], Data<T>(context.input(11))[0]};
+    merge.ForEach(context, [=, left = Data<T>(a.values), right = Data<T>(b.values),
+                            out = MutableData<T>(y)](const Merge::Step& step) {
+      columns.Set(step.place, *step.Pick(a_columns, b_columns));
+      const T first = scales[step.in_left() ? 0 : 1] * *step.Pick(left, right);
+      out[step.place] = step.in_both() ? first + scales[1] * right[step.right] : first;
+    });
+  });
+}
+
 void AddBatches(KernelContext& context) {
   const CsrBatch a = Canonical(context, CheckedBatch(context, 0));
   const CsrBatch b = Canonical(context, CheckedBatch(context, 5));
@@ -32,28 +50,12 @@ void AddBatches(KernelContext& context) {
   ScanToPointers(context, pointers);
   SetBatchPointers(context, a.batch, a.rows, pointers);
 
-  const IndexWriter columns = AllocateIndices(context, 3, {merge.size()});
-  const auto copy_columns = [&](const auto* left, const auto* right) {
-    merge.ForEach(context, [=](const Merge::Step& step) {
-      columns.Set(step.place, *step.Pick(left, right));
-    });
-  };
   if (a.col_indices.dtype() == DType::kInt32 && b.col_indices.dtype() == DType::kInt32) {
-    copy_columns(Data<int32_t>(a.col_indices), Data<int32_t>(b.col_indices));
+    SetSum(context, merge, a, Data<int32_t>(a.col_indices), b, Data<int32_t>(b.col_indices));
   } else {
-    copy_columns(AsInt64(context, a.indices()).data(), AsInt64(context, b.indices()).data());
+    SetSum(context, merge, a, AsInt64(context, a.indices()).data(), b,
+           AsInt64(context, b.indices()).data());
   }
-
-  Tensor& y = context.AllocateOutput(4, {merge.size()});
-  Dispatch<DType::kUInt32 | DType::kFloat32 | DType::kFloat64 | dtypes::kComplex>(
-      SummedAs(y.dtype()), [&]<class T>() {
-        const std::array scales{*Data<T>(context.input(11)), *Data<T>(context.input(10))};
-        merge.ForEach(context, [scales, left = Data<T>(a.values), right = Data<T>(b.values),
-                                out = MutableData<T>(y)](const Merge::Step& step) {
-          const T first = scales[step.in_left()] * *step.Pick(left, right);
-          out[step.place] = step.in_both() ? first + scales[0] * right[step.right] : first;
-        });
-      });
 }
 
 class MatMul final : public KernelMod {

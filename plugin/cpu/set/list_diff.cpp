@@ -40,6 +40,15 @@ Groups Partition(KernelContext& context, std::span<const Key> keys, int bits) {
                     int64_t{1} << bits);
 }
 
+template <class Key, class Visit>
+void ForEachInPart(std::span<const Key> keys, const Groups& parts, int64_t part,
+                   const Visit& visit) {
+  for (int64_t i = parts.pointers[part], end = parts.pointers[part + 1]; i < end; ++i) {
+    if (i + kLookahead < end) __builtin_prefetch(&keys[parts.order[i + kLookahead]]);
+    visit(parts.order[i]);
+  }
+}
+
 /// The positions in `x` of the keys that `y` lacks. A large `y` is joined part by part, so that
 /// tables are built in parallel and probed within the cache.
 template <class Key>
@@ -59,11 +68,8 @@ std::span<int64_t> FindAbsent(KernelContext& context, std::span<const Key> x,
     const Groups y_parts = Partition(context, y, bits);
     context.ParallelFor(x_parts.size(), [&](int64_t part) {
       Table table(std::min(y_parts.pointers[part + 1] - y_parts.pointers[part], 2 * kKeysPerTable));
-      for (int64_t i = y_parts.pointers[part]; i < y_parts.pointers[part + 1]; ++i)
-        table.insert(y[y_parts.order[i]]);
-      for (int64_t i = x_parts.pointers[part]; i < x_parts.pointers[part + 1]; ++i) {
-        is_absent[x_parts.order[i]] = !table.contains(x[x_parts.order[i]]);
-      }
+      ForEachInPart(y, y_parts, part, [&](int64_t j) { table.insert(y[j]); });
+      ForEachInPart(x, x_parts, part, [&](int64_t i) { is_absent[i] = !table.contains(x[i]); });
     });
   }
   return Select(context, std::ssize(x), [=](int64_t i) { return is_absent[i]; });
