@@ -5,20 +5,25 @@
 
 namespace sporadic::cpu {
 
-/// `compare` says of each side whether it has the least position. That cannot be predicted, so
-/// nothing branches on it. Returns the number of bytes written.
-template <class CompareAt>
-int64_t Merge::Record(int64_t left, int64_t left_end, int64_t right, int64_t right_end,
-                      uint8_t* sides, const CompareAt& compare) {
-  uint8_t* next = sides;
-  while (left < left_end && right < right_end) {
-    const auto [takes_left, takes_right] = compare(left, right);
-    *next++ = static_cast<uint8_t>(takes_left * kLeft + takes_right * kRight);
-    left += takes_left;
-    right += takes_right;
-  }
-  return std::fill_n(next, left_end - left + right_end - right, left < left_end ? kLeft : kRight) -
-         sides;
+int64_t Merge::Record(const Coordinates& left, const Coordinates& right, const Part& from,
+                      const Part& to) const {
+  return WithRank(left.rank, [&](auto rank) {
+    const int64_t* a = left[from.left];
+    const int64_t* b = right[from.right];
+    const int64_t* const a_end = left[to.left];
+    const int64_t* const b_end = right[to.right];
+    uint8_t* const first = BytesOf(from).data();
+    uint8_t* next = first;
+    while (a < a_end && b < b_end) {
+      // Which side is next cannot be predicted, so nothing branches on it.
+      const int64_t takes_left = IsBefore(a, b, rank, true);
+      const int64_t takes_right = IsBefore(b, a, rank, true);
+      *next++ = static_cast<uint8_t>(takes_left * kLeft + takes_right * kRight);
+      a += takes_left * rank;
+      b += takes_right * rank;
+    }
+    return std::fill_n(next, (a_end - a + (b_end - b)) / rank, a < a_end ? kLeft : kRight) - first;
+  });
 }
 
 Merge::Merge(KernelContext& context, const Coordinates& left, const Coordinates& right)
@@ -39,42 +44,7 @@ Merge::Merge(KernelContext& context, const Coordinates& left, const Coordinates&
   context.ParallelFor(std::ssize(parts_) - 1, [&](int64_t index) {
     Part& part = parts_[index] = cut(index * kChunkSize);
     const Part next = cut(std::min((index + 1) * kChunkSize, left.size + right.size));
-    part.steps = WithRank(left.rank, [&](auto rank) {
-      return Record(part.left, next.left, part.right, next.right, BytesOf(part).data(),
-                    [rank, a = left.data, b = right.data](int64_t i, int64_t j) {
-                      return std::pair(IsBefore(a + i * rank, b + j * rank, rank, true),
-                                       IsBefore(b + j * rank, a + i * rank, rank, true));
-                    });
-    });
-  });
-  AssignPlaces();
-}
-
-Merge::Merge(KernelContext& context, const Rows& left, const Rows& right,
-             std::span<int64_t> lengths)
-    : sides_(context.Scratch<uint8_t>(left.columns.size() + right.columns.size())) {
-  const Pointers a = left.pointers;
-  const Pointers b = right.pointers;
-  const RowTasks tasks(
-      Tabulate<int64_t>(context, std::ssize(a), [=](int64_t row) { return a[row] + b[row]; }));
-  parts_.resize(tasks.count() + 1);
-  const auto record_rows = [&](int64_t index, const auto* a_columns, const auto* b_columns) {
-    const auto compare = [=](int64_t i, int64_t j) {
-      return std::pair(a_columns[i] <= b_columns[j], b_columns[j] <= a_columns[i]);
-    };
-    int64_t row = tasks.first_row(index);
-    Part part{.left = a[row], .right = b[row]};
-    uint8_t* const sides = BytesOf(part).data();
-    for (const int64_t end_row = tasks.first_row(index + 1); row < end_row; ++row) {
-      lengths[row] = Record(a[row], a[row + 1], b[row], b[row + 1], sides + part.steps, compare);
-      part.steps += lengths[row];
-    }
-    parts_[index] = part;
-  };
-  context.ParallelFor(tasks.count(), [&](int64_t index) {
-    left.columns.Visit([&](const auto* a_columns) {
-      right.columns.Visit([&](const auto* b_columns) { record_rows(index, a_columns, b_columns); });
-    });
+    part.steps = Record(left, right, part, next);
   });
   AssignPlaces();
 }

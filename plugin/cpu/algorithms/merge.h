@@ -4,11 +4,10 @@
 #include <vector>
 
 #include "algorithms/coordinates.h"
-#include "algorithms/indices.h"
 
 namespace sporadic::cpu {
 
-/// The union of two lists of ascending, distinct positions. Comparing them once leaves a byte for
+/// The union of two canonical lists of positions. Comparing them once leaves a byte for
 /// each entry of the union, which any number of passes then follow without comparing again.
 class Merge {
  public:
@@ -31,16 +30,7 @@ class Merge {
     }
   };
 
-  struct Rows {
-    Pointers pointers;
-    Indices columns;
-  };
-
-  /// Of canonical COO positions.
   Merge(KernelContext& context, const Coordinates& left, const Coordinates& right);
-  /// Of the rows of two CSR matrices. `lengths` gets the number of entries in each row of the
-  /// union.
-  Merge(KernelContext& context, const Rows& left, const Rows& right, std::span<int64_t> lengths);
 
   int64_t size() const { return parts_.back().place; }
 
@@ -92,9 +82,9 @@ class Merge {
     });
   }
 
-  template <class CompareAt>
-  static int64_t Record(int64_t left, int64_t left_end, int64_t right, int64_t right_end,
-                        uint8_t* sides, const CompareAt& compare);
+  /// Writes the bytes of the entries from `from` up to `to`, and returns their number.
+  int64_t Record(const Coordinates& left, const Coordinates& right, const Part& from,
+                 const Part& to) const;
   std::span<uint8_t> BytesOf(const Part& part) const {
     return sides_.subspan(part.left + part.right, part.steps);
   }

@@ -39,9 +39,10 @@ void ForEachRow(const KernelContext& context, Pointers pointers, const Body& bod
                 int64_t cost = 1) {
   const RowTasks tasks(pointers, ItemsPerTask(cost));
   context.ParallelFor(tasks.count(), [&](int64_t task) {
+    const Body local = body;
     const int64_t end_row = tasks.first_row(task + 1);
     for (int64_t row = tasks.first_row(task); row < end_row; ++row) {
-      body(row, pointers[row], pointers[row + 1]);
+      local(row, pointers[row], pointers[row + 1]);
     }
   });
 }

@@ -1,7 +1,6 @@
 #include <sporadic/ops/csr.h>
 
 #include "algorithms/csr_batch.h"
-#include "algorithms/merge.h"
 #include "algorithms/row_gather.h"
 #include "kernels.h"
 
@@ -24,36 +23,88 @@ void RowSoftmax(KernelContext& context) {
   PassOnPositions(context);
 }
 
+/// The part of a row that a merge has not taken yet. Its columns ascend.
 template <class Index>
-void SetSum(KernelContext& context, const Merge& merge, const CsrBatch& a, const Index* a_columns,
-            const CsrBatch& b, const Index* b_columns) {
+struct RowRest {
+  RowRest(const CsrBatch& x, const Index* all_columns, int64_t row)
+      : columns(all_columns), next(x.pointers[row]), end(x.pointers[row + 1]) {}
+
+  bool empty() const { return next == end; }
+  Index column() const { return columns[next]; }
+
+  const Index* columns;
+  int64_t next;
+  int64_t end;
+};
+
+template <class Index>
+int64_t SizeOfUnion(RowRest<Index> a, RowRest<Index> b) {
+  int64_t size = 0;
+  for (; !a.empty() && !b.empty(); ++size) {
+    const Index left = a.column();
+    const Index right = b.column();
+    a.next += left <= right;
+    b.next += right <= left;
+  }
+  return size + (a.end - a.next) + (b.end - b.next);
+}
+
+template <class Index>
+void SetSum(KernelContext& context, const CsrBatch& a, const Index* a_columns, const CsrBatch& b,
+            const Index* b_columns) {
+  const Pointers work = Tabulate<int64_t>(context, std::ssize(a.pointers), [&](int64_t row) {
+    return a.pointers[row] + b.pointers[row];
+  });
+  const std::span<int64_t> pointers = context.Scratch<int64_t>(std::ssize(work));
+  ForEachRow(context, work, [&](int64_t row, int64_t, int64_t) {
+    pointers[row] = SizeOfUnion<Index>({a, a_columns, row}, {b, b_columns, row});
+  });
+  ScanToPointers(context, pointers);
+  SetBatchPointers(context, a.batch, a.rows, pointers);
+
   constexpr DTypeSet kAddends =
       DType::kUInt32 | DType::kFloat32 | DType::kFloat64 | dtypes::kComplex;
-  const IndexWriter columns = AllocateIndices(context, 3, {merge.size()});
-  Tensor& y = context.AllocateOutput(4, {merge.size()});
+  const IndexWriter y_columns = AllocateIndices(context, 3, {pointers.back()});
+  Tensor& y = context.AllocateOutput(4, {pointers.back()});
   Dispatch<kAddends>(SummedAs(y.dtype()), [&]<class T>() {
-    const std::array scales{Data<T>(context.input(10))[0], Data<T>(context.input(11))[0]};
-    merge.ForEach(context, [=, left = Data<T>(a.values), right = Data<T>(b.values),
-                            out = MutableData<T>(y)](const Merge::Step& step) {
-      columns.Set(step.place, *step.Pick(a_columns, b_columns));
-      const T first = scales[step.in_left() ? 0 : 1] * *step.Pick(left, right);
-      out[step.place] = step.in_both() ? first + scales[1] * right[step.right] : first;
-    });
+    const auto add_row = [&a, &b, a_columns, b_columns, y_columns,
+                          alpha = *Data<T>(context.input(10)), beta = *Data<T>(context.input(11)),
+                          out = MutableData<T>(y)](int64_t row, int64_t place, int64_t /*end*/) {
+      RowRest left(a, a_columns, row);
+      RowRest right(b, b_columns, row);
+      const auto take_left = [&, values = Data<T>(a.values)] {
+        return alpha * values[left.next++];
+      };
+      const auto take_right = [&, values = Data<T>(b.values)] {
+        return beta * values[right.next++];
+      };
+      const auto append = [&](Index column, const auto& take) {
+        y_columns.Set(place, column);
+        out[place++] = take();
+      };
+      while (!left.empty() && !right.empty()) {
+        if (left.column() < right.column()) {
+          append(left.column(), take_left);
+        } else if (right.column() < left.column()) {
+          append(right.column(), take_right);
+        } else {
+          append(left.column(), [&] { return take_left() + take_right(); });
+        }
+      }
+      while (!left.empty()) append(left.column(), take_left);
+      while (!right.empty()) append(right.column(), take_right);
+    };
+    ForEachRow(context, pointers, add_row);
   });
 }
 
 void AddBatches(KernelContext& context) {
   const CsrBatch a = Canonical(context, CheckedBatch(context, 0));
   const CsrBatch b = Canonical(context, CheckedBatch(context, 5));
-  const std::span<int64_t> pointers = context.Scratch<int64_t>(std::ssize(a.pointers));
-  const Merge merge(context, {a.pointers, a.indices()}, {b.pointers, b.indices()}, pointers);
-  ScanToPointers(context, pointers);
-  SetBatchPointers(context, a.batch, a.rows, pointers);
-
   if (a.col_indices.dtype() == DType::kInt32 && b.col_indices.dtype() == DType::kInt32) {
-    SetSum(context, merge, a, Data<int32_t>(a.col_indices), b, Data<int32_t>(b.col_indices));
+    SetSum(context, a, Data<int32_t>(a.col_indices), b, Data<int32_t>(b.col_indices));
   } else {
-    SetSum(context, merge, a, AsInt64(context, a.indices()).data(), b,
+    SetSum(context, a, AsInt64(context, a.indices()).data(), b,
            AsInt64(context, b.indices()).data());
   }
 }
