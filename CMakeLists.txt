@@ -8,6 +8,7 @@ set(SPORADIC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Rooms.cmake)
 
@@ -18,6 +19,7 @@ add_subdirectory(plugin/cpu)
 add_subdirectory(io)
 add_subdirectory(conformance)
 add_subdirectory(cli)
+add_subdirectory(plugin/gpu)
 include(cmake/Install.cmake)
 
 if(SPORADIC_BUILD_TESTS)

@@ -1,4 +1,5 @@
 #include <sporadic/conformance.h>
+#include <sporadic/internal/kernel_support.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/registry.h>
 
@@ -54,14 +55,6 @@ void ExpectMatch(const std::string& name, const Tensor& got, const Tensor& want)
   if (const auto mismatch = Mismatch(got, want)) Fail("{}: {}", name, *mismatch);
 }
 
-/// Whether a vector of dims agrees with what inference knew of them.
-bool AdmitsDims(const Shape& held, const Tensor& vector) {
-  if (!held.has_rank()) return true;
-  Shape dims;
-  for (int64_t d = 0; d < vector.size(); ++d) dims.push_back(vector.integer(d));
-  return held.Admits(dims);
-}
-
 void CheckResults(const Case& recorded, const CNode& node, const TensorMap& outputs,
                   const TensorMap& variables) {
   for (size_t i = 0; i < recorded.outputs.size(); ++i) {
@@ -82,7 +75,8 @@ void CheckResults(const Case& recorded, const CNode& node, const TensorMap& outp
       if (!node.outputs[i][k].shape.Admits(want.shape())) {
         Fail("{} was inferred as {}, but is {}", name, node.outputs[i][k].shape, want.shape());
       }
-      if (!AdmitsDims(node.outputs[i][k].held_shape, want)) {
+      if (node.outputs[i][k].held_shape.has_rank() &&
+          !node.outputs[i][k].held_shape.Admits(DimsIn(want))) {
         Fail("{} was inferred to hold {}, but is {}", name, node.outputs[i][k].held_shape, want);
       }
     }

@@ -50,9 +50,14 @@ Shape HeldShape(const Tensor& dense_shape) {
   return shape;
 }
 
-void CheckPart(const Tensor& part, const Abstract& expected) {
-  if (!part.is_on_host())
-    Fail("the tensor is {}", part.defined() ? "not on the host" : "undefined");
+void CheckPart(const Tensor& part, const Abstract& expected, const Memory& memory) {
+  if (!part.defined()) Fail("the tensor is undefined");
+  if (!part.is_in(memory))
+    Fail("the tensor is not on the {}", &memory == &HostMemory() ? "host" : "device");
+  // A device's wide loads would fault, and that cannot be undone.
+  if (!part.is_on_host() && reinterpret_cast<uintptr_t>(part.data()) % Memory::kAlignment != 0) {
+    Fail("its address on the device is not a multiple of {}", Memory::kAlignment);
+  }
   if (part.dtype() != expected.dtype || !expected.shape.Admits(part.shape())) {
     Fail("got {}{}; expected {}", part.dtype(), part.shape(), expected);
   }
@@ -98,12 +103,14 @@ TensorSpec SpecOf(const AnyTensor& tensor) {
   return {Layout::kDense, dense.dtype(), dense.shape()};
 }
 
+bool StaysOnHost(Layout layout, size_t part) { return part >= (layout == Layout::kCoo ? 2 : 3); }
+
 std::vector<Tensor> CheckedParts(const AnyTensor& tensor, Layout layout,
-                                 const std::vector<Abstract>& expected) {
+                                 const std::vector<Abstract>& expected, const Memory& memory) {
   if (LayoutOf(tensor) != layout) Fail("got a {} tensor; expected {}", LayoutOf(tensor), layout);
   std::vector<Tensor> parts = PartsOf(tensor);
   if (layout == Layout::kDense) {
-    CheckPart(parts[0], expected[0]);
+    CheckPart(parts[0], expected[0], memory);
     return parts;
   }
   const size_t dense_shape = layout == Layout::kCoo ? 2 : 3;
@@ -113,7 +120,9 @@ std::vector<Tensor> CheckedParts(const AnyTensor& tensor, Layout layout,
   }
   for (size_t i = 0; i < expected.size(); ++i) {
     if (i == parts.size()) parts.push_back(IndexVector(expected[i].dtype, {0, parts[1].size()}));
-    Within(PartNames(layout)[i], [&] { CheckPart(parts[i], expected[i]); });
+    Within(PartNames(layout)[i], [&] {
+      CheckPart(parts[i], expected[i], StaysOnHost(layout, i) ? HostMemory() : memory);
+    });
   }
   return parts;
 }

@@ -104,7 +104,7 @@ int64_t Tensor::integer(int64_t i) const {
 }
 
 void* Tensor::mutable_data() {
-  if (borrowed_ || owner_.use_count() != 1) *this = Clone();
+  if (is_shared()) *this = Clone();
   // The count is read relaxed, and another thread may have been reading until it let go just now.
   std::atomic_thread_fence(std::memory_order_acquire);
   return const_cast<void*>(data_);

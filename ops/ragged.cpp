@@ -1,30 +1,40 @@
 #include <sporadic/ops/ragged.h>
 
+#include <algorithm>
+
 #include "definition.h"
 
 namespace sporadic {
 namespace {
 
-/// `outer_rows`, then an unknown width for each level, then the inner dims of `values`.
-Shape NaturalShape(int64_t outer_rows, int64_t levels, const Operand& values) {
-  if (!values.shape.has_rank()) return Shape::Unknown();
-  Shape shape = Shape::Unknown(levels + 1);
-  shape[0] = outer_rows;
-  for (int64_t axis = 1; axis < values.shape.rank(); ++axis) shape.push_back(values.dim(axis));
-  return shape;
+/// The longest row of a level that is a constant. One that is not valid is left to the kernel.
+int64_t WidthOf(const Operand& partition, bool is_row_ids) {
+  const Tensor& elements = partition.value;
+  if (!elements.defined()) return kUnknown;
+  int64_t width = 0;
+  for (int64_t i = 0, previous = 0, row_start = 0; i < elements.size();
+       previous = elements.integer(i++)) {
+    if (elements.integer(i) < previous) return kUnknown;
+    if (elements.integer(i) > previous) row_start = i;
+    width = std::max(width, is_row_ids ? i + 1 - row_start : elements.integer(i) - previous);
+  }
+  return width;
 }
 
-struct Partitions {
-  int64_t levels = 0;
-  int64_t outer_rows = kUnknown;
-};
+/// The outermost rows and the width of each level, followed by the inner dims of `values`.
+Shape NaturalShape(Shape outer, const Operand& values) {
+  if (!values.shape.has_rank()) return Shape::Unknown();
+  for (int64_t axis = 1; axis < values.shape.rank(); ++axis) outer.push_back(values.dim(axis));
+  return outer;
+}
 
-Partitions InferPartitions(const InferContext& context) {
+/// Returns the outer dims of the natural shape.
+Shape InferPartitions(const InferContext& context) {
   const auto& types = context.attr<std::vector<std::string>>("row_partition_types");
   const std::vector<Operand>& tensors = context.list(3);
   MergeDims(std::ssize(types), "the number of row_partition_types", std::ssize(tensors),
             "that of row_partition_tensors");
-  Partitions partitions;
+  Shape outer;
   int64_t items = kUnknown;  // Of the level before.
   for (size_t k = 0; k < types.size(); ++k) {
     const Operand& tensor = tensors[k];
@@ -40,29 +50,31 @@ Partitions InferPartitions(const InferContext& context) {
            types[k]);
     }
     if (is_size) {
-      partitions.outer_rows = items = tensor.AsSize();
+      items = tensor.AsSize();
       continue;
     }
     if (!is_row_ids) {
       items = MergeDims(RowsOf(tensor), "the rows of " + tensor.name, items, "the items before it");
     }
-    if (partitions.levels++ == 0) partitions.outer_rows = items;
+    if (outer.rank() == 0) outer.push_back(items);
+    outer.push_back(WidthOf(tensor, is_row_ids));
     items = is_row_ids ? tensor.dim(0) : kUnknown;
   }
-  if (partitions.levels == 0) Fail("row_partition_types has no ROW_SPLITS or VALUE_ROWIDS");
+  if (outer.rank() == 0) Fail("row_partition_types has no ROW_SPLITS or VALUE_ROWIDS");
   MergeDims(items, "the length of the last row ids", context.input(1).dim(0), "dim 0 of values");
-  return partitions;
+  return outer;
 }
 
 void InferToTensor(InferContext& context) {
   const auto [shape, values, default_value] = context.inputs<3>();
-  const auto [levels, outer_rows] = InferPartitions(context);
+  const Shape outer = InferPartitions(context);
+  const int64_t levels = outer.rank() - 1;
   if (values.shape.has_rank()) {
     ExpectBroadcastsTo(default_value,
                        Shape(std::span(values.shape.begin() + 1, values.shape.end())),
                        "the inner dims of values");
   }
-  Shape result = NaturalShape(outer_rows, levels, values);
+  Shape result = NaturalShape(outer, values);
   if (shape.shape.rank() == 0) {
     if (shape.value.defined() && shape.value.integer(0) != -1) {
       Fail("shape = {}; expected -1, or a vector", shape.value.integer(0));
@@ -90,8 +102,10 @@ void InferToSparse(InferContext& context) {
   const std::vector<Operand>& splits = context.list(0);
   const Operand& values = context.input(1);
   if (splits.empty()) Fail("rt_nested_splits is empty; expected one tensor for each level");
-  for (const Operand& level : splits) RowsOf(level);
-  const Shape shape = NaturalShape(RowsOf(splits[0]), std::ssize(splits), values);
+  Shape outer{RowsOf(splits[0])};
+  for (const Operand& level : splits)
+    outer.push_back(RowsOf(level) == 0 ? 0 : WidthOf(level, false));
+  const Shape shape = NaturalShape(outer, values);
   context.AddOutput(0, Shape{ElementCount(values.shape), shape.rank()});
   context.AddOutput(1, Shape{ElementCount(values.shape)});
   context.AddOutput(2, DimsVector(shape));

@@ -1,5 +1,6 @@
 #include "binding.h"
 
+#include <sporadic/device.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/parts.h>
 
@@ -7,21 +8,25 @@
 
 namespace sporadic {
 
-Binding Binding::OfInputs(const FuncGraph& graph) {
+Binding Binding::OfInputs(const FuncGraph& graph, const SessionOptions& options) {
   Binding binding("input");
-  for (const Parameter* input : graph.inputs()) binding.Add(input->name, input->spec);
+  for (const Parameter* input : graph.inputs()) {
+    const bool is_on_device = std::ranges::count(options.device_inputs, input->name) > 0;
+    binding.Add(input->name, input->spec,
+                is_on_device ? DeviceMemory(options.device) : HostMemory());
+  }
   return binding;
 }
 
 Binding Binding::OfState(const TensorMap& state) {
   Binding binding("variable");
-  for (const auto& [name, tensor] : state) binding.Add(name, SpecOf(tensor));
+  for (const auto& [name, tensor] : state) binding.Add(name, SpecOf(tensor), HostMemory());
   return binding;
 }
 
-void Binding::Add(const std::string& name, const TensorSpec& spec) {
+void Binding::Add(const std::string& name, const TensorSpec& spec, const Memory& memory) {
   by_name_.emplace(name, entries_.size());
-  entries_.push_back({name, spec, part_count_, AbstractParts(spec)});
+  entries_.push_back({name, spec, part_count_, AbstractParts(spec), &memory});
   part_count_ += entries_.back().parts.size();
 }
 
@@ -36,7 +41,7 @@ std::vector<Tensor> Binding::Flatten(const TensorMap& given) const {
     if (parts[entry.first_part].defined()) Fail("{} {} is given twice", kind_, Quote(name));
     Within([&] { return fmt::format("{} {}", kind_, Quote(name)); },
            [&] {
-             std::ranges::move(CheckedParts(tensor, entry.spec.layout, entry.parts),
+             std::ranges::move(CheckedParts(tensor, entry.spec.layout, entry.parts, *entry.memory),
                                &parts[entry.first_part]);
            });
   }

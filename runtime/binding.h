@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/session.h>
 
 #include <span>
 #include <string>
@@ -13,7 +13,7 @@ namespace sporadic {
 /// Translates between named tensors and the flat parts of a graph's inputs, or of its state.
 class Binding {
  public:
-  static Binding OfInputs(const FuncGraph& graph);
+  static Binding OfInputs(const FuncGraph& graph, const SessionOptions& options);
   /// For tensors with the names, layouts, dtypes and shapes of `state`.
   static Binding OfState(const TensorMap& state);
 
@@ -28,10 +28,11 @@ class Binding {
     TensorSpec spec;
     size_t first_part;
     std::vector<Abstract> parts;
+    const Memory* memory;
   };
 
   explicit Binding(std::string_view kind) : kind_(kind) {}
-  void Add(const std::string& name, const TensorSpec& spec);
+  void Add(const std::string& name, const TensorSpec& spec, const Memory& memory);
 
   std::string_view kind_;
   std::vector<Entry> entries_;

@@ -1,5 +1,8 @@
 #include "copy.h"
 
+#include <sporadic/internal/message.h>
+#include <sporadic/internal/registry.h>
+
 namespace sporadic {
 namespace {
 
@@ -22,6 +25,29 @@ class CopyKernel final : public KernelMod {
 };
 
 }  // namespace
+
+Tensor Transfer(const Tensor& tensor, const Device& device, const Memory& memory) {
+  if (tensor.is_in(memory)) return tensor;
+  if (!tensor.is_on_host() && !tensor.is_in(device.memory()))
+    Fail("the tensor is undefined, or on another device");
+  if (tensor.dtype() == DType::kString) Fail("strings cannot leave the host");
+  Tensor copy =
+      Tensor::Adopt(tensor.dtype(), tensor.shape(), memory.Allocate(tensor.byte_size()), memory);
+  const std::unique_ptr<Stream> stream = device.NewStream();
+  stream->Copy(tensor, copy);
+  stream->Synchronize();
+  return copy;
+}
+
+const Memory& DeviceMemory(std::string_view device) { return FindDevice(device).memory(); }
+
+Tensor ToDevice(const Tensor& tensor, std::string_view device) {
+  return Transfer(tensor, FindDevice(device), DeviceMemory(device));
+}
+
+Tensor ToHost(const Tensor& tensor, std::string_view device) {
+  return Transfer(tensor, FindDevice(device), HostMemory());
+}
 
 PrimitivePtr CopyToDevice() { return PrimitivePtr(Definition<false>); }
 PrimitivePtr CopyToHost() { return PrimitivePtr(Definition<true>); }

@@ -15,4 +15,7 @@ PrimitivePtr CopyToHost();
 /// Null if `node` is not a copy.
 std::unique_ptr<KernelMod> MakeCopyKernel(const CNode& node);
 
+/// `tensor` in `memory`, which is the host's or `device`'s. It waits for the copy.
+Tensor Transfer(const Tensor& tensor, const Device& device, const Memory& memory);
+
 }  // namespace sporadic

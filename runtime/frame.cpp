@@ -32,12 +32,22 @@ class Frame::Context final : public KernelContext {
     return (*frame_)[step_->inputs[position]];
   }
 
-  void* MutableVariable(size_t index) override { return Variable(index).mutable_data(); }
+  void* MutableVariable(size_t index) override {
+    Tensor& variable = Variable(index);
+    if (!variable.is_on_host() && variable.is_shared()) {
+      BufferPool& pool = frame_->devices_[step_->device].pool;
+      Tensor own = Tensor::Adopt(variable.dtype(), variable.shape(),
+                                 pool.Take(variable.byte_size()), pool.memory());
+      stream().Copy(variable, own);
+      variable = std::move(own);
+    }
+    return variable.mutable_data();
+  }
 
   void SetVariable(size_t index, Tensor value) override {
     Tensor& variable = Variable(index);
-    if (!value.is_on_host() || value.dtype() != variable.dtype() ||
-        value.shape() != variable.shape()) {
+    if (!value.is_in(frame_->devices_[step_->device].pool.memory()) ||
+        value.dtype() != variable.dtype() || value.shape() != variable.shape()) {
       Fail("the variable is {}{}, and cannot become {}{}", variable.dtype(), variable.shape(),
            value.dtype(), value.shape());
     }
@@ -208,8 +218,10 @@ void Frame::Launch(size_t step_index) {
            context.CheckOutputs();
          });
   // The host may read these outputs next. What the stream throws names its own node.
-  if (step.device != Plan::kHost &&
-      std::ranges::any_of(step.primitive->outputs, &OutputDef::on_host)) {
+  if (step.device == Plan::kHost) return;
+  const StepState& state = steps_[step_index];
+  const auto is_on_host = [](const InferredOutput& output) { return output.def->on_host; };
+  if (std::ranges::count_if(state.outputs, is_on_host) > std::ssize(state.known_values)) {
     devices_[step.device].stream->Synchronize();
   }
 }

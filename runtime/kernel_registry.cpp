@@ -66,11 +66,6 @@ KernelRegistration::KernelRegistration(PrimitivePtr primitive, std::string devic
 }
 
 KernelFactory FindKernel(const CNode& node, std::string_view device) {
-  // Variables live in host memory, where such a device could not update them.
-  if (std::ranges::any_of(node.primitive->inputs, &InputDef::resource) &&
-      !UsesHostMemory(FindDevice(device))) {
-    return {};
-  }
   const auto is_met = [&](const TypeRule& rule) { return Meets(node, rule); };
   KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);

@@ -7,20 +7,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_map>
 
 #include "copy.h"
 
 namespace sporadic {
 namespace {
-
-Tensor Upload(const Tensor& constant, const Device& device) {
-  Tensor copy = Tensor::Adopt(constant.dtype(), constant.shape(),
-                              device.memory().Allocate(constant.byte_size()), device.memory());
-  const std::unique_ptr<Stream> stream = device.NewStream();
-  stream->Copy(constant, copy);
-  stream->Synchronize();
-  return copy;
-}
 
 std::unique_ptr<KernelMod> MakeKernelFor(const CNode& node) {
   std::unique_ptr<KernelMod> kernel = MakeCopyKernel(node);
@@ -47,6 +39,7 @@ class Planner {
     for (size_t step = 0; step < plan_.steps.size(); ++step) {
       if (plan_.waits[step] == 0) plan_.first_steps.push_back(step);
     }
+    for (const Slot slot : plan_.variables) plan_.variable_devices.push_back(homes_[slot]);
     return std::move(plan_);
   }
 
@@ -93,8 +86,9 @@ class Planner {
   void AddCall(const CNode& node) {
     const Device& device = FindDevice(node.device);
     if (node.primitive == CopyToDevice() && node.inputs[0][0].node->as<ValueNode>() != nullptr) {
-      plan_.constants.emplace_back(SlotOf(node.output()),
-                                   Upload(node.inputs[0][0].abstract().value, device));
+      plan_.constants.emplace_back(
+          SlotOf(node.output()),
+          Transfer(node.inputs[0][0].abstract().value, device, device.memory()));
       return;
     }
     step_of_node_[node.id] = plan_.steps.size();
@@ -118,6 +112,11 @@ class Planner {
       step.input_starts.push_back(step.inputs.size());
       for (const Value value : step.node->inputs[i]) {
         Slot slot = SlotOf(value);
+        // Placement has left no copy between a variable and a node that works in its memory.
+        if (IsVariable(value) && !step.primitive->inputs[i].shape_like &&
+            step.node->primitive != CopyToDevice()) {
+          homes_[slot] = step.device;
+        }
         if (step.primitive->stateful && !step.primitive->inputs[i].resource && IsVariable(value)) {
           slot = step.snapshots.emplace_back(slot, NewSlots(1)).second;
         }
@@ -148,6 +147,7 @@ class Planner {
   std::vector<std::vector<Slot>> output_starts_;
   std::vector<std::optional<size_t>> step_of_node_;
   std::optional<size_t> last_update_;
+  std::unordered_map<Slot, size_t> homes_;
 };
 
 }  // namespace

@@ -51,6 +51,7 @@ struct Plan {
   std::vector<Slot> inputs;
   std::vector<Slot> variables;  ///< The nodes' own states count as variables.
   std::vector<Slot> outputs;
+  std::vector<size_t> variable_devices;  ///< In `devices`: whose memory each variable lives in.
 };
 
 /// Makes and initialises the kernels, and uploads the constants that devices need.

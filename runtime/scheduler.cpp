@@ -12,6 +12,16 @@ using Clock = std::chrono::steady_clock;
 /// Elements in a step's inputs from which it is likely to outlast the hand-over to a thread.
 constexpr int64_t kHeavyElements = int64_t{1} << 15;
 
+bool IsDeferred(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const DeferredError&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 }  // namespace
 
 std::vector<Tensor> Scheduler::Run(std::span<const Tensor> inputs, Profile* profile) {
@@ -94,6 +104,8 @@ std::exception_ptr Scheduler::TryLaunch(size_t step, int lane) noexcept {
 
 void Scheduler::Retire(size_t step_index, std::exception_ptr failure) {
   if (failure) {
+    // It is an earlier step's, whose outputs no step may read.
+    if (IsDeferred(failure)) step_index = 0;
     if (step_index < first_failed_) {
       first_failed_ = step_index;
       failure_ = std::move(failure);

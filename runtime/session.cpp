@@ -9,6 +9,7 @@
 #include <shared_mutex>
 
 #include "binding.h"
+#include "copy.h"
 #include "fair_shared_mutex.h"
 #include "passes/passes.h"
 #include "scheduler_pool.h"
@@ -61,9 +62,9 @@ class Session::Impl {
         graph_(Compile(source, options, threads_)),
         plan_(MakePlan(graph_)),
         initial_state_(InitialState(graph_)),
-        input_binding_(Binding::OfInputs(graph_)),
+        input_binding_(Binding::OfInputs(graph_, options)),
         variable_binding_(Binding::OfState(initial_state_)),
-        variables_(variable_binding_.Flatten(initial_state_)),
+        variables_(AtHome(initial_state_)),
         schedulers_(plan_, threads_, variables_) {}
 
   const FuncGraph& graph() const { return graph_; }
@@ -93,14 +94,14 @@ class Session::Impl {
 
   TensorMap state() {
     const std::shared_lock lock(variables_mutex_);
-    return variable_binding_.Name(variables_);
+    std::vector<Tensor> parts = variables_;
+    for (size_t i = 0; i < parts.size(); ++i)
+      parts[i] = Transfer(parts[i], HomeOf(i), HostMemory());
+    return variable_binding_.Name(parts);
   }
 
   void SetState(const TensorMap& values) {
-    std::vector<Tensor> parts = variable_binding_.Flatten(values);
-    for (Tensor& part : parts) {
-      if (part.is_borrowed()) part = part.Clone();
-    }
+    std::vector<Tensor> parts = AtHome(values);
     const std::unique_lock lock(variables_mutex_);
     for (size_t i = 0; i < parts.size(); ++i) {
       if (parts[i].defined()) variables_[i] = std::move(parts[i]);
@@ -108,6 +109,20 @@ class Session::Impl {
   }
 
  private:
+  const Device& HomeOf(size_t variable) const {
+    return *plan_.devices[plan_.variable_devices[variable]];
+  }
+
+  /// The parts of `values`, each in the memory where it lives. Those left out are undefined.
+  std::vector<Tensor> AtHome(const TensorMap& values) const {
+    std::vector<Tensor> parts = variable_binding_.Flatten(values);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i].defined()) parts[i] = Transfer(parts[i], HomeOf(i), HomeOf(i).memory());
+      if (parts[i].is_borrowed()) parts[i] = parts[i].Clone();
+    }
+    return parts;
+  }
+
   const ThreadPool threads_;
   const FuncGraph graph_;
   const Plan plan_;

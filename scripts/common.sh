@@ -5,8 +5,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034
 build_packages=(ccache cmake g++ make ninja-build pkg-config
-  libboost1.81-dev libcli11-dev libfarmhash-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev
-  librandom123-dev libsuitesparse-dev libtbb-dev libzip-dev nlohmann-json3-dev)
+  libboost1.81-dev libboost-context1.81-dev libcli11-dev libfarmhash-dev libfmt-dev libgmock-dev
+  libgtest-dev libhwy-dev librandom123-dev libsuitesparse-dev libtbb-dev libzip-dev nlohmann-json3-dev)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

@@ -34,6 +34,7 @@ sporadic_add_tests(runtime
           runtime/variables_test.cpp
   USES mock_device test_ops)
 add_subdirectory(ops)
+add_subdirectory(gpu)
 sporadic_add_tests(conformance SOURCES conformance/runner_test.cpp USES mock_device test_ops)
 add_subdirectory(io)
 

@@ -11,9 +11,9 @@ trap 'rm -rf "$work"' EXIT
 column() {
   awk -F, -v name="$1" '
     { sub(/\r$/, "") }
-    NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) wanted = i }
-    !wanted { print FILENAME " has no column " name > "/dev/stderr"; exit 1 }
-    NR > 1 { print $wanted }' "$log"
+    NR == 1 { sub(/^\357\273\277/, ""); for (i = 1; i <= NF; i++) if ($i == name) wanted = i }
+    NR > 1 && wanted { print $wanted }
+    END { exit !wanted }' <"$log" || { echo "$log has no column $1" >&2 && exit 1; }
 }
 column "$3" >"$work/a.txt"
 column "$4" >"$work/b.txt"

@@ -6,7 +6,8 @@ set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-awk '{ sub(/\r$/, ""); for (i = 1; i <= NF; i++) print $i }' "$2" >"$work/words.txt"
+awk 'NR == 1 { sub(/^\357\273\277/, "") } { gsub(/\r/, " "); for (i = 1; i <= NF; i++) print $i }' \
+  <"$2" >"$work/words.txt"
 "$1" run "$(dirname "$0")/graph.json" --input words="$work/words.txt" \
   --output tokens="$work/tokens.txt" --output labels="$work/labels.txt" "${@:3}" >/dev/null
 

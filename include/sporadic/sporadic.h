@@ -3,6 +3,7 @@
 // All that a program needs to build, load and run graphs. A new operator or device also takes
 // <sporadic/kernel.h>, and testing it <sporadic/conformance.h>.
 
+#include <sporadic/device.h>
 #include <sporadic/graph.h>
 #include <sporadic/io.h>
 #include <sporadic/ops.h>

@@ -114,7 +114,7 @@ void InferSlice(InferContext& context) {
       window[d] = size[d] == 0 || rest == 0 ? 0 : std::min(size[d], rest);
     }
   }
-  AddEntries(context, x.entries == 0 ? 0 : kUnknown, rank);
+  AddEntries(context, x.entries == 0 || std::ranges::count(window, 0) > 0 ? 0 : kUnknown, rank);
   context.AddOutput(2, DimsVector(window));
 }
 

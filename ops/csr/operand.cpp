@@ -52,7 +52,7 @@ BatchDims InferBatch(const InferContext& context, size_t first) {
                            dims.batch, "the number of matrices");
     if (dims.batch != 1) dims.rank = 3;
   }
-  const int64_t length = row_pointers.dim(0);
+  const int64_t length = dims.row_pointers = row_pointers.dim(0);
   if (length == kUnknown || dims.batch == kUnknown) return dims;
   const int64_t each = dims.batch == 0 ? 0 : length / dims.batch;
   const bool has_rows = each > 0 && (dims.rows == kUnknown || dims.rows == each - 1);
@@ -69,7 +69,8 @@ void AddBatch(InferContext& context, const BatchDims& dims, size_t shape_source)
   context.AddOutput(0, DimsVector(dims.shape(), context.input(shape_source).dtype));
   context.AddOutput(1, Shape{AddDims(dims.batch, 1, kPointers)});
   const int64_t each = dims.batch == 0 ? 0 : AddDims(dims.rows, 1, kPointers);
-  context.AddOutput(2, Shape{MultiplyDims(dims.batch, each, kPointers)});
+  context.AddOutput(2,
+                    Shape{std::max(MultiplyDims(dims.batch, each, kPointers), dims.row_pointers)});
   context.AddOutput(3, Shape{dims.entries});
   context.AddOutput(4, Shape{dims.entries});
 }

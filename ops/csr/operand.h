@@ -33,6 +33,7 @@ struct BatchDims {
   int64_t rows;
   int64_t columns;
   int64_t entries;
+  int64_t row_pointers = kUnknown;  ///< Their number, where it is known without the dims.
 
   /// Refuses a rank other than 2 and 3.
   static BatchDims Of(const Shape& dense_shape, std::string_view name, int64_t entries);

@@ -3,6 +3,7 @@
 #include <sporadic/internal/parts.h>
 #include <sporadic/internal/registry.h>
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -26,19 +27,62 @@ std::string MemoryOf(const std::string& device) {
   return UsesHostMemory(FindDevice(device)) ? kCpu : device;
 }
 
-std::string MemoryOf(Value value) {
-  const auto* call = value.node->as<CNode>();
-  if (call == nullptr || call->primitive->outputs[value.output].on_host) return kCpu;
-  return MemoryOf(call->device);
+/// By node: the device that it runs on, or nothing for a node that is no call.
+std::vector<std::string> ChooseDevices(const FuncGraph& graph, const SessionOptions& options) {
+  std::vector<std::string> devices(graph.nodes().size());
+  std::map<const AnfNode*, const CNode*> first_users;  // Of each variable, as a resource.
+  for (const auto& node : graph.nodes()) {
+    const auto* call = node->as<CNode>();
+    if (call == nullptr) continue;
+    devices[node->id] = ChooseDevice(*call, options);
+    for (size_t i = 0; i < call->inputs.size(); ++i) {
+      if (!call->primitive->inputs[i].resource) continue;
+      const CNode& first = *first_users.try_emplace(call->inputs[i][0].node, call).first->second;
+      if (MemoryOf(devices[first.id]) == MemoryOf(devices[node->id])) continue;
+      Fail("{} runs on {}, but {} has the variable {} on {}; give both nodes one device",
+           Describe(*call), devices[node->id], Describe(first),
+           Quote(call->inputs[i][0].node->name), devices[first.id]);
+    }
+  }
+  return devices;
+}
+
+/// The memory that each part of an input or a variable is in, by node and part; by default the
+/// host's.
+using Homes = std::map<std::pair<std::string, size_t>, std::string>;
+
+/// A variable lives where it is a resource or, failing that, where it is first read.
+Homes FindHomes(const FuncGraph& graph, const std::vector<std::string>& devices,
+                const SessionOptions& options) {
+  Homes homes;
+  for (const std::string& name : options.device_inputs) {
+    const TensorSpec& spec = graph.input(name).spec;
+    if (spec.dtype == DType::kString)
+      Fail("input {} holds strings, which cannot be on a device", Quote(name));
+    for (size_t part = 0; !StaysOnHost(spec.layout, part); ++part)
+      homes[{name, part}] = MemoryOf(options.device);
+  }
+  for (const auto& node : graph.nodes()) {
+    const auto* call = node->as<CNode>();
+    for (size_t i = 0; call != nullptr && i < call->inputs.size(); ++i) {
+      const InputDef& def = call->primitive->inputs[i];
+      for (const Value value : call->inputs[i]) {
+        if (!IsVariable(value) || def.shape_like) continue;
+        std::string& home = homes[{value.node->name, value.output}];
+        if (home.empty() || def.resource) home = MemoryOf(devices[node->id]);
+      }
+    }
+  }
+  return homes;
 }
 
 /// Brings values of the new graph to where they are needed, copying each at most once to a memory.
 class Mover {
  public:
-  explicit Mover(Rewriter& rewriter) : rewriter_(&rewriter) {}
+  Mover(Rewriter& rewriter, Homes homes) : rewriter_(&rewriter), homes_(std::move(homes)) {}
 
   Value Into(const std::string& memory, Value value) {
-    const std::string home = MemoryOf(value);
+    const std::string home = HomeOf(value);
     if (home == memory) return value;
     if (home != kCpu) value = Copy(CopyToHost(), home, value);
     return memory == kCpu ? value : Copy(CopyToDevice(), memory, value);
@@ -48,6 +92,14 @@ class Mover {
   void NoteUpdate() { ++updates_; }
 
  private:
+  std::string HomeOf(Value value) const {
+    if (const auto* call = value.node->as<CNode>()) {
+      return call->primitive->outputs[value.output].on_host ? kCpu : MemoryOf(call->device);
+    }
+    const auto found = homes_.find({value.node->name, value.output});
+    return found == homes_.end() ? kCpu : found->second;
+  }
+
   Value Copy(PrimitivePtr direction, const std::string& device, Value value) {
     Value& copy = copies_[{value.node->id, value.output, value.element, device,
                            IsVariable(value) ? updates_ : 0}];
@@ -60,6 +112,7 @@ class Mover {
   }
 
   Rewriter* rewriter_;
+  Homes homes_;
   size_t updates_ = 0;
   std::map<std::tuple<size_t, size_t, size_t, std::string, size_t>, Value> copies_;
 };
@@ -68,14 +121,15 @@ class Mover {
 
 FuncGraph Place(const FuncGraph& graph, const SessionOptions& options) {
   Rewriter rewriter(graph);
-  Mover mover(rewriter);
+  const std::vector<std::string> devices = ChooseDevices(graph, options);
+  Mover mover(rewriter, FindHomes(graph, devices, options));
   for (const auto& node : graph.nodes()) {
     const auto* call = node->as<CNode>();
     if (call == nullptr) {
       rewriter.Copy(*node);
       continue;
     }
-    const std::string device = ChooseDevice(*call, options);
+    const std::string& device = devices[node->id];
     std::vector<Argument> inputs = rewriter.InputsOf(*call);
     for (size_t i = 0; i < inputs.size(); ++i) {
       const std::string memory = call->primitive->inputs[i].shape_like ? kCpu : MemoryOf(device);
@@ -85,11 +139,17 @@ FuncGraph Place(const FuncGraph& graph, const SessionOptions& options) {
                                                     {call->name, device}));
     if (call->primitive->stateful) mover.NoteUpdate();
   }
+  for (const std::string& name : options.device_outputs) graph.output(name);  // It must exist.
   for (const auto& [name, value] : graph.outputs()) {
-    for (const Value part : PartsOf(value))
-      rewriter.Replace(part, mover.Into(kCpu, rewriter(part)));
+    const bool stays = std::ranges::count(options.device_outputs, name) > 0;
+    std::vector<Value> parts = PartsOf(value);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const bool is_on_device = stays && !StaysOnHost(LayoutOf(value), i);
+      parts[i] = mover.Into(is_on_device ? MemoryOf(options.device) : kCpu, rewriter(parts[i]));
+    }
+    rewriter.target().Output(name, FromParts(LayoutOf(value), parts));
   }
-  return rewriter.Finish();
+  return std::move(rewriter.target());
 }
 
 }  // namespace sporadic

@@ -23,6 +23,7 @@ void ExpectAllPass(const std::filesystem::path& file, const std::string& device)
 }
 
 TEST_P(RecordedCases, ExistAndPassOnEveryDeviceAndInstructionSet) {
+  DeviceMemory(TestedDevice());  // Its plugin registers its kernels.
   const std::vector<std::string> devices = DevicesOf(GetParam());
   EXPECT_THAT(devices, ::testing::Contains("cpu"));
   const std::filesystem::path folder = SourcePath("conformance/cases");
@@ -30,7 +31,9 @@ TEST_P(RecordedCases, ExistAndPassOnEveryDeviceAndInstructionSet) {
   for (const std::string& device : devices) {
     const auto run = [&] {
       ExpectAllPass(folder / name, device);
-      if (exists(folder / "recorded" / name)) ExpectAllPass(folder / "recorded" / name, device);
+      for (const char* more : {"recorded", "rounding"}) {
+        if (exists(folder / more / name)) ExpectAllPass(folder / more / name, device);
+      }
     };
     device == "cpu" ? ForEachInstructionSet(run) : run();
   }

@@ -279,6 +279,7 @@ TEST_F(CooStructure, InfersTheEntriesUnlessTheDataDecides) {
   EXPECT_EQ(Inferred(ops::SparseConcat({x, x})), "[10, 2] [10] [2]");
   EXPECT_EQ(Inferred(ops::SparseSplit(x, fed, 2)[1]), "[?, 2] [?] [2]");
   EXPECT_EQ(Inferred(ops::SparseSlice(x, fed, fed)), "[?, 2] [?] [2]");
+  EXPECT_EQ(Inferred(ops::SparseSlice(x, fed, Constant({3, 0}))), "[0, 2] [0] [2]");
   EXPECT_EQ(Inferred(ops::SparseSliceGrad(x.values, x.indices, fed, fed)), "[5]");
 
   const ops::FilledRows y = ops::SparseFillEmptyRows(x, Input(DType::kFloat32));

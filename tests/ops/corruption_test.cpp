@@ -81,7 +81,7 @@ class Recording {
       for (const Value value : node.list(i))
         graph_.Output("y" + std::to_string(graph_.outputs().size()), value);
     }
-    session_ = Session(graph_);
+    session_ = Session(graph_, TestedOptions());
   }
 
   std::vector<Tensor> Run() const {
@@ -99,7 +99,10 @@ class Recording {
     try {
       Run();
     } catch (const Error& error) {
-      return (typeid(error) == typeid(Error) ? "" : "(unexpected) ") + std::string(error.what());
+      return (typeid(error) == typeid(Error) || typeid(error) == typeid(DeferredError)
+                  ? ""
+                  : "(unexpected) ") +
+             std::string(error.what());
     }
     return "(accepted)";
   }

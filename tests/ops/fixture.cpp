@@ -370,12 +370,12 @@ std::vector<Tensor> OperatorTest::Evaluate(const Parts<Value>& results) {
   for (size_t i = 0; i < results.size(); ++i) graph_.Output("y" + std::to_string(i), results[i]);
   const auto run = [&](int threads) {
     std::vector<Tensor> outputs;
-    for (const auto& [name, tensor] : Session(graph_, {.threads = threads}).Run(feeds_))
+    for (const auto& [name, tensor] : Session(graph_, TestedOptions(threads)).Run(feeds_))
       outputs.push_back(std::get<Tensor>(tensor));
     return outputs;
   };
   std::vector<Tensor> outputs = run(1);
-  for (const int threads : {2, 7})
+  for (const int threads : FurtherThreadCounts())
     EXPECT_TRUE(std::ranges::equal(run(threads), outputs, Identical)) << threads << " threads";
   for (size_t i = 0; i < results.size(); ++i) {
     const Abstract& inferred = results[i].abstract();
@@ -422,7 +422,7 @@ std::string OperatorTest::RefusalOf(const std::function<Parts<Value>()>& build) 
   const auto run = [&] {
     for (const Value result : build())
       graph_.Output("y" + std::to_string(graph_.outputs().size()), result);
-    Session(graph_, {.threads = 7}).Run(feeds_);
+    Session(graph_, TestedOptions(7)).Run(feeds_);
   };
   std::string message = Refusal(run);
   StartGraph();

@@ -67,6 +67,11 @@ std::vector<int64_t> SkewedRows(std::mt19937& random, int64_t rows, int64_t long
   return entries;
 }
 
+std::vector<int> FurtherThreadCounts() {
+  return TestedDevice() == "gpu-emulated" ? std::vector<int>()
+                                          : std::vector{2, 7};  // It has one thread.
+}
+
 Tensor RunOp(PrimitivePtr primitive, const std::vector<Tensor>& inputs, int threads) {
   FuncGraph graph;
   std::vector<Argument> arguments;
@@ -77,17 +82,18 @@ Tensor RunOp(PrimitivePtr primitive, const std::vector<Tensor>& inputs, int thre
     feeds.Add(name, input);
   }
   graph.Output("y", graph.Apply(primitive, arguments, {}, {"n"}).output());
-  return Session(graph, {.threads = threads}).Run(feeds)["y"];
+  return Session(graph, TestedOptions(threads)).Run(feeds)["y"];
 }
 
 Tensor RunOpAtEveryThreadCount(PrimitivePtr primitive, const std::vector<Tensor>& inputs) {
   Tensor result = RunOp(primitive, inputs, 1);
-  for (const int threads : {2, 7})
+  for (const int threads : FurtherThreadCounts())
     EXPECT_THAT(RunOp(primitive, inputs, threads), IsTensor(result)) << threads << " threads";
   return result;
 }
 
 void ForEachInstructionSet(const std::function<void()>& body) {
+  if (TestedDevice() != "cpu") return body();
   const int64_t supported = hwy::SupportedTargets();
   for (const int64_t target : {HWY_AVX3, HWY_AVX2, HWY_NEON, HWY_STATIC_TARGET}) {
     if ((supported & target) == 0) continue;

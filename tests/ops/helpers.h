@@ -25,6 +25,8 @@ std::vector<int64_t> RandomIndices(std::mt19937& random, int64_t count, int64_t 
 /// The sorted row of each entry: many rows are empty, most are short, and one has `longest`.
 std::vector<int64_t> SkewedRows(std::mt19937& random, int64_t rows, int64_t longest);
 
+/// Those that must give the bits of one thread. On a GPU, these runs show that each gives the same.
+std::vector<int> FurtherThreadCounts();
 /// A graph of one node called "n", whose inputs are fed.
 Tensor RunOp(PrimitivePtr primitive, const std::vector<Tensor>& inputs, int threads = 0);
 /// Runs it at 1, 2 and 7 threads, and expects the same bits.

@@ -143,6 +143,9 @@ TEST_F(Ragged, InfersAllThatIsKnown) {
   const Value fill = Input(DType::kFloat32, {});
   const Value natural = Constant(Tensor::Scalar(-1));
   EXPECT_EQ(Inferred(ops::RaggedTensorToTensor(x, natural, fill)), "[4, ?, ?, 3]");
+  const RaggedValue fixed{{Constant({0, 1, 6, 7})}, x.values};
+  EXPECT_EQ(Inferred(ops::RaggedTensorToTensor(fixed, natural, fill)), "[3, 5, 3]");
+  EXPECT_EQ(Inferred(ops::SparseToDense(ops::RaggedTensorToSparse(fixed))), "[3, 5, 3]");
   EXPECT_EQ(Inferred(ops::RaggedTensorToTensor(x, Constant({9, -1, 2, -1}), fill)), "[9, ?, 2, 3]");
   EXPECT_EQ(Inferred(ops::RaggedTensorToTensor(x, Input(DType::kInt64), fill)), "[?, ?, ?, 3]");
   const std::vector<RowPartition> row_ids{{"FIRST_DIM_SIZE", Constant(Tensor::Scalar(6))},

@@ -98,7 +98,7 @@ TEST_F(Shards, AnAssignmentLastsUnlessItIsRefused) {
   const Value variable = graph().Variable("v", Tensor::Zeros(DType::kFloat32, {2, 3}));
   graph().Output("before", ops::ReadVariableXlaSplitND(variable, {{1, 1}})[0]);
   ops::AssignVariableXlaConcatND(variable, {graph().Input("x", DType::kFloat32)}, {{1, 1}});
-  const Session session(graph());
+  const Session session(graph(), TestedOptions());
   const Tensor first = AsTensor(RandomDense({2, 3}));
   const Tensor second = AsTensor(RandomDense({2, 3}));
 

@@ -32,7 +32,7 @@ struct Window {
 class Generator {
  public:
   Generator(DType dtype, ops::Seeds seeds, int threads = 1)
-      : dtype_(dtype), seeds_(seeds), session_(Graph(dtype, seeds), {.threads = threads}) {}
+      : dtype_(dtype), seeds_(seeds), session_(Graph(dtype, seeds), TestedOptions(threads)) {}
 
   /// Over the words 1, 2, ..., `length`.
   TensorMap Run(int64_t length, const Window& window) const {
@@ -176,7 +176,7 @@ TEST_F(SkipGram, EqualNodesOfConstantsKeepAStreamEach) {
     EXPECT_EQ(Inferred(labels), "[?]");
     graph().Output(name, labels);
   }
-  const Session session(graph());
+  const Session session(graph(), TestedOptions());
   const TensorMap first = session.Run();
   const TensorMap second = session.Run();
   EXPECT_THAT(first["a"], IsTensor(first["b"]));

@@ -15,8 +15,24 @@ std::string Refusal(const std::function<void()>& action) {
   return "(accepted)";
 }
 
+namespace {
+
+std::string Setting(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : otherwise;
+}
+
+}  // namespace
+
+std::string TestedDevice() { return Setting("SPORADIC_TEST_DEVICE", "cpu"); }
+std::string TestedGpu() { return Setting("SPORADIC_TEST_DEVICE", "gpu-emulated"); }
+
+SessionOptions TestedOptions(int threads) {
+  return {.device = TestedDevice(), .threads = threads, .optimize = TestedDevice() == "cpu"};
+}
+
 std::filesystem::path SourcePath(std::string_view relative) {
-  return std::filesystem::path(SPORADIC_SOURCE_DIR) / relative;
+  return std::filesystem::path(Setting("SPORADIC_TEST_SOURCES", SPORADIC_SOURCE_DIR)) / relative;
 }
 
 std::string ReadFile(const std::filesystem::path& path) {

@@ -27,7 +27,14 @@ MATCHER_P(IsTensor, expected, "is " + ToString(expected)) { return Identical(arg
 /// The message of the `Error` that `action` throws, or "(accepted)".
 std::string Refusal(const std::function<void()>& action);
 
-/// A path under the project's source folder.
+/// The device that operators are tested on: SPORADIC_TEST_DEVICE, or the CPU.
+std::string TestedDevice();
+/// The same, or the emulated GPU.
+std::string TestedGpu();
+/// For that device. Constants are not folded for another, as they would be on the CPU.
+SessionOptions TestedOptions(int threads = 0);
+
+/// A path under the project's source folder, or under SPORADIC_TEST_SOURCES.
 std::filesystem::path SourcePath(std::string_view relative);
 std::string ReadFile(const std::filesystem::path& path);
 

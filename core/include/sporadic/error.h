@@ -12,4 +12,10 @@ class SPORADIC_API Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// What a device has refused in work that was queued earlier. It names its own node.
+class SPORADIC_API DeferredError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace sporadic

@@ -65,6 +65,9 @@ class SPORADIC_API Tensor {
   /// The number of elements.
   int64_t size() const { return size_; }
   bool is_borrowed() const { return borrowed_; }
+  /// Whether writing would first take a private copy.
+  bool is_shared() const { return borrowed_ || owner_.use_count() != 1; }
+  bool is_in(const Memory& memory) const { return memory_ == &memory; }
   bool is_on_host() const { return memory_ == &HostMemory(); }
 
   /// The elements of a host tensor. Refuses a `T` that is not the dtype's.

@@ -65,6 +65,11 @@ std::optional<int64_t> FindZero(const KernelContext& context, const Tensor& tens
   });
 }
 
+Tensor AsUnrounded(KernelContext& context, const Tensor& tensor) {
+  if (!dtypes::kHalf.contains(tensor.dtype())) return tensor;
+  return TensorAt(const_cast<void*>(AsWeights(context, tensor)), DType::kFloat32, tensor.shape());
+}
+
 void Conjugate(const KernelContext& context, Tensor& tensor) {
   if (!dtypes::kComplex.contains(tensor.dtype())) return;
   Dispatch<dtypes::kComplex>(tensor.dtype(), [&]<class T>() {
@@ -98,16 +103,17 @@ void AddAt(KernelContext& context, std::span<int64_t> offsets, const Tensor& val
   const Groups places{
       FindRuns(context, Coordinates::OfVector(sorted.keys, dense.size()), 1).pointers,
       sorted.order};
-  Tensor sums = values;
+  const Tensor terms = AsUnrounded(context, values);
+  Tensor sums = terms;
   if (!places.order.is_identity() || places.size() < values.size()) {
-    sums = ScratchTensor(context, values.dtype(), {places.size()});
-    SumGroups(context, places, values, sums);
+    sums = ScratchTensor(context, terms.dtype(), {places.size()});
+    SumGroups(context, places, terms, sums);
   }
   DispatchSummed(dense.dtype(), [&]<class T>() {
     ForEach(context, places.size(),
-            [=, sum = Data<T>(sums), out = MutableData<T>(dense)](int64_t g) {
+            [=, sum = Data<Unrounded<T>>(sums), out = MutableData<T>(dense)](int64_t g) {
               T& element = out[sorted.keys[places.pointers[g]]];
-              element = Plus(element, sum[g]);
+              element = static_cast<T>(Plus<Unrounded<T>>(element, sum[g]));
             });
   });
 }

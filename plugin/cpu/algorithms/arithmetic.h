@@ -1,10 +1,10 @@
 #pragma once
 
+#include <sporadic/internal/accumulator.h>
 #include <sporadic/kernel.h>
 
 #include <optional>
 
-#include "algorithms/accumulator.h"
 #include "algorithms/radix_sort.h"
 
 // Arithmetic on flat tensors of one numeric dtype. Integers wrap.
@@ -32,6 +32,9 @@ enum class Operation : uint8_t { kAdd, kMultiply, kDivide };
 /// `right[i] = left[i] op right[i]`. The caller has refused integer divisors of zero.
 void Combine(const KernelContext& context, Operation operation, const Tensor& left, Tensor& right);
 std::optional<int64_t> FindZero(const KernelContext& context, const Tensor& tensor);
+
+/// `tensor` with `Unrounded` elements, until the launch ends.
+Tensor AsUnrounded(KernelContext& context, const Tensor& tensor);
 
 /// Leaves real numbers as they are.
 void Conjugate(const KernelContext& context, Tensor& tensor);

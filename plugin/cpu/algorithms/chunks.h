@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/kernel.h>
+#include <sporadic/internal/kernel_support.h>
 
 #include <algorithm>
 #include <atomic>
@@ -16,8 +16,6 @@ inline constexpr int64_t kChunkSize = int64_t{1} << 15;
 
 /// How many elements ahead a gather prefetches, so that its cache misses overlap.
 inline constexpr int64_t kLookahead = 32;
-
-constexpr int64_t CeilDiv(int64_t a, int64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 
 /// How many items make a task, if each is as much work as `cost` elements.
 constexpr int64_t ItemsPerTask(int64_t cost) {

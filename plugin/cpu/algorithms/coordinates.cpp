@@ -53,16 +53,6 @@ std::optional<int64_t> FindUnordered(const KernelContext& context, const Coordin
 
 }  // namespace
 
-Shape DimsIn(const Tensor& vector) {
-  Shape dims;
-  for (int64_t d = 0; d < vector.size(); ++d) dims.push_back(vector.integer(d));
-  return dims;
-}
-
-void SetDims(KernelContext& context, OutputId output, const Shape& dims) {
-  std::ranges::copy(dims, MutableData<int64_t>(context.AllocateOutput(output, {dims.rank()})));
-}
-
 Coordinates CheckedCoordinates(KernelContext& context, std::string_view name, const Tensor& indices,
                                Shape dims) {
   const bool is_matrix = indices.rank() == 2;
@@ -96,14 +86,12 @@ void CheckCanonical(const KernelContext& context, std::string_view name, const C
 Order SortedOrder(KernelContext& context, const Coordinates& x, int64_t axes) {
   Order order;
   if (!FindUnordered(context, x, axes, false)) return order;
+  Shape widths = Shape::Unknown(axes);
+  for (int64_t d = 0; d < axes; ++d) widths[d] = BitsBelow(x.dims[d]);
   // From the last axis back, as many at a time as one key can hold.
   for (int64_t end = axes, begin = axes; end > 0; end = begin) {
     int bits = 0;
-    Shape widths = Shape::Unknown(end);
-    for (; begin > 0 && bits + BitsBelow(x.dims[begin - 1]) <= 63; --begin) {
-      widths[begin - 1] = BitsBelow(x.dims[begin - 1]);
-      bits += static_cast<int>(widths[begin - 1]);
-    }
+    while (begin > 0 && bits + widths[begin - 1] <= 63) bits += static_cast<int>(widths[--begin]);
     const std::span<int64_t> keys = WithRank(end - begin, [&](auto packed) {
       return Tabulate<int64_t>(
           context, x.size,
@@ -145,17 +133,6 @@ void CopyRows(const KernelContext& context, const Coordinates& x, Order order, i
       for (int64_t d = 0; d < rank; ++d) out[i * rank + d] = row[d] - (origin ? origin[d] : 0);
     });
   });
-}
-
-Shape BroadcastStrides(const Shape& shape, int64_t rank) {
-  Shape strides = Shape::Unknown(rank);
-  uint64_t stride = 1;  // It may wrap in a shape without elements, whose strides are never used.
-  for (int64_t d = rank - 1, own = shape.rank() - 1; d >= 0; --d, --own) {
-    const int64_t dim = own >= 0 ? shape[own] : 1;
-    strides[d] = dim == 1 ? 0 : static_cast<int64_t>(stride);
-    stride *= dim;
-  }
-  return strides;
 }
 
 std::span<int64_t> Offsets(KernelContext& context, const Coordinates& x, const Shape& strides) {

@@ -37,11 +37,6 @@ inline bool IsBefore(const int64_t* a, const int64_t* b, auto axes, bool if_equa
   return borrow != 0;
 }
 
-/// The dims that a vector holds.
-Shape DimsIn(const Tensor& vector);
-/// Gives `dims` as an int64 output.
-void SetDims(KernelContext& context, OutputId output, const Shape& dims);
-
 /// `indices` as int64 rows, after checking them against `dims`; if those have no rank, only for
 /// negatives. A vector is taken as a column.
 Coordinates CheckedCoordinates(KernelContext& context, std::string_view name, const Tensor& indices,
@@ -65,8 +60,6 @@ std::span<int64_t> Column(KernelContext& context, const Coordinates& x, int64_t 
 void CopyRows(const KernelContext& context, const Coordinates& x, Order order, int64_t count,
               int64_t* out, const int64_t* origin = nullptr);
 
-/// The strides of a dense tensor of `shape` that is broadcast to `rank`: 0 where it is stretched.
-Shape BroadcastStrides(const Shape& shape, int64_t rank);
 /// The sum of each entry's first coordinates, times `strides`.
 std::span<int64_t> Offsets(KernelContext& context, const Coordinates& x, const Shape& strides);
 /// The row-major offset of each entry's first `axes` coordinates, whose dims' product must fit.

@@ -49,8 +49,8 @@ bool HasAscendingColumns(const KernelContext& context, const CsrBatch& x) {
       int falls = 0;
       for (int64_t row = begin; row < end; ++row) {
         const int64_t k = std::clamp<int64_t>(x.pointers[row], 1, x.entries() - 1);
-        falls +=
-            (k == x.pointers[row]) & (k < x.pointers[row + 1]) & (columns[k] <= columns[k - 1]);
+        const bool starts_row = k == x.pointers[row] && k < x.pointers[row + 1];
+        falls += static_cast<int>(starts_row) & static_cast<int>(columns[k] <= columns[k - 1]);
       }
       falls_within_rows -= falls;
     });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/kernel.h>
+#include <sporadic/internal/kernel_support.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -41,9 +41,6 @@ class Indices {
   int64_t size_;
 };
 
-inline std::string_view InputName(const KernelContext& context, size_t index) {
-  return context.node().primitive->inputs[index].name;
-}
 inline Indices IndexInput(const KernelContext& context, size_t index) {
   return {InputName(context, index), context.input(index)};
 }

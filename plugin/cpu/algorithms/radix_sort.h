@@ -24,11 +24,6 @@ struct Order {
   }
 };
 
-/// The bits that the numbers below `limit` take.
-constexpr int BitsBelow(int64_t limit) {
-  return limit < 2 ? 0 : static_cast<int>(std::bit_width(static_cast<uint64_t>(limit - 1)));
-}
-
 struct Sorted {
   std::span<const int64_t> keys;
   Order order;

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <sporadic/internal/accumulator.h>
 #include <sporadic/kernel.h>
 
 #include <span>
 #include <string_view>
 
-#include "algorithms/accumulator.h"
 #include "algorithms/indices.h"
 
 namespace sporadic::cpu {

@@ -107,10 +107,12 @@ void Sspaddmm(KernelContext& context) {
       context, Tabulate<int64_t>(context, rows.size(), [=](int64_t g) { return rows.first(g); }),
       BitsBelow(rows.pointers.back()));
   const int64_t width = dense.dim(1);
-  Tensor product = ScratchTensor(context, dense.dtype(), {rows.size(), width});
+  const Tensor table = AsUnrounded(context, dense);
+  Tensor product = ScratchTensor(context, table.dtype(), {rows.size(), width});
   const auto columns = Tabulate<int64_t>(context, rows.pointers.back(),
                                          [&](int64_t i) { return x2.axes[1][rows.order[i]]; });
-  MultiplyGroups(context, rows, columns, Permuted(context, context.input(4), rows.order), dense,
+  MultiplyGroups(context, rows, columns,
+                 Permuted(context, AsUnrounded(context, context.input(4)), rows.order), table,
                  product);
 
   const int64_t first = std::ssize(x1.axes[0]);  // Of the product's entries.
@@ -124,11 +126,12 @@ void Sspaddmm(KernelContext& context) {
       y_columns[n] = x1.axes[1][n];
       y[n] = Times(*Data<T>(beta), values[n]);
     });
-    const auto append_row = [&, sums = Data<T>(product)](int64_t g) {
+    const auto append_row = [&, sums = Data<Unrounded<T>>(product)](int64_t g) {
       for (int64_t q = 0, place = first + g * width; q < width; ++q, ++place) {
         y_rows[place] = x2.axes[0][appearance.keys[g]];
         y_columns[place] = q;
-        y[place] = Times(*Data<T>(alpha), sums[appearance.order[g] * width + q]);
+        y[place] = static_cast<T>(
+            Times<Unrounded<T>>(*Data<T>(alpha), sums[appearance.order[g] * width + q]));
       }
     };
     ForEach(context, rows.size(), append_row, width);

@@ -10,8 +10,6 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
-#include "algorithms/accumulator.h"
-
 HWY_BEFORE_NAMESPACE();
 namespace sporadic::cpu::HWY_NAMESPACE {
 

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <sporadic/dtype.h>
+#include <sporadic/internal/accumulator.h>
 
 #include <cstdint>
 #include <span>
-
-#include "algorithms/accumulator.h"
 
 namespace sporadic::cpu {
 

@@ -74,6 +74,20 @@ HWY_NOINLINE bool GatherTerms(const RowSums& task, int64_t begin, int64_t end,
   return true;
 }
 
+template <class D>
+hn::TFromD<D> TotalOf(D d, hn::Vec<D> sums) {
+  if constexpr (std::is_integral_v<hn::TFromD<D>>) {
+    // AVX-512's reduction adds as signed numbers, whose overflow is undefined.
+    std::array<hn::TFromD<D>, hn::MaxLanes(D())> lanes{};
+    hn::StoreU(sums, d, lanes.data());
+    hn::TFromD<D> total = 0;
+    for (const auto lane : lanes) total += lane;
+    return total;
+  } else {
+    return hn::GetLane(hn::SumOfLanes(d, sums));
+  }
+}
+
 /// A loop over each row's few entries would mispredict its end, and stall the loads behind it. So
 /// terms are gathered for a window of entries, whatever their rows, and rows sum them under a mask.
 template <class T, class Index>
@@ -100,8 +114,7 @@ bool SumColumn(const RowSums& task) {
       k += kLanes;
     } while (k < end);
 
-    const auto sum =
-        Divide(hn::GetLane(hn::SumOfLanes(d, sums)), task.divisor, end - pointers[row]);
+    const auto sum = Divide(TotalOf(d, sums), task.divisor, end - pointers[row]);
     if (task.store == Store::kAccumulators) {
       static_cast<Accumulator<T>*>(task.output)[row] = sum;
     } else {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace sporadic {
 
@@ -13,11 +14,11 @@ namespace sporadic {
 class SPORADIC_API Stream {
  public:
   virtual ~Stream() = default;
-  /// Queues a copy between the host's memory and the device's, in either direction. A source on
-  /// the host may be reused as soon as this returns.
+  /// Queues a copy to, from or within the device's memory. A source on the host that is not
+  /// borrowed may be reused as soon as this returns.
   virtual void Copy(const Tensor& from, Tensor& to) = 0;
-  /// Waits for all queued work. If some of it refused its data, throws an `Error` that names that
-  /// node, and is then ready for the next run.
+  /// Waits for all queued work. If some of it refused its data, throws a `DeferredError`, and is
+  /// then ready for the next run.
   virtual void Synchronize() = 0;
 };
 
@@ -35,6 +36,12 @@ class SPORADIC_API Device {
 struct SPORADIC_API DeviceRegistration {
   DeviceRegistration(std::string name, std::function<std::unique_ptr<Device>()> open);
 };
+
+/// For `Tensor::Adopt`, of memory that the caller has on that device. Refuses an absent device.
+SPORADIC_API const Memory& DeviceMemory(std::string_view device);
+/// `tensor`, which is the host's or that device's, in the device's memory or in the host's.
+SPORADIC_API Tensor ToDevice(const Tensor& tensor, std::string_view device);
+SPORADIC_API Tensor ToHost(const Tensor& tensor, std::string_view device);
 
 /// Loads a shared library, for good; its static objects register operators, kernels and devices.
 SPORADIC_API void LoadPlugin(const std::filesystem::path& library);

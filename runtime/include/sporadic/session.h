@@ -18,6 +18,10 @@ struct SessionOptions {
   bool fallback = true;
   /// Whether common subexpressions are merged and constants folded.
   bool optimize = true;
+  /// The inputs that are fed in the memory of `device`, and the outputs that stay there. A sparse
+  /// one's `dense_shape` and `batch_pointers` are the host's all the same.
+  std::vector<std::string> device_inputs = {};
+  std::vector<std::string> device_outputs = {};
 };
 
 struct NodeTiming {

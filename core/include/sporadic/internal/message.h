@@ -41,6 +41,8 @@ decltype(auto) Within(const Place& place, const Action& action) {
   };
   try {
     return action();
+  } catch (const DeferredError&) {
+    throw;
   } catch (const UnexpectedError& error) {
     throw UnexpectedError(located(error.what()));
   } catch (const Error& error) {

@@ -17,7 +17,7 @@ std::vector<std::vector<Abstract>> Infer(const Primitive& primitive, const Attrs
 Attrs CompleteAttrs(const Primitive& primitive, Attrs attrs);
 
 /// How a message names a node: `node "pool" (SparseSegmentMean)`.
-std::string Describe(std::string_view node_name, const Primitive& primitive);
+SPORADIC_API std::string Describe(std::string_view node_name, const Primitive& primitive);
 inline std::string Describe(const CNode& node) { return Describe(node.name, *node.primitive); }
 
 /// The names of a node's outputs or sparse parts.

@@ -58,10 +58,13 @@ Abstract DenseShapePart(DType dtype, const Shape& shape);
 std::vector<Abstract> AbstractParts(const TensorSpec& spec);
 /// The spec that only tensors of this layout, dtype and dense shape fit.
 TensorSpec SpecOf(const AnyTensor& tensor);
-/// All parts of `tensor`, batch pointers included, after checking that they are on the host and
+/// Whether a part is a few numbers that describe the others, so that it is never a device's.
+bool StaysOnHost(Layout layout, size_t part);
+/// All parts of `tensor`, batch pointers included, after checking that they are in `memory` and
 /// have the layout, dtypes and shapes of `expected`. Their indices are left to the operators.
 std::vector<Tensor> CheckedParts(const AnyTensor& tensor, Layout layout,
-                                 const std::vector<Abstract>& expected);
+                                 const std::vector<Abstract>& expected,
+                                 const Memory& memory = HostMemory());
 
 /// Refuses parts whose ranks and lengths do not go together. Their indices are not read.
 void CheckPartsAgree(const AnyTensor& tensor);

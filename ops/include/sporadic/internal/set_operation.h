@@ -7,6 +7,6 @@
 namespace sporadic {
 
 /// What the attribute `set_operation` names, in any letter case.
-ops::SetOperation ParseSetOperation(std::string_view name);
+SPORADIC_API ops::SetOperation ParseSetOperation(std::string_view name);
 
 }  // namespace sporadic

@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace sporadic::cpu {
+// How every device sums.
+
+namespace sporadic {
 
 /// The dtypes that sums are instantiated for. A signed integer wraps exactly as its unsigned twin.
 inline constexpr DTypeSet kSummedDTypes = dtypes::kNumeric - dtypes::kSigned;
@@ -26,22 +28,26 @@ template <class T>
 using Accumulator =
     std::conditional_t<HalfElement<T>, float, std::conditional_t<(sizeof(T) < 4), uint32_t, T>>;
 
+/// The type of an intermediate result, which must not be rounded to 16 bits.
+template <class T>
+using Unrounded = std::conditional_t<HalfElement<T>, float, T>;
+
 /// What a sum of floats is divided by, given the number of its terms.
 enum class Divisor : uint8_t { kOne, kCount, kSqrtCount };
 
 template <class Float>
-Float DivisorValue(Divisor divisor, int64_t terms) {
+constexpr Float DivisorValue(Divisor divisor, int64_t terms) {
   if (divisor == Divisor::kOne || terms < 2) return 1;
   const auto count = static_cast<Float>(terms);
   return divisor == Divisor::kCount ? count : std::sqrt(count);
 }
 
 template <class Sum>
-Sum Divide(Sum sum, Divisor divisor, int64_t terms) {
+constexpr Sum Divide(Sum sum, Divisor divisor, int64_t terms) {
   if constexpr (std::is_floating_point_v<Sum>) {
     if (divisor != Divisor::kOne) return sum / DivisorValue<Sum>(divisor, terms);
   }
   return sum;
 }
 
-}  // namespace sporadic::cpu
+}  // namespace sporadic

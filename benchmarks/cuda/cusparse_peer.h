@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sporadic/sporadic.h>
+
+#include <functional>
+#include <vector>
+
+// What Sporadic is timed against on a GPU. All tensors are in its memory, with int32 indices and
+// float32 values.
+
+namespace benchmark {
+
+/// Queues one run of one algorithm. Its scratch memory and its result are allocated already.
+using PeerCall = std::function<void()>;
+
+/// Each of cuSPARSE's algorithms that takes these operands. They all write `result`.
+std::vector<PeerCall> CusparseProducts(const sporadic::CsrTensor& matrix,
+                                       const sporadic::Tensor& dense, sporadic::Tensor& result);
+/// It writes the transpose's values to `values`.
+PeerCall CusparseTranspose(const sporadic::CsrTensor& matrix, sporadic::Tensor& values);
+/// Reads half of `bytes`, and writes the other half.
+PeerCall DeviceCopy(int64_t bytes);
+
+/// Between two CUDA events, of a call that has finished or that queues on the default stream.
+double MedianMilliseconds(const std::function<void()>& call);
+
+}  // namespace benchmark

@@ -1,0 +1,155 @@
+#include "algorithms/arithmetic.h"
+
+namespace sporadic::gpu {
+namespace {
+
+template <class T>
+__device__ T Quotient(T a, T b) {
+  if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
+    if (b == -1)
+      return static_cast<T>(0 - static_cast<uint64_t>(a));  // The minimum would overflow.
+  }
+  return static_cast<T>(a / b);
+}
+
+template <class T>
+void DivideAll(KernelContext& context, Span<const T> a, Span<T> b) {
+  Generate(context, b, [=] __device__(int64_t i) { return Quotient(a[i], b[i]); });
+}
+
+template <class T>
+void AddOrMultiply(KernelContext& context, bool adds, Span<const T> a, Span<T> b) {
+  Generate(context, b, [=] __device__(int64_t i) {
+    const T left = a[a.size() == 1 ? 0 : i];
+    return adds ? Plus(left, b[i]) : Times(left, b[i]);
+  });
+}
+
+template <class T>
+void ReportZeroIn(KernelContext& context, Span<const T> elements) {
+  FaultRecord* const record = QueueOf(context).record();
+  ForEach(context, elements.size(), [=] __device__(int64_t i) {
+    if (Accumulator<T>(elements[i]) == Accumulator<T>()) AtomicMin(&record->first_bad, i);
+  });
+}
+
+template <class T>
+void RoundAll(KernelContext& context, Span<const float> in, Span<T> out) {
+  Generate(context, out, [=] __device__(int64_t i) { return T(in[i]); });
+}
+
+template <class T>
+void ConjugateAll(KernelContext& context, Span<T> elements) {
+  Generate(context, elements,
+           [=] __device__(int64_t i) { return T{elements[i].re, -elements[i].im}; });
+}
+
+template <class T>
+void AddSums(KernelContext& context, Groups places, Ints offsets, Span<const Unrounded<T>> sums,
+             Span<T> dense) {
+  ForEach(context, places.size(), [=] __device__(int64_t g) {
+    if (places.length(g) == 0) return;
+    T& element = dense[offsets[places.first(g)]];
+    element = static_cast<T>(Plus<Unrounded<T>>(element, sums[g]));
+  });
+}
+
+constexpr DTypeSet kLogits = dtypes::kFloat - DType::kBFloat16;
+
+/// Maps the bits of doubles to int64 of the same order, and back.
+__device__ int64_t FlipNegative(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
+
+template <class T>
+void SoftmaxOf(KernelContext& context, Indices pointers, Span<const T> logits, Span<T> result) {
+  using Float = Accumulator<T>;
+  const Ints rows =
+      Tabulate(context, logits.size(), [=] __device__(int64_t k) { return RowOf(pointers, k); });
+  // Unlike a sum, a maximum is the same in any order, so atomics may take it.
+  const Span<int64_t> largest =
+      Tabulate(context, pointers.size() - 1, [] __device__(int64_t) { return INT64_MIN; });
+  ForEach(context, logits.size(), [=] __device__(int64_t k) {
+    AtomicMax(&largest[rows[k]],
+              FlipNegative(std::bit_cast<int64_t>(static_cast<double>(logits[k]))));
+  });
+  Tensor weights = ScratchTensor(context, DTypeOf<Float>(), {logits.size()});
+  const Span<Float> weight = Out<Float>(weights);
+  Generate(context, weight, [=] __device__(int64_t k) {
+    return std::exp(logits[k] -
+                    static_cast<Float>(std::bit_cast<double>(FlipNegative(largest[rows[k]]))));
+  });
+  Tensor sums = ScratchTensor(context, DTypeOf<Float>(), {largest.size()});
+  GatherRows(context, {pointers, Iota(context, logits.size())}, weights, sums);
+  const Span<const Float> sum = In<Float>(sums);
+  Generate(context, result,
+           [=] __device__(int64_t k) { return static_cast<T>(weight[k] / sum[rows[k]]); });
+}
+
+}  // namespace
+
+void Combine(KernelContext& context, Operation operation, const Tensor& left, Tensor& right) {
+  if (operation == Operation::kDivide) {
+    return DispatchNumber<dtypes::kNumeric>(
+        left.dtype(), [&]<class T>() { DivideAll(context, In<T>(left), Out<T>(right)); });
+  }
+  DispatchSummed(left.dtype(), [&]<class T>() {
+    AddOrMultiply(context, operation == Operation::kAdd, In<T>(left), Out<T>(right));
+  });
+}
+
+void ReportZero(KernelContext& context, const Tensor& tensor) {
+  DispatchSummed(tensor.dtype(), [&]<class T>() { ReportZeroIn(context, In<T>(tensor)); });
+}
+
+Tensor AsUnrounded(KernelContext& context, const Tensor& tensor) {
+  if (!dtypes::kHalf.contains(tensor.dtype())) return tensor;
+  return TensorAt(const_cast<void*>(AsWeights(context, tensor)), DType::kFloat32, tensor.shape());
+}
+
+Tensor Rounded(KernelContext& context, const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype) return tensor;
+  Tensor rounded = ScratchTensor(context, dtype, tensor.shape());
+  DispatchNumber<dtypes::kHalf>(
+      dtype, [&]<class T>() { RoundAll(context, In<float>(tensor), Out<T>(rounded)); });
+  return rounded;
+}
+
+void Conjugate(KernelContext& context, Tensor& tensor) {
+  if (!dtypes::kComplex.contains(tensor.dtype())) return;
+  DispatchNumber<dtypes::kComplex>(tensor.dtype(),
+                                   [&]<class T>() { ConjugateAll(context, Out<T>(tensor)); });
+}
+
+void TransposeDense(KernelContext& context, const Tensor& from, Tensor& to) {
+  const int64_t rows = from.dim(from.rank() - 2);
+  const int64_t columns = from.dim(from.rank() - 1);
+  TakeInto(context, from, to, [=] __device__(int64_t i) {
+    const int64_t within = i % (rows * columns);
+    return i - within + within % rows * columns + within / rows;
+  });
+}
+
+Tensor TransposedDense(KernelContext& context, const Tensor& matrices, bool conjugate) {
+  Shape shape = matrices.shape();
+  std::swap(shape[shape.rank() - 2], shape[shape.rank() - 1]);
+  Tensor transposed = ScratchTensor(context, matrices.dtype(), std::move(shape));
+  TransposeDense(context, matrices, transposed);
+  if (conjugate) Conjugate(context, transposed);
+  return transposed;
+}
+
+void AddAt(KernelContext& context, Ints offsets, const Tensor& values, Tensor& dense) {
+  const Runs places = FindRuns(context, Coordinates::OfVector(offsets), {dense.size()});
+  const Tensor terms = AsUnrounded(context, values);
+  Tensor sums = ScratchTensor(context, terms.dtype(), {places.size()});
+  SumGroups(context, places, terms, sums);
+  DispatchSummed(dense.dtype(), [&]<class T>() {
+    AddSums(context, places, offsets, In<Unrounded<T>>(sums), Out<T>(dense));
+  });
+}
+
+void Softmax(KernelContext& context, Indices rows, const Tensor& logits, Tensor& result) {
+  DispatchNumber<kLogits>(
+      logits.dtype(), [&]<class T>() { SoftmaxOf(context, rows, In<T>(logits), Out<T>(result)); });
+}
+
+}  // namespace sporadic::gpu

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <sporadic/internal/kernel_support.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "launch.h"
+#include "queue.h"
+
+// Views of device memory, which kernels capture by value. Only device code can read through them.
+// Two leave the element type to run time: every thread takes the same branch, and one kernel serves
+// all.
+
+namespace sporadic::gpu {
+
+// NOLINTBEGIN(*-explicit-*): a view converts to a more general one.
+
+template <class T>
+class Span {
+ public:
+  Span() = default;
+  __host__ __device__ Span(T* data, int64_t size) : data_(data), size_(size) {}
+  template <class Mutable>
+    requires std::is_same_v<const Mutable, T>
+  __host__ __device__ Span(Span<Mutable> other) : Span(other.data(), other.size()) {}
+
+  __host__ __device__ T* data() const { return data_; }
+  __host__ __device__ int64_t size() const { return size_; }
+  __host__ __device__ T& operator[](int64_t i) const {
+    CheckAccess(i, size_);
+    return data_[i];
+  }
+
+ private:
+  T* data_ = nullptr;
+  int64_t size_ = 0;
+};
+
+using Ints = Span<const int64_t>;
+
+/// `T` is the element type, or several elements.
+template <class T>
+Span<const T> In(const Tensor& tensor) {
+  return {static_cast<const T*>(tensor.data()),
+          tensor.byte_size() / static_cast<int64_t>(sizeof(T))};
+}
+template <class T>
+Span<T> Out(Tensor& tensor) {
+  return {static_cast<T*>(tensor.mutable_data()), In<T>(tensor).size()};
+}
+template <class T>
+Span<T> Scratch(KernelContext& context, int64_t count) {
+  return {context.Scratch<T>(count).data(), count};
+}
+
+/// int32 or int64 elements, as int64.
+class Indices {
+ public:
+  Indices() = default;
+  Indices(const Tensor& tensor)
+      : data_(tensor.data()), size_(tensor.size()), is_wide_(tensor.dtype() == DType::kInt64) {}
+  __host__ __device__ Indices(Ints elements) : data_(elements.data()), size_(elements.size()) {}
+  __host__ __device__ Indices(Span<int64_t> elements) : Indices(Ints(elements)) {}
+
+  __host__ __device__ int64_t size() const { return size_; }
+  __host__ __device__ int64_t operator[](int64_t i) const {
+    CheckAccess(i, size_);
+    return is_wide_ ? static_cast<const int64_t*>(data_)[i] : static_cast<const int32_t*>(data_)[i];
+  }
+
+ private:
+  const void* data_ = nullptr;
+  int64_t size_ = 0;
+  bool is_wide_ = true;
+};
+
+// NOLINTEND(*-explicit-*)
+
+/// Elements of any dtype, to be moved.
+class Elements {
+ public:
+  Elements() = default;
+  Elements(const void* data, DType dtype, int64_t size)
+      : data_(const_cast<void*>(data)), size_(size), bytes_(static_cast<int>(SizeOf(dtype))) {}
+  explicit Elements(const Tensor& tensor)
+      : Elements(tensor.data(), tensor.dtype(), tensor.size()) {}
+
+  __host__ __device__ int64_t size() const { return size_; }
+  __device__ void Set(int64_t i, const Elements& from, int64_t j) const {
+    CheckAccess(i, size_);
+    CheckAccess(j, from.size_);
+    WithWord([&](auto word) {
+      static_cast<decltype(word)*>(data_)[i] = static_cast<decltype(word)*>(from.data_)[j];
+    });
+  }
+  __device__ void SetZero(int64_t i) const {
+    CheckAccess(i, size_);
+    WithWord([&](auto zero) { static_cast<decltype(zero)*>(data_)[i] = zero; });
+  }
+
+ private:
+  struct alignas(16) Wide {
+    uint64_t halves[2];
+  };
+
+  template <class Function>
+  __device__ void WithWord(const Function& function) const {
+    switch (bytes_) {
+      case 1: return function(uint8_t{});
+      case 2: return function(uint16_t{});
+      case 4: return function(uint32_t{});
+      case 8: return function(uint64_t{});
+      default: return function(Wide{});
+    }
+  }
+
+  void* data_ = nullptr;
+  int64_t size_ = 0;
+  int bytes_ = 1;
+};
+
+/// A tensor over memory that it does not own, so it must not become an output.
+inline Tensor TensorAt(void* data, DType dtype, Shape shape) {
+  return Tensor::Adopt(dtype, std::move(shape), {data, [](void*) {}}, TheMemory());
+}
+inline Tensor ScratchTensor(KernelContext& context, DType dtype, Shape shape) {
+  void* const data = context.Scratch<char>(Tensor::BufferSize(dtype, shape)).data();
+  return TensorAt(data, dtype, std::move(shape));
+}
+
+}  // namespace sporadic::gpu

@@ -1,0 +1,7 @@
+find_package(Boost 1.81 REQUIRED COMPONENTS context)
+
+set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
+sporadic_add_gpu(gpu-emulated backend.cpp warps.cpp)
+target_link_libraries(gpu-emulated PRIVATE Boost::context)
+# It is for tests, where the time goes into compiling it.
+target_compile_options(gpu-emulated PRIVATE -O1)

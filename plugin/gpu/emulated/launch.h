@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "backend.h"
+
+#define __host__
+#define __device__
+
+namespace sporadic::gpu {
+
+inline constexpr int kWarpSize = 32;
+
+namespace backend {
+
+/// Threads run one after another. A result that depends on their order shows in one of the two.
+bool IsDescending();
+[[noreturn]] void Abort(const char* fault);
+/// Runs each warp's lanes as fibers, which take turns at each shuffle.
+void RunWarps(int64_t count, const std::function<void(int64_t)>& body);
+void ExchangeWithLane(void* value, size_t size, int mask);
+
+template <class Body>
+void Launch(Handle /*stream*/, const int* has_failed, int64_t count, bool shuffles, Body body) {
+  if (*has_failed != 0) return;
+  if (shuffles) return RunWarps(count, std::cref(body));
+  const bool is_descending = IsDescending();
+  for (int64_t i = 0; i < count; ++i) body(is_descending ? count - 1 - i : i);
+}
+
+}  // namespace backend
+
+inline void CheckAccess(int64_t index, int64_t size) {
+  if (index < 0 || index >= size) backend::Abort("a kernel went outside its memory");
+}
+
+inline void AtomicMin(int64_t* cell, int64_t value) { *cell = std::min(*cell, value); }
+inline void AtomicMax(int64_t* cell, int64_t value) { *cell = std::max(*cell, value); }
+
+template <class T>
+T ShuffleXor(T value, int mask) {
+  backend::ExchangeWithLane(&value, sizeof(T), mask);
+  return value;
+}
+
+}  // namespace sporadic::gpu

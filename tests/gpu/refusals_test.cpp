@@ -1,0 +1,72 @@
+#include <sporadic/conformance.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/support.h"
+
+namespace sporadic::test {
+namespace {
+
+using Json = nlohmann::json;
+
+class OnTheGpu : public ::testing::TestWithParam<PrimitivePtr> {
+ protected:
+  const std::filesystem::path file = SourcePath("conformance/cases/" + GetParam()->name + ".json");
+};
+INSTANTIATE_TEST_SUITE_P(Each, OnTheGpu, ::testing::ValuesIn(AllPrimitives()),
+                         [](const auto& tried) { return tried.param->name; });
+
+TEST_P(OnTheGpu, OnlyStringsAndTheOrderingHaveNoKernel) {
+  const Json cases = Json::parse(ReadFile(file))["cases"];
+  const std::vector<CaseResult> results = RunCases(file, {.device = TestedGpu()});
+  ASSERT_EQ(results.size(), cases.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const bool may_lack = GetParam() == kPrimSparseMatrixOrderingAMD ||
+                          cases[i].dump().find(R"("string")") != std::string::npos;
+    if (may_lack && results[i].verdict == CaseResult::Verdict::kSkipped) continue;
+    EXPECT_EQ(results[i].verdict, CaseResult::Verdict::kPassed)
+        << results[i].name << ": " << results[i].reason;
+  }
+}
+
+/// A case's node as a graph of constants. With its first output, it is not dead code.
+std::string GraphOf(const Primitive& primitive, const Json& recorded) {
+  Json graph{{"version", 1},
+             {"constants", Json::object()},
+             {"variables", Json::object()},
+             {"outputs", Json::object()}};
+  Json node{
+      {"name", "n"}, {"op", primitive.name}, {"attrs", recorded.value("attrs", Json::object())}};
+  for (const InputDef& def : primitive.inputs) {
+    const Json& given = recorded["inputs"][def.name];
+    Json names = Json::array();
+    for (const Json& tensor : def.list ? given : Json::array({given})) {
+      names.push_back(def.name + "_" + std::to_string(names.size()));
+      graph[def.resource ? "variables" : "constants"][names.back()] = tensor;
+    }
+    node["inputs"][def.name] = def.list ? names : names[0];
+  }
+  if (!primitive.outputs.empty())
+    graph["outputs"]["y"] =
+        "n." + primitive.outputs[0].name + (primitive.outputs[0].list ? "[0]" : "");
+  graph["nodes"] = Json::array({node});
+  return graph.dump();
+}
+
+TEST_P(OnTheGpu, RefusalsAreInTheWordsOfTheCpu) {
+  const Json cases = Json::parse(ReadFile(file))["cases"];
+  for (const Json& recorded : cases) {
+    if (!recorded.contains("error")) continue;
+    const auto refusal = [&](const std::string& device) {
+      return Refusal([&] {
+        Session(ParseGraph(GraphOf(*GetParam(), recorded)), {.device = device, .optimize = false})
+            .Run();
+      });
+    };
+    EXPECT_THAT(refusal("cpu"), HasSubstr(GetParam()->name)) << recorded["name"];
+    EXPECT_EQ(refusal(TestedGpu()), refusal("cpu")) << recorded["name"];
+  }
+}
+
+}  // namespace
+}  // namespace sporadic::test
