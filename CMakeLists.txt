@@ -3,6 +3,7 @@ project(sporadic VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A graph runtime for sparse, segment and ragged tensor operators")
 
 option(SPORADIC_BUILD_TESTS "Build the tests, examples and benchmark tools" ${PROJECT_IS_TOP_LEVEL})
+option(SPORADIC_PYTHON "Build the Python package, which needs nanobind, NumPy and ml_dtypes" OFF)
 option(SPORADIC_WERROR "Treat compiler warnings as errors" OFF)
 set(SPORADIC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -22,9 +23,16 @@ add_subdirectory(cli)
 add_subdirectory(plugin/gpu)
 include(cmake/Install.cmake)
 
+if(SPORADIC_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(SPORADIC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(benchmarks)
   add_subdirectory(examples)
   add_subdirectory(tests)
+  if(SPORADIC_PYTHON)
+    add_subdirectory(tests/python)
+  endif()
 endif()

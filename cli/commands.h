@@ -20,10 +20,14 @@ struct Arguments {
   std::string trace;
   std::string state_to_load;
   std::string state_to_save;
+  std::string of;
+  std::vector<std::string> wrt;
+  std::string new_graph;
   std::string op;
   std::vector<std::string> case_paths;
   std::vector<std::string> plugins;
   SessionOptions session;
+  ReadLimits limits;
   int repeat = 20;
   bool json = false;
   bool dot = false;
@@ -34,6 +38,7 @@ struct Arguments {
 int Run(const Arguments& arguments);
 int Bench(const Arguments& arguments);
 int Check(const Arguments& arguments);
+int Grad(const Arguments& arguments);
 int Ops(const Arguments& arguments);
 int Conform(const Arguments& arguments);
 

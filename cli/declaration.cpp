@@ -61,7 +61,15 @@ std::string Paragraph(const std::string& text) {
 
 std::string Prose(const Primitive& primitive) {
   return Paragraph(primitive.details) +
-         Paragraph(primitive.differences.empty() ? "" : "Differences: " + primitive.differences);
+         Paragraph(primitive.differences.empty() ? "" : "Differences: " + primitive.differences) +
+         Paragraph(primitive.no_gradient.empty()
+                       ? ""
+                       : "It has no gradient, as " + primitive.no_gradient + ".");
+}
+
+std::string Traits(const Primitive& primitive) {
+  return std::string(primitive.stateful ? " Stateful." : "") +
+         (primitive.gradient != nullptr ? " Differentiable." : "");
 }
 
 /// Summaries are plain text, in which a product has an asterisk.
@@ -80,12 +88,11 @@ std::string DeclarationText(PrimitivePtr primitive) {
   const std::vector<Row> rows = SignatureOf(*primitive);
   size_t width = 0;
   for (const Row& row : rows) width = std::max(width, row.name.size());
-  std::string text =
-      fmt::format("{}: {}\n\n{}", primitive->name, primitive->summary, Prose(*primitive));
+  std::string text = fmt::format("{}: {}{}\n\n{}", primitive->name, primitive->summary,
+                                 Traits(*primitive), Prose(*primitive));
   for (const Row& row : rows)
     text += fmt::format("  {:<10} {:<{}}  {}\n", row.kind, row.name, width, row.text);
-  return text + fmt::format("\n{}Kernels: {}\n", primitive->stateful ? "Stateful. " : "",
-                            fmt::join(DevicesOf(primitive), ", "));
+  return text + fmt::format("\nKernels: {}\n", fmt::join(DevicesOf(primitive), ", "));
 }
 
 std::string ReferencePage(const std::vector<PrimitivePtr>& primitives) {
@@ -102,10 +109,9 @@ std::string ReferencePage(const std::vector<PrimitivePtr>& primitives) {
         fmt::format("| [{}](#{}) | {} |\n", primitive->name, anchor, Escaped(primitive->summary));
   }
   for (const PrimitivePtr primitive : primitives) {
-    page += fmt::format(
-        "\n## {}\n\n{}{}| | Name | Type |\n| --- | --- | --- |\n", primitive->name,
-        Paragraph(Escaped(primitive->summary) + (primitive->stateful ? " Stateful." : "")),
-        Prose(*primitive));
+    page +=
+        fmt::format("\n## {}\n\n{}{}| | Name | Type |\n| --- | --- | --- |\n", primitive->name,
+                    Paragraph(Escaped(primitive->summary) + Traits(*primitive)), Prose(*primitive));
     for (const Row& row : SignatureOf(*primitive))
       page += fmt::format("| {} | `{}` | {} |\n", row.kind, row.name, row.text);
   }

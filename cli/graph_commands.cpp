@@ -13,11 +13,12 @@ namespace sporadic::cli {
 namespace {
 
 TensorMap ReadAllInputs(const Arguments& arguments, const FuncGraph& graph) {
-  TensorMap inputs = arguments.feeds.empty() ? TensorMap() : ReadInputs(arguments.feeds, graph);
+  TensorMap inputs =
+      arguments.feeds.empty() ? TensorMap() : ReadInputs(arguments.feeds, graph, arguments.limits);
   for (const auto& [name, file] : arguments.inputs) {
     const TensorSpec& spec = graph.input(name).spec;
     try {
-      inputs.Add(name, ReadTensor(file, spec));
+      inputs.Add(name, ReadTensor(file, spec, arguments.limits));
     } catch (const Error& error) {
       throw Error(fmt::format("input {:?}: {}", name, error.what()));
     }
@@ -26,8 +27,8 @@ TensorMap ReadAllInputs(const Arguments& arguments, const FuncGraph& graph) {
 }
 
 /// A file that lacks part of the state is another graph's, so it is refused.
-void LoadState(const std::string& file, Session& session) {
-  const TensorMap saved = ReadState(file);
+void LoadState(const std::string& file, const ReadLimits& limits, Session& session) {
+  const TensorMap saved = ReadState(file, limits);
   try {
     session.SetState(saved);
     std::set<std::string_view> names;
@@ -53,8 +54,9 @@ double PeakMegabytes() {
 }  // namespace
 
 int Run(const Arguments& arguments) {
-  Session session(ReadGraph(arguments.graph), arguments.session);
-  if (!arguments.state_to_load.empty()) LoadState(arguments.state_to_load, session);
+  Session session(ReadGraph(arguments.graph, arguments.limits), arguments.session);
+  if (!arguments.state_to_load.empty())
+    LoadState(arguments.state_to_load, arguments.limits, session);
   for (const auto& [name, file] : arguments.outputs)
     session.graph().output(name);  // Before the work.
   const TensorMap inputs = ReadAllInputs(arguments, session.graph());
@@ -77,7 +79,7 @@ int Run(const Arguments& arguments) {
 
 int Bench(const Arguments& arguments) {
   constexpr int kWarmUpRuns = 2;
-  const Session session(ReadGraph(arguments.graph), arguments.session);
+  const Session session(ReadGraph(arguments.graph, arguments.limits), arguments.session);
   const TensorMap inputs = ReadAllInputs(arguments, session.graph());
 
   std::vector<double> times;
@@ -103,8 +105,14 @@ int Bench(const Arguments& arguments) {
 }
 
 int Check(const Arguments& arguments) {
-  const Session session(ReadGraph(arguments.graph), arguments.session);
+  const Session session(ReadGraph(arguments.graph, arguments.limits), arguments.session);
   fmt::print("{}", arguments.dot ? ToDot(session.graph()) : ToString(session.graph()));
+  return 0;
+}
+
+int Grad(const Arguments& arguments) {
+  WriteGraph(arguments.new_graph, Differentiate(ReadGraph(arguments.graph, arguments.limits),
+                                                arguments.of, arguments.wrt));
   return 0;
 }
 

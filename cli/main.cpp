@@ -56,15 +56,40 @@ void AddDeviceOptions(CLI::App& command, Arguments& arguments) {
   AddPlugins(command, arguments);
 }
 
-void AddGraphOptions(CLI::App& command, Arguments& arguments) {
+void AddGraph(CLI::App& command, Arguments& arguments) {
   command.add_option("GRAPH", arguments.graph, "A graph in JSON")->type_name("")->required();
+  const auto limit_memory = [&](int64_t bytes) {
+    arguments.limits.memory = arguments.session.memory_limit = bytes;
+  };
+  command
+      .add_option_function<int64_t>("--memory-limit", limit_memory,
+                                    "Refuse a file or a run whose tensors take more, such as 2GB")
+      ->transform(CLI::AsSizeValue(true).description(""))
+      ->check(CLI::Range(int64_t{0}, INT64_MAX - 1).description(""))
+      ->type_name("SIZE");
+  command
+      .add_option("--node-limit", arguments.limits.nodes,
+                  "Refuse a graph with more nodes (default: 1000000)")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("N");
+  command
+      .add_option("--nesting-limit", arguments.limits.json_depth,
+                  "Refuse JSON that nests deeper (default: 128)")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+}
+
+void AddGraphOptions(CLI::App& command, Arguments& arguments) {
+  AddGraph(command, arguments);
   AddDeviceOptions(command, arguments);
   command.add_flag_callback(
       "--no-fallback", [&] { arguments.session.fallback = false; },
       "Refuse a node that has no kernel on the device, rather than use the CPU");
   command.add_flag_callback(
       "--no-optimize", [&] { arguments.session.optimize = false; },
-      "Neither fold constants nor merge equal nodes");
+      "Run the nodes as they are: fold, merge and fuse none");
+  command.add_flag_callback(
+      "--no-fuse", [&] { arguments.session.fuse = false; }, "Optimise, but fuse no nodes");
 }
 
 void AddInputOptions(CLI::App& command, Arguments& arguments) {
@@ -126,6 +151,25 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
           "Example:\n  sporadic check graph.json --dot | dot -Tsvg > graph.svg");
   check.add_flag("--dot", arguments.dot, "Print it for Graphviz");
   AddGraphOptions(check, arguments);
+
+  CLI::App& grad =
+      add("grad", Grad, "Write a graph that also gives gradients",
+          "Each NAME gets an output grad_NAME: the gradient of the sum of OUTPUT, dense "
+          "or, for a sparse\nvalue, one number for each stored entry.\n\n"
+          "Example:\n  sporadic grad graph.json --of y --wrt adj --wrt x -o grad.json");
+  AddGraph(grad, arguments);
+  grad.add_option("--of", arguments.of, "The output to differentiate")
+      ->type_name("OUTPUT")
+      ->required();
+  grad.add_option("--wrt", arguments.wrt, "An input, constant or variable; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->required();
+  grad.add_option("-o", arguments.new_graph, "Where to write it; its tensor files go beside it")
+      ->type_name("NEW_GRAPH")
+      ->check(NotEmpty)
+      ->required();
+  AddPlugins(grad, arguments);
 
   CLI::App& ops = add("ops", Ops, "List the operators, or describe one",
                       "Example:\n  sporadic ops SparseSegmentMean");

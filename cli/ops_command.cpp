@@ -23,10 +23,16 @@ Json PortToJson(const Def& def) {
 }
 
 Json DeclarationToJson(PrimitivePtr primitive) {
-  Json json{{"name", primitive->name},         {"summary", primitive->summary},
-            {"details", primitive->details},   {"differences", primitive->differences},
-            {"devices", DevicesOf(primitive)}, {"stateful", primitive->stateful},
-            {"inputs", Json::array()},         {"outputs", Json::array()},
+  Json json{{"name", primitive->name},
+            {"summary", primitive->summary},
+            {"details", primitive->details},
+            {"differences", primitive->differences},
+            {"devices", DevicesOf(primitive)},
+            {"stateful", primitive->stateful},
+            {"differentiable", primitive->gradient != nullptr},
+            {"no_gradient", primitive->no_gradient},
+            {"inputs", Json::array()},
+            {"outputs", Json::array()},
             {"attrs", Json::array()}};
   for (const InputDef& def : primitive->inputs) {
     Json& input = json["inputs"].emplace_back(PortToJson(def));

@@ -13,12 +13,20 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${SPORADIC_WERROR})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# Most of a small file's time goes into the headers that it shares with its neighbours, so each
+# target's sources are compiled several at a time. Local names must therefore differ within a target.
+option(SPORADIC_JOIN_SOURCES "Compile sources in groups, which speeds up a clean build" ON)
+set(CMAKE_UNITY_BUILD ${SPORADIC_JOIN_SOURCES})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
 find_program(SPORADIC_CCACHE ccache)
 if(SPORADIC_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${SPORADIC_CCACHE})
 endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic>")
+# No other library replaces our exported functions, so our own calls to them may be inlined.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 sees overlapping copies in std::string concatenation that are not there.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)

@@ -4,7 +4,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sporadic)
 
 install(TARGETS sporadic sporadic_program EXPORT sporadic)
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES LICENSE README.md docs/graph.schema.json TYPE DOC)
 # No dependency shows in a public header, so the exported targets are the whole package.
 install(EXPORT sporadic NAMESPACE sporadic:: FILE sporadicConfig.cmake DESTINATION ${package_folder})
 

@@ -5,7 +5,7 @@ target_compile_features(sporadic PUBLIC cxx_std_20)
 target_include_directories(sporadic PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 if(NOT SPORADIC_SANITIZE)
-  target_link_options(sporadic PRIVATE LINKER:--no-undefined)
+  target_link_options(sporadic PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
 endif()
 set_target_properties(sporadic PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -56,6 +56,26 @@ const Node& FuncGraph::Append(std::unique_ptr<Node> node, std::string name) {
   return added;
 }
 
+void FuncGraph::Prune(size_t first, std::span<const Value> kept) {
+  std::vector<bool> is_needed(nodes_.size());
+  for (const Value value : kept) is_needed[value.node->id] = true;
+  for (size_t id = nodes_.size(); id-- > first;) {
+    const auto* call = nodes_[id]->as<CNode>();
+    if (!is_needed[id]) nodes_by_name_.erase(nodes_[id]->name);
+    if (!is_needed[id] || call == nullptr) continue;
+    for (const Argument& argument : call->inputs) {
+      for (const Value value : argument) is_needed[value.node->id] = true;
+    }
+  }
+  std::erase_if(owned_,
+                [&](const auto& node) { return node->id >= first && !is_needed[node->id]; });
+  nodes_.resize(owned_.size());
+  for (size_t id = first; id < owned_.size(); ++id) {
+    owned_[id]->id = id;
+    nodes_[id] = owned_[id].get();
+  }
+}
+
 std::string FuncGraph::GenerateName(std::string_view stem) const {
   for (size_t number = nodes_.size();; ++number) {
     std::string name = fmt::format("{}_{}", stem, number);
@@ -151,7 +171,8 @@ const CNode& FuncGraph::Apply(PrimitivePtr primitive, std::vector<Argument> inpu
              }
            }
            node->attrs = CompleteAttrs(*primitive, std::move(attrs));
-           node->outputs = Infer(*primitive, node->attrs, std::move(abstracts));
+           node->outputs =
+               std::move(Inference(*primitive, node->attrs, std::move(abstracts)).Run());
          });
   node->inputs = std::move(inputs);
   node->device = std::move(options.device);

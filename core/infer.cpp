@@ -1,9 +1,16 @@
 #include <sporadic/infer.h>
+#include <sporadic/internal/allowance.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 
 namespace sporadic {
 namespace {
+
+void CheckRank(const InputDef& def, const Operand& operand) {
+  if (operand.shape.rank() < def.rank.min || operand.shape.rank() > def.rank.max) {
+    Fail("{} has shape {}; expected {}", operand.name, operand.shape, def.rank);
+  }
+}
 
 Operand CheckedOperand(const InputDef& def, size_t element, Abstract abstract) {
   Operand operand{std::move(abstract),
@@ -11,11 +18,10 @@ Operand CheckedOperand(const InputDef& def, size_t element, Abstract abstract) {
   if (!def.type.allowed.contains(operand.dtype)) {
     Fail("{} is {}; expected {}", operand.name, operand.dtype, def.type.allowed);
   }
-  Shape& shape = operand.shape;
-  if (!shape.has_rank()) {
-    if (def.rank.min == def.rank.max) shape = Shape::Unknown(def.rank.min);
-  } else if (shape.rank() < def.rank.min || shape.rank() > def.rank.max) {
-    Fail("{} has shape {}; expected {}", operand.name, shape, def.rank);
+  if (operand.shape.has_rank()) {
+    CheckRank(def, operand);
+  } else if (def.rank.min == def.rank.max) {
+    operand.shape = Shape::Unknown(def.rank.min);
   }
   return operand;
 }
@@ -37,7 +43,7 @@ int64_t Operand::AsSize() const {
 
 Shape Operand::AsShape() const {
   if (!value.defined()) {
-    if (held_shape.has_rank() || dim(0) > kLongestSpelledOut) return held_shape;
+    if (held_shape.has_rank() || dim(0) > Shape::kMaxRank) return held_shape;
     return Shape::Unknown(dim(0));
   }
   Shape held;
@@ -91,6 +97,10 @@ void InferContext::AddOutput(size_t index, Abstract abstract) {
     Within(primitive_->outputs.at(index).name,
            [&] { return Tensor::BufferSize(abstract.dtype, abstract.shape); });
   }
+  if (primitive_->outputs.at(index).list) {
+    // A short attribute can ask for a long list. A graph and its session take about this for each.
+    Allowance::Spend(2048 + 64 * std::max<int64_t>(abstract.shape.rank(), 0));
+  }
   outputs_.at(index).push_back(std::move(abstract));
 }
 
@@ -100,17 +110,34 @@ int64_t MergeDims(int64_t a, std::string_view a_is, int64_t b, std::string_view 
   return a == kUnknown ? b : a;
 }
 
-std::vector<std::vector<Abstract>> Infer(const Primitive& primitive, const Attrs& attrs,
-                                         std::vector<std::vector<Abstract>> inputs) {
+void Inference::SetInput(size_t index, size_t element, const Tensor& tensor) {
+  const InputDef& def = context_.primitive().inputs[index];
+  Operand& operand = context_.inputs_[index][element];
+  operand.shape = tensor.shape();
+  if (def.shape_like) operand.value = tensor;
+  CheckRank(def, operand);
+}
+
+std::vector<std::vector<Abstract>>& Inference::Run() {
+  const Primitive& primitive = context_.primitive();
   if (primitive.infer == nullptr) Fail("the operator has no infer function");
-  InferContext context(primitive, attrs, std::move(inputs));
-  primitive.infer(context);
+  for (std::vector<Abstract>& output : context_.outputs_) output.clear();
+  primitive.infer(context_);
   for (size_t i = 0; i < primitive.outputs.size(); ++i) {
-    if (!primitive.outputs[i].list && context.outputs_[i].size() != 1) {
+    if (!primitive.outputs[i].list && context_.outputs_[i].size() != 1) {
       Fail("inference must give the output {} exactly once", primitive.outputs[i].name);
     }
   }
-  return std::move(context.outputs_);
+  return context_.outputs_;
+}
+
+void Inference::Forget() {
+  for (std::vector<Operand>& input : context_.inputs_) {
+    for (Operand& operand : input) {
+      if (operand.value.defined()) operand.value = {};
+    }
+  }
+  for (std::vector<Abstract>& output : context_.outputs_) output.clear();
 }
 
 }  // namespace sporadic

@@ -1,3 +1,4 @@
+#include <sporadic/internal/allowance.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/memory.h>
 
@@ -11,6 +12,7 @@
 namespace sporadic {
 namespace {
 
+constexpr int64_t kPage = 4096;
 constexpr int64_t kHugePage = int64_t{2} << 20;
 
 std::unique_ptr<void, void (*)(void*)> AllocateAligned(int64_t bytes, int64_t alignment) {
@@ -24,16 +26,19 @@ std::unique_ptr<void, void (*)(void*)> AllocateAligned(int64_t bytes, int64_t al
 class HostHeap final : public Memory {
  public:
   std::shared_ptr<void> Allocate(int64_t bytes) const override {
-    if (bytes < kHugePage) return AllocateAligned(bytes, kAlignment);
-    // The system may grant more than it has, and kill the process once the pages are touched.
-    if (const int64_t held = held_; bytes > installed_ - held) {
-      Fail("cannot allocate {} bytes: the machine has {}, and tensors hold {}", bytes, installed_,
-           held);
+    Allowance::Spend(bytes);
+    if (bytes < kPage) return AllocateAligned(bytes, kAlignment);
+    const bool is_huge = bytes >= kHugePage;
+    Reserve(bytes);
+    void* block = nullptr;
+    try {
+      block = AllocateAligned(bytes, is_huge ? kHugePage : kAlignment).release();
+    } catch (...) {
+      held_ -= bytes;
+      throw;
     }
-    void* block = AllocateAligned(bytes, kHugePage).release();
     // Gathers from a large table are bound by TLB misses. This is only advice, so it may fail.
-    madvise(block, bytes, MADV_HUGEPAGE);
-    held_ += bytes;
+    if (is_huge) madvise(block, bytes, MADV_HUGEPAGE);
     return {block, [this, bytes](void* returned) {
               std::free(returned);
               held_ -= bytes;
@@ -41,8 +46,18 @@ class HostHeap final : public Memory {
   }
 
  private:
+  /// The system may grant more than it has, and kill the process once the pages are touched.
+  void Reserve(int64_t bytes) const {
+    int64_t held = held_;
+    while (bytes <= installed_ - held) {
+      if (held_.compare_exchange_weak(held, held + bytes)) return;
+    }
+    Fail("cannot allocate {} bytes: the machine has {}, and tensors hold {}", bytes, installed_,
+         held);
+  }
+
   const int64_t installed_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  mutable std::atomic<int64_t> held_ = 0;  // In huge blocks; the others hardly add up.
+  mutable std::atomic<int64_t> held_ = 0;  // In blocks of a page or more.
 };
 
 }  // namespace

@@ -36,6 +36,8 @@ std::vector<Abstract> CsrParts(const TensorSpec& spec) {
           {.dtype = index, .shape = {is_matrix ? 2 : kUnknown}}};
 }
 
+size_t DenseShapeIndex(Layout layout) { return layout == Layout::kCoo ? 2 : 3; }
+
 Shape HeldShape(const Tensor& dense_shape) {
   if (!dense_shape.is_on_host() || !dtypes::kIndex.contains(dense_shape.dtype()) ||
       dense_shape.rank() != 1) {
@@ -103,7 +105,7 @@ TensorSpec SpecOf(const AnyTensor& tensor) {
   return {Layout::kDense, dense.dtype(), dense.shape()};
 }
 
-bool StaysOnHost(Layout layout, size_t part) { return part >= (layout == Layout::kCoo ? 2 : 3); }
+bool StaysOnHost(Layout layout, size_t part) { return part >= DenseShapeIndex(layout); }
 
 std::vector<Tensor> CheckedParts(const AnyTensor& tensor, Layout layout,
                                  const std::vector<Abstract>& expected, const Memory& memory) {
@@ -113,7 +115,7 @@ std::vector<Tensor> CheckedParts(const AnyTensor& tensor, Layout layout,
     CheckPart(parts[0], expected[0], memory);
     return parts;
   }
-  const size_t dense_shape = layout == Layout::kCoo ? 2 : 3;
+  const size_t dense_shape = DenseShapeIndex(layout);
   const Shape shape = HeldShape(parts[dense_shape]);
   if (!expected[dense_shape].held_shape.Admits(shape)) {
     Fail("got the dense shape {}; expected {}", shape, expected[dense_shape].held_shape);

@@ -10,27 +10,25 @@ Shape Shape::Unknown(int64_t rank) {
   return shape;
 }
 
-void Shape::push_back(int64_t dim) {
+void Shape::Spill(int64_t dim) {
   if (!has_rank()) Fail("a shape of unknown rank cannot be extended");
-  if (rank_ < std::ssize(local_)) {
-    local_[rank_] = dim;
-  } else {
-    if (spilled_.empty()) spilled_.assign(local_.begin(), local_.end());
-    spilled_.push_back(dim);
-  }
+  if (rank_ == kMaxRank) Fail("a shape cannot have more than {} dims", kMaxRank);
+  if (spilled_.empty()) spilled_.assign(local_.begin(), local_.end());
+  spilled_.push_back(dim);
   ++rank_;
 }
 
 int64_t Shape::size() const {
-  if (!has_rank() || std::any_of(begin(), end(), [](int64_t dim) { return dim < 0; })) {
-    Fail("the shape {} has a negative or unknown dim", *this);
-  }
-  if (std::find(begin(), end(), 0) != end()) return 0;
   int64_t product = 1;
+  bool is_negative = !has_rank();
+  bool overflows = false;
   for (const int64_t dim : *this) {
-    if (__builtin_mul_overflow(product, dim, &product)) {
-      Fail("the shape {} has more elements than int64 can count", *this);
-    }
+    is_negative |= dim < 0;
+    overflows |= __builtin_mul_overflow(product, dim, &product);
+  }
+  if (is_negative) Fail("the shape {} has a negative or unknown dim", *this);
+  if (overflows && std::find(begin(), end(), 0) == end()) {
+    Fail("the shape {} has more elements than int64 can count", *this);
   }
   return product;
 }

@@ -16,18 +16,8 @@ Tensor::Tensor(DType dtype, Shape shape, const void* data, std::shared_ptr<const
       owner_(std::move(owner)),
       memory_(&memory) {}
 
-Tensor& Tensor::operator=(Tensor&& other) noexcept {
-  dtype_ = other.dtype_;
-  borrowed_ = std::exchange(other.borrowed_, false);
-  shape_ = std::move(other.shape_);
-  size_ = std::exchange(other.size_, 0);
-  data_ = std::exchange(other.data_, nullptr);
-  owner_ = std::move(other.owner_);
-  memory_ = std::exchange(other.memory_, nullptr);
-  return *this;
-}
-
 int64_t Tensor::BufferSize(DType dtype, const Shape& shape, int64_t string_bytes) {
+  if (string_bytes < 0) Fail("string_bytes = {} is negative", string_bytes);
   int64_t bytes = 0;
   if (__builtin_mul_overflow(shape.size(), SizeOf(dtype), &bytes) ||
       (dtype == DType::kString && (__builtin_add_overflow(bytes, sizeof(int64_t), &bytes) ||
@@ -106,7 +96,11 @@ int64_t Tensor::integer(int64_t i) const {
 void* Tensor::mutable_data() {
   if (is_shared()) *this = Clone();
   // The count is read relaxed, and another thread may have been reading until it let go just now.
+#ifdef __SANITIZE_THREAD__  // It cannot see a fence. Dropping a reference acquires too, but slowly.
+  decltype(owner_)(owner_).reset();
+#else
   std::atomic_thread_fence(std::memory_order_acquire);
+#endif
   return const_cast<void*>(data_);
 }
 

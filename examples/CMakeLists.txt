@@ -1,3 +1,13 @@
 add_executable(quickstart quickstart.cpp)
 target_link_libraries(quickstart PRIVATE sporadic::sporadic)
+
+find_package(Threads REQUIRED)
+add_executable(wide_and_deep wide_and_deep/serve.cpp)
+target_link_libraries(wide_and_deep PRIVATE sporadic::sporadic Threads::Threads)
+
+foreach(example gcn word2vec)
+  add_executable(${example} ${example}/${example}.cpp)
+  target_link_libraries(${example} PRIVATE sporadic::sporadic)
+endforeach()
+
 add_subdirectory(plugin)

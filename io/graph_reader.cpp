@@ -8,6 +8,8 @@
 #include "formats/formats.h"
 #include "graph_format.h"
 #include "json_parts.h"
+#include "limits_in_force.h"
+#include "text.h"
 
 namespace sporadic {
 namespace {
@@ -74,6 +76,9 @@ class GraphReader {
     }
     ExpectKeys(*document_, {"version", "inputs", "constants", "variables", "nodes", "outputs"});
     Member(*document_, "version");
+    const Json::array_t& nodes = AsArray(Member(*document_, "nodes"), "nodes");
+    ExpectWithinLimit(nodes.size() + Section("inputs").size() + Section("constants").size() +
+                      Section("variables").size());
 
     for (const auto& [name, json] : Section("inputs")) {
       graph_.Input(name, Declaration(name, json));
@@ -85,7 +90,6 @@ class GraphReader {
     for (const auto& [name, json] : Section("variables")) {
       graph_.Variable(name, Stored("variable", name, json));
     }
-    const Json::array_t& nodes = AsArray(Member(*document_, "nodes"), "nodes");
     for (size_t i = 0; i < nodes.size(); ++i) AddNode(nodes[i], i);
     for (const auto& [name, json] : AsObject(Member(*document_, "outputs"), "outputs")) {
       graph_.Output(name, Output(name, json));
@@ -98,6 +102,13 @@ class GraphReader {
     static const Json::object_t empty;
     const Json* section = FindMember(*document_, key);
     return section != nullptr ? AsObject(*section, key) : empty;
+  }
+
+  static void ExpectWithinLimit(size_t count) {
+    if (const int64_t limit = LimitsInForce::Current().nodes; std::cmp_greater(count, limit)) {
+      Fail("the graph has {} inputs, constants, variables and nodes; the limit is {}", count,
+           limit);
+    }
   }
 
   /// In C++ an empty name asks for a generated one, to which nothing in a file could refer.
@@ -163,10 +174,10 @@ class GraphReader {
     }
     const size_t length = node.outputs[output].size();
     if (!IsList(node, output)) {
-      if (reference.element) Fail("{}.{} is not a list", node.name, parts[output]);
+      if (reference.element) Fail("{}.{} is not a list", Escaped(node.name), parts[output]);
     } else if (reference.element.value_or(length) >= length) {
-      Fail("{0}.{1} is a list of {2}; name an element, as in {0}.{1}[0]", node.name, parts[output],
-           length);
+      Fail("{0}.{1} is a list of {2}; name an element, as in {0}.{1}[0]", Escaped(node.name),
+           parts[output], length);
     }
     return {.node = &node, .output = output, .element = reference.element.value_or(0)};
   }
@@ -225,7 +236,18 @@ class GraphReader {
                options.device = AsString(*device, "device");
              }
            });
-    graph_.Apply(primitive, std::move(arguments), std::move(attrs), std::move(options));
+    CountLists(graph_.Apply(primitive, std::move(arguments), std::move(attrs), std::move(options)));
+  }
+
+  /// A short attribute can ask for a long list, each of whose tensors costs as much as a node.
+  void CountLists(const CNode& node) {
+    for (size_t output = 0; output < node.outputs.size(); ++output) {
+      if (IsList(node, output)) list_tensors_ += std::ssize(node.outputs[output]);
+    }
+    if (const int64_t limit = LimitsInForce::Current().nodes; list_tensors_ > limit) {
+      Fail("{}: the graph's list outputs have {} tensors so far; the limit is {}, as for nodes",
+           Describe(node.name, *node.primitive), list_tensors_, limit);
+    }
   }
 
   AnyValue Output(std::string_view name, const Json& json) const {
@@ -240,16 +262,19 @@ class GraphReader {
   const Json* document_;
   fs::path folder_;
   FuncGraph graph_;
+  int64_t list_tensors_ = 0;
 };
 
 }  // namespace
 
-FuncGraph ParseGraph(std::string_view json, const fs::path& folder) {
+FuncGraph ParseGraph(std::string_view json, const fs::path& folder, const ReadLimits& limits) {
+  const LimitsInForce in_force(limits);
   return GraphReader(ParseJson(json), folder.empty() ? "." : folder).Read();
 }
 
-FuncGraph ReadGraph(const fs::path& path) {
-  return Within(path.string(), [&] { return ParseGraph(ReadText(path), path.parent_path()); });
+FuncGraph ReadGraph(const fs::path& path, const ReadLimits& limits) {
+  return Within(path.string(),
+                [&] { return ParseGraph(ReadText(path), path.parent_path(), limits); });
 }
 
 }  // namespace sporadic

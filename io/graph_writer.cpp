@@ -1,7 +1,13 @@
 #include <sporadic/io.h>
 
+#include <fnmatch.h>
+
+#include <fstream>
+#include <set>
+
 #include "graph_format.h"
 #include "json_parts.h"
+#include "layout.h"
 
 namespace sporadic {
 namespace {
@@ -56,6 +62,30 @@ std::string Section(std::string_view key, std::string_view brackets,
                      brackets[1]);
 }
 
+size_t HashOf(const Tensor& tensor) {
+  ExpectOnHost(tensor);
+  const std::hash<std::string_view> hash;
+  const std::string_view bytes(static_cast<const char*>(tensor.data()), tensor.byte_size());
+  return hash(fmt::format("{} {} {}", tensor.dtype(), tensor.shape(), hash(bytes)));
+}
+
+/// The tensor files that an earlier save to `path` made.
+std::set<std::string> FilesOfSaved(const fs::path& path) {
+  const std::string ending = "+([0-9])-" + std::string(16, '?') + ".@(npy|json)";
+  const std::string start = path.stem().string() + ".";
+  std::set<std::string> files;
+  std::ifstream saved(path);
+  for (std::string text; std::getline(saved, text, '"');) {
+    if (text.starts_with(start) &&
+        fnmatch(ending.c_str(), text.c_str() + start.size(), FNM_EXTMATCH | FNM_PATHNAME) == 0) {
+      files.insert(text);
+    }
+  }
+  return files;
+}
+
+/// A tensor file is named for its contents, so a save spoils none that the old graph needs. Those
+/// go only once the new graph is in place.
 class GraphWriter {
  public:
   explicit GraphWriter(fs::path path) : path_(std::move(path)) {}
@@ -86,7 +116,12 @@ class GraphWriter {
                            Section("inputs", "{}", inputs), Section("constants", "{}", constants),
                            Section("variables", "{}", variables), Section("nodes", "[]", nodes),
                            Section("outputs", "{}", NamesOf(graph.outputs(), output))));
+    const std::set<std::string> earlier = FilesOfSaved(path_);
     files_.Commit();
+    for (const std::string& file : earlier) {
+      std::error_code ignored;  // The save has succeeded.
+      if (!stored_.contains(file)) fs::remove(path_.parent_path() / file, ignored);
+    }
   }
 
  private:
@@ -94,9 +129,11 @@ class GraphWriter {
   std::string Store(const AnyTensor& whole) {
     return WholeToJson(whole, [&](const Tensor& tensor) {
       if (tensor.size() <= kMostInlineElements) return ToJson(tensor);
-      const std::string file = fmt::format("{}.{}.{}", path_.stem().string(), file_count_++,
-                                           tensor.dtype() == DType::kString ? "json" : "npy");
+      const std::string file =
+          fmt::format("{}.{}-{:016x}.{}", path_.stem().string(), stored_.size(), HashOf(tensor),
+                      tensor.dtype() == DType::kString ? "json" : "npy");
       files_.AddTensor(path_.parent_path() / file, tensor);
+      stored_.insert(file);
       return fmt::format(R"({{"file": {}, "dtype": "{}", "shape": {}}})", JsonString(file),
                          tensor.dtype(), tensor.shape());
     });
@@ -104,7 +141,7 @@ class GraphWriter {
 
   fs::path path_;
   FileBatch files_;
-  int64_t file_count_ = 0;
+  std::set<std::string> stored_;
 };
 
 }  // namespace

@@ -5,12 +5,10 @@
 #include <unordered_set>
 
 #include "file.h"
+#include "limits_in_force.h"
 
 namespace sporadic {
 namespace {
-
-/// Keeps every recursion over a document shallow.
-constexpr size_t kDeepestNesting = 128;
 
 /// The library's own builder lets a repeated key win, and takes quadratic time on a large object.
 class Builder final : public nlohmann::json_sax<Json> {
@@ -67,7 +65,7 @@ class Builder final : public nlohmann::json_sax<Json> {
   }
 
   bool Open() {
-    if (open_.size() > kDeepestNesting) Fail("JSON is nested deeper than {}", kDeepestNesting);
+    if (std::ssize(open_) > deepest_) Fail("JSON is nested deeper than {}", deepest_);
     open_.emplace_back();
     return true;
   }
@@ -89,6 +87,7 @@ class Builder final : public nlohmann::json_sax<Json> {
     return pointer.empty() ? "" : fmt::format("at {}: ", Excerpt(pointer));
   }
 
+  int64_t deepest_ = LimitsInForce::Current().json_depth;
   std::vector<Container> open_{1};  // The first holds the document.
 };
 

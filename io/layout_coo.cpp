@@ -1,3 +1,4 @@
+#include <sporadic/internal/accumulator.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/parts.h>
 
@@ -7,6 +8,7 @@
 
 #include "layout.h"
 #include "number.h"
+#include "string_writer.h"
 
 namespace sporadic {
 namespace {
@@ -103,8 +105,7 @@ bool IsFinite(T value) {
 /// The sum of `values` at `entries`. Refuses one that overflows.
 template <class T>
 T Sum(std::span<const T> values, std::span<const int64_t> entries) {
-  using Wide = std::conditional_t<HalfElement<T>, float, T>;
-  Wide sum = values[entries[0]];
+  Unrounded<T> sum = values[entries[0]];
   for (const int64_t entry : entries.subspan(1)) {
     if constexpr (std::is_same_v<T, bool>) {
       sum = sum || values[entry];
@@ -154,12 +155,14 @@ Tensor ToDense(const AnyTensor& tensor) {
     return offset;
   };
 
-  Tensor dense = Tensor::Zeros(coo.values.dtype(), shape);
-  if (dense.dtype() == DType::kString) {
-    std::vector<std::string> strings(dense.size());
-    for (int64_t k = 0; k < coo.values.size(); ++k) strings[offset_of(k)] = coo.values.string(k);
-    return Tensor::Of(strings, shape);
+  if (coo.values.dtype() == DType::kString) {
+    int64_t total = 0;
+    for (int64_t k = 0; k < coo.values.size(); ++k) total += std::ssize(coo.values.string(k));
+    StringWriter strings(shape, total);
+    for (int64_t k = 0; k < coo.values.size(); ++k) strings.Set(offset_of(k), coo.values.string(k));
+    return std::move(strings).Finish();
   }
+  Tensor dense = Tensor::Zeros(coo.values.dtype(), shape);
   const int64_t size = SizeOf(dense.dtype());
   const auto* from = static_cast<const std::byte*>(coo.values.data());
   auto* to = static_cast<std::byte*>(dense.mutable_data());

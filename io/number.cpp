@@ -15,6 +15,17 @@ std::errc ParseWhole(std::string_view text, T& value) {
   return end == text.data() + text.size() ? error : std::errc::invalid_argument;
 }
 
+/// Whether a number that is out of a double's range is too near to zero, rather than too far.
+bool Underflows(std::string_view number) {
+  const std::string_view digits = number.substr(0, number.find('e'));
+  std::string_view written = number.substr(digits.size());
+  written.remove_prefix(std::min(written.find_first_not_of("e+"), written.size()));
+  int64_t exponent = 0;
+  if (ParseWhole(written, exponent) == std::errc::result_out_of_range) return written[0] == '-';
+  const auto point = static_cast<int64_t>(std::min(digits.find('.'), digits.size()));
+  return exponent < static_cast<int64_t>(digits.find_first_of("123456789")) - point;
+}
+
 double ParseDouble(std::string_view text, std::string_view as_written) {
   double value = 0;
   if (ParseWhole(text, value) == std::errc()) return value;
@@ -24,7 +35,7 @@ double ParseDouble(std::string_view text, std::string_view as_written) {
   const std::errc error = ParseWhole(plain, value);
   if (error == std::errc::invalid_argument) Fail("{} is not a number", Excerpt(as_written));
   if (error == std::errc()) return value;
-  if (plain.find("e-") == std::string::npos) Fail("{} does not fit float64", Excerpt(as_written));
+  if (!Underflows(plain)) Fail("{} does not fit float64", Excerpt(as_written));
   return plain.starts_with('-') ? -0.0 : 0.0;
 }
 

@@ -10,6 +10,8 @@
 
 #include "formats/npy_archive.h"
 #include "layout.h"
+#include "limits_in_force.h"
+#include "string_writer.h"
 
 namespace sporadic {
 namespace {
@@ -48,10 +50,7 @@ void AddPart(TensorMap& members, const std::string& member, const Tensor& part) 
 class Members {
  public:
   explicit Members(const TensorMap& archive) {
-    for (const auto& [name, tensor] : archive) {
-      if (!left_.emplace(name, std::get<Tensor>(tensor)).second)
-        Fail("it has the member {} twice", Excerpt(name));
-    }
+    for (const auto& [name, tensor] : archive) left_.emplace(name, std::get<Tensor>(tensor));
   }
 
   bool Has(const std::string& member) const { return left_.contains(member); }
@@ -72,16 +71,17 @@ class Members {
     const Tensor lengths = Take(member + ".lengths", DType::kInt64);
     const Tensor bytes = Take(member + ".bytes", DType::kUInt8);
     std::string_view rest(static_cast<const char*>(bytes.data()), bytes.size());
-    std::vector<std::string> strings;
+    StringWriter strings(lengths.shape(), bytes.size());
+    int64_t count = 0;
     for (const int64_t length : lengths.values<int64_t>()) {
       if (length < 0 || length > std::ssize(rest)) break;
-      strings.emplace_back(rest.substr(0, length));
+      strings.Set(count++, rest.substr(0, length));
       rest.remove_prefix(length);
     }
-    if (std::ssize(strings) < lengths.size() || !rest.empty()) {
+    if (count < lengths.size() || !rest.empty()) {
       Fail("the lengths of {} do not add up to its bytes", Excerpt(member));
     }
-    return Tensor::Of(strings, lengths.shape());
+    return std::move(strings).Finish();
   }
 
   void ExpectAllTaken() const {
@@ -118,7 +118,8 @@ void WriteStateArchive(const std::filesystem::path& path, const TensorMap& state
   WriteNpyArchive(path, members);
 }
 
-TensorMap ReadState(const std::filesystem::path& path) {
+TensorMap ReadState(const std::filesystem::path& path, const ReadLimits& limits) {
+  const LimitsInForce in_force(limits);
   return Within(path.string(), [&] {
     const TensorMap archive = ReadNpyArchive(path);
     Members members(archive);

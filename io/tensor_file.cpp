@@ -5,6 +5,7 @@
 #include <array>
 
 #include "formats/formats.h"
+#include "limits_in_force.h"
 #include "text.h"
 
 namespace sporadic {
@@ -28,12 +29,16 @@ const TensorFormat& FormatOf(const std::filesystem::path& path) {
 }
 
 AnyTensor ReadAs(const std::filesystem::path& path, const Wanted& wanted) {
-  return Within(path.string(), [&] { return Convert(FormatOf(path).read(path, wanted), wanted); });
+  // The path may come from a graph file.
+  return Within(Escaped(path.string()),
+                [&] { return Convert(FormatOf(path).read(path, wanted), wanted); });
 }
 
 AnyTensor ReadTensor(const std::filesystem::path& path) { return ReadAs(path, {}); }
 
-AnyTensor ReadTensor(const std::filesystem::path& path, const TensorSpec& spec) {
+AnyTensor ReadTensor(const std::filesystem::path& path, const TensorSpec& spec,
+                     const ReadLimits& limits) {
+  const LimitsInForce in_force(limits);
   return ReadAs(path, Wanted::From(spec));
 }
 
@@ -47,7 +52,9 @@ void WriteTensor(const std::filesystem::path& path, const AnyTensor& tensor) {
   batch.Commit();
 }
 
-TensorMap ReadInputs(const std::filesystem::path& path, const FuncGraph& graph) {
+TensorMap ReadInputs(const std::filesystem::path& path, const FuncGraph& graph,
+                     const ReadLimits& limits) {
+  const LimitsInForce in_force(limits);
   return Within(path.string(), [&] {
     const Json json = ReadJson(path);
     TensorMap inputs;

@@ -56,6 +56,11 @@ std::string Lowercase(std::string_view text) {
   return lower;
 }
 
+std::string Escaped(std::string_view text) {
+  const std::string quoted = Quote(text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 Transcoder::Transcoder(const char* from, const char* to) : converter_(iconv_open(to, from)) {
   if (reinterpret_cast<intptr_t>(converter_) == -1) FailWithErrno("convert text");
 }

@@ -42,6 +42,8 @@ class Fields {
 };
 
 std::string Lowercase(std::string_view text);
+/// As `Quote`, without the quotation marks.
+std::string Escaped(std::string_view text);
 
 /// Converts between two of iconv's encodings. Making one costs far more than using it.
 class Transcoder {

@@ -1,5 +1,12 @@
 sporadic_add_room(ops
-  SOURCES definition.cpp ragged.cpp segment.cpp set.cpp shard.cpp text.cpp
+  SOURCES definition.cpp embedding.cpp fused.cpp lookup.cpp ragged.cpp set.cpp shard.cpp
           coo/dense.cpp coo/features.cpp coo/rows.cpp coo/structure.cpp coo/union.cpp
-          csr/arithmetic.cpp csr/operand.cpp csr/plain.cpp csr/structure.cpp
+          csr/arithmetic.cpp csr/arithmetic_gradients.cpp csr/operand.cpp
+          csr/plain.cpp csr/structure.cpp
+          dense/elementwise.cpp dense/gather.cpp dense/matmul.cpp dense/operand.cpp
+          dense/reduce.cpp dense/shape.cpp dense/strided.cpp
+          gradient/backpropagation.cpp gradient/dependence.cpp gradient/differentiate.cpp
+          gradient/entries.cpp gradient/rule.cpp
+          segment/dense.cpp segment/sparse.cpp text/sampling.cpp text/strings.cpp
+          random_stream.cpp train/losses.cpp train/optimizers.cpp train/random.cpp train/updates.cpp
   USES sporadic_core)

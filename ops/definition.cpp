@@ -30,6 +30,14 @@ int64_t RowsOf(const Operand& pointers) {
   return pointers.dim(0) == kUnknown ? kUnknown : pointers.dim(0) - 1;
 }
 
+int64_t SegmentsUpToLast(const Operand& ids) {
+  if (ids.dim(0) == 0) return 0;
+  if (!ids.value.defined()) return kUnknown;
+  // The kernel refuses an id that gives no size.
+  const int64_t last = ids.value.integer(ids.dim(0) - 1);
+  return last >= 0 && last < INT64_MAX ? last + 1 : kUnknown;
+}
+
 int64_t MergeAxes(const Operand& a, int64_t a_axis, const Operand& b, int64_t b_axis) {
   if (a.dim(a_axis) == b.dim(b_axis)) return a.dim(a_axis);
   const auto describe = [](const Operand& operand, int64_t axis) {
@@ -50,7 +58,7 @@ Shape MergeShapes(const Shape& a, std::string_view a_is, const Shape& b, std::st
 }
 
 Shape WithRank(const Shape& shape, int64_t rank) {
-  return shape.has_rank() || rank > Operand::kLongestSpelledOut ? shape : Shape::Unknown(rank);
+  return shape.has_rank() || rank > Shape::kMaxRank ? shape : Shape::Unknown(rank);
 }
 
 int64_t NormalizeAxis(int64_t axis, int64_t rank, std::string_view name) {

@@ -56,6 +56,9 @@ int64_t ElementCount(const Shape& shape);
 /// The number of rows that a vector of pointers or splits has. Refuses an empty one.
 int64_t RowsOf(const Operand& pointers);
 
+/// The number of segments that sorted ids have.
+int64_t SegmentsUpToLast(const Operand& ids);
+
 /// What is known of a dim that two operands must share.
 int64_t MergeAxes(const Operand& a, int64_t a_axis, const Operand& b, int64_t b_axis);
 /// As `MergeDims`, for whole shapes.

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "definition.h"
+#include "dense/operand.h"
+#include "gradient/rule.h"
 
 namespace sporadic {
 namespace {
@@ -21,14 +22,7 @@ int64_t WidthOf(const Operand& partition, bool is_row_ids) {
   return width;
 }
 
-/// The outermost rows and the width of each level, followed by the inner dims of `values`.
-Shape NaturalShape(Shape outer, const Operand& values) {
-  if (!values.shape.has_rank()) return Shape::Unknown();
-  for (int64_t axis = 1; axis < values.shape.rank(); ++axis) outer.push_back(values.dim(axis));
-  return outer;
-}
-
-/// Returns the outer dims of the natural shape.
+/// Returns the outer dims of the natural shape: the outermost rows and the width of each level.
 Shape InferPartitions(const InferContext& context) {
   const auto& types = context.attr<std::vector<std::string>>("row_partition_types");
   const std::vector<Operand>& tensors = context.list(3);
@@ -70,11 +64,10 @@ void InferToTensor(InferContext& context) {
   const Shape outer = InferPartitions(context);
   const int64_t levels = outer.rank() - 1;
   if (values.shape.has_rank()) {
-    ExpectBroadcastsTo(default_value,
-                       Shape(std::span(values.shape.begin() + 1, values.shape.end())),
+    ExpectBroadcastsTo(default_value, DimsOf(values.shape, 1, values.shape.rank()),
                        "the inner dims of values");
   }
-  Shape result = NaturalShape(outer, values);
+  Shape result = WithTrailingDims(outer, values.shape, 1);
   if (shape.shape.rank() == 0) {
     if (shape.value.defined() && shape.value.integer(0) != -1) {
       Fail("shape = {}; expected -1, or a vector", shape.value.integer(0));
@@ -105,7 +98,7 @@ void InferToSparse(InferContext& context) {
   Shape outer{RowsOf(splits[0])};
   for (const Operand& level : splits)
     outer.push_back(RowsOf(level) == 0 ? 0 : WidthOf(level, false));
-  const Shape shape = NaturalShape(outer, values);
+  const Shape shape = WithTrailingDims(outer, values.shape, 1);
   context.AddOutput(0, Shape{ElementCount(values.shape), shape.rank()});
   context.AddOutput(1, Shape{ElementCount(values.shape)});
   context.AddOutput(2, DimsVector(shape));
@@ -132,7 +125,8 @@ GVAR_DEF(
                    ListOf(InputDef{"row_partition_tensors", kSharedIndexType, {.max = 1}})},
         .outputs = {{"result", kAnyData}},
         .attrs = {{"row_partition_types", AttrType::kStrings}},
-        .infer = InferToTensor});
+        .infer = InferToTensor,
+        .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimRaggedTensorToSparse,
          Primitive{.name = "RaggedTensorToSparse",
@@ -144,7 +138,11 @@ GVAR_DEF(PrimitivePtr, kPrimRaggedTensorToSparse,
                    .outputs = {{"sparse_indices", kInt64Type},
                                {"sparse_values", kAnyData},
                                ShapeOutput("sparse_dense_shape")},
-                   .infer = InferToSparse});
+                   .infer = InferToSparse,
+                   .gradient = [](GradientContext& context) {
+                     const Value values = context.input(1);
+                     context.Add(values, ShapedLike(context.grad(1), values));
+                   }});
 
 namespace ops {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "coo/operand.h"
+#include "dense/operand.h"
+#include "gradient/rule.h"
 
 namespace sporadic {
 namespace {
@@ -30,17 +32,14 @@ void InferSets(InferContext& context, const Shape& x2, std::string_view x2_is) {
 }
 
 void InferListDiff(InferContext& context) {
-  const auto& out_idx = context.attr<std::string>("out_idx");
-  if (out_idx != "int32" && out_idx != "int64") {
-    Fail("out_idx is {}; expected {}", Excerpt(out_idx), dtypes::kIndex);
-  }
+  const DType dtype = DTypeAttr(context, "out_idx", dtypes::kIndex);
   const auto [x, y] = context.inputs<2>();
-  if (out_idx == "int32" && x.dim(0) > INT32_MAX) {
+  if (dtype == DType::kInt32 && x.dim(0) > INT32_MAX) {
     Fail("x has {} elements, too many for an out_idx of int32", x.dim(0));
   }
   const Shape kept{x.dim(0) == 0 || y.dim(0) == 0 ? x.dim(0) : kUnknown};
   context.AddOutput(0, kept);
-  context.AddOutput(1, Abstract{ParseDType(out_idx), kept});
+  context.AddOutput(1, Abstract{dtype, kept});
 }
 
 std::vector<OutputDef> SetOutputs() {
@@ -103,7 +102,12 @@ GVAR_DEF(PrimitivePtr, kPrimListDiff,
                    .inputs = {{"x", kListed, Rank(1)}, {"y", kListed, Rank(1)}},
                    .outputs = {{"out", kListed}, {"idx", kIndexType}},
                    .attrs = {{"out_idx", AttrType::kString, "int32"}},
-                   .infer = InferListDiff});
+                   .infer = InferListDiff,
+                   .gradient = [](GradientContext& context) {
+                     const auto [x, y] = context.inputs<2>();
+                     context.Add(x, SumAtPositions(context.grad(), context.output(1), x));
+                     context.Add(y, ZerosLike(y));
+                   }});
 
 namespace ops {
 

@@ -1,6 +1,7 @@
 #include <sporadic/ops/shard.h>
 
 #include "definition.h"
+#include "gradient/rule.h"
 
 namespace sporadic {
 namespace {
@@ -83,6 +84,22 @@ Attrs AttrsOf(const ops::ShardGrid& grid, const char* counts_name) {
   return {{counts_name, grid.counts}, {"paddings", grid.paddings}};
 }
 
+ops::ShardGrid GridOf(const GradientContext& context, const std::string& counts_name) {
+  return {context.attr<std::vector<int64_t>>(counts_name),
+          context.attr<std::vector<int64_t>>("paddings")};
+}
+
+void ShardsGradient(GradientContext& context) {
+  std::vector<Value> shards = context.node().list();
+  for (Value& shard : shards) shard = context.grad(shard);
+  context.Add(context.input(0), ops::XlaConcatND(shards, GridOf(context, "num_splits")));
+}
+
+void JoinedGradient(GradientContext& context) {
+  const std::vector<Value> terms = ops::XlaSplitND(context.grad(), GridOf(context, "num_concats"));
+  for (size_t k = 0; k < terms.size(); ++k) context.Add(context.node().inputs[0][k], terms[k]);
+}
+
 }  // namespace
 
 GVAR_DEF(PrimitivePtr, kPrimXlaSplitND,
@@ -96,7 +113,8 @@ GVAR_DEF(PrimitivePtr, kPrimXlaSplitND,
              .inputs = {{"input", kSharded}},
              .outputs = {ListOf(OutputDef{"outputs", kSharded})},
              .attrs = GridAttrs("num_splits"),
-             .infer = InferShards});
+             .infer = InferShards,
+             .gradient = ShardsGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimXlaConcatND,
          Primitive{.name = "XlaConcatND",
@@ -107,9 +125,11 @@ GVAR_DEF(PrimitivePtr, kPrimXlaConcatND,
                    .inputs = {ListOf(InputDef{"inputs", kSharded})},
                    .outputs = {{"output", kSharded}},
                    .attrs = GridAttrs("num_concats"),
-                   .infer = [](InferContext& context) {
-                     context.AddOutput(0, JoinedShape(context, context.list(0)));
-                   }});
+                   .infer =
+                       [](InferContext& context) {
+                         context.AddOutput(0, JoinedShape(context, context.list(0)));
+                       },
+                   .gradient = JoinedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimReadVariableXlaSplitND,
          Primitive{.name = "ReadVariableXlaSplitND",
@@ -119,7 +139,8 @@ GVAR_DEF(PrimitivePtr, kPrimReadVariableXlaSplitND,
                    .inputs = {Resource()},
                    .outputs = {ListOf(OutputDef{"outputs", kSharded})},
                    .attrs = GridAttrs("num_splits"),
-                   .infer = InferShards});
+                   .infer = InferShards,
+                   .gradient = ShardsGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimAssignVariableXlaConcatND,
          Primitive{.name = "AssignVariableXlaConcatND",

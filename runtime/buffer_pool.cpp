@@ -1,12 +1,13 @@
 #include "buffer_pool.h"
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <mutex>
-#include <vector>
+#include <sporadic/internal/message.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <utility>
+
+#if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -32,78 +33,157 @@ SizeClass ClassOf(int64_t bytes) {
 /// Lets AddressSanitizer see an access to a block's slack, or to an idle block.
 void ExposeOnly([[maybe_unused]] void* block, [[maybe_unused]] int64_t bytes,
                 [[maybe_unused]] int64_t capacity) {
-#ifdef __SANITIZE_ADDRESS__
-  __asan_poison_memory_region(block, capacity);
-  __asan_unpoison_memory_region(block, bytes);
+#ifdef ASAN_POISON_MEMORY_REGION  // Without the sanitizer, these do nothing.
+  ASAN_POISON_MEMORY_REGION(block, capacity);
+  ASAN_UNPOISON_MEMORY_REGION(block, bytes);
 #endif
 }
 
 }  // namespace
 
-struct BufferPool::Shelves {
-  struct Shelf {
-    std::vector<std::shared_ptr<void>> idle;
-    size_t untouched = 0;  // The fewest idle blocks at any time since the last trim.
-  };
-
-  std::shared_ptr<void> Pop(size_t index) {
-    const std::scoped_lock lock(mutex);
-    Shelf& shelf = by_class[index];
-    if (shelf.idle.empty()) return nullptr;
-    std::shared_ptr<void> block = std::move(shelf.idle.back());
-    shelf.idle.pop_back();
-    shelf.untouched = std::min(shelf.untouched, shelf.idle.size());
-    return block;
+struct BufferPool::Block {
+  /// Frees the first `count` blocks of a list, or all, and gives the rest.
+  static Block* Free(Block* list, size_t count = SIZE_MAX) {
+    for (; list != nullptr && count > 0; --count) delete std::exchange(list, list->next);
+    return list;
   }
 
-  /// Whether there was memory to keep the block. If not it is freed, which is no fault.
-  bool Push(size_t index, std::shared_ptr<void> block) noexcept {
-    try {
-      const std::scoped_lock lock(mutex);
-      by_class[index].idle.push_back(std::move(block));
-      return true;
-    } catch (const std::exception&) {
-      return false;
-    }
-  }
-
-  std::mutex mutex;
-  std::array<Shelf, size_t{4} * kLargestOctave> by_class;
+  std::shared_ptr<void> storage;
+  size_t shelf;
+  std::shared_ptr<Returns> home;
+  Block* next = nullptr;
+  int64_t lent_bytes = 0;
+  uint64_t lent_in_run = 0;
+  alignas(std::max_align_t) std::byte counts[64] = {};  // Of the `shared_ptr` that lends it.
 };
 
-BufferPool::BufferPool(const Memory& memory)
-    : memory_(&memory), shelves_(std::make_shared<Shelves>()) {}
+/// Where any thread hands a block back, without a lock.
+class BufferPool::Returns {
+ public:
+  void Add(Block* block) {
+    block->next = first_.load(std::memory_order_relaxed);
+    while (block->next != closed()) {
+      if (first_.compare_exchange_weak(block->next, block, std::memory_order_release,
+                                       std::memory_order_relaxed)) {
+        return;
+      }
+    }
+    delete block;
+  }
+
+  Block* TakeAll() {
+    if (first_.load(std::memory_order_relaxed) == nullptr) return nullptr;
+    return first_.exchange(nullptr, std::memory_order_acquire);
+  }
+
+  /// From now on, what comes back is freed.
+  void Close() { Block::Free(first_.exchange(closed(), std::memory_order_acquire)); }
+
+ private:
+  Block* closed() { return reinterpret_cast<Block*>(this); }  // No block has this address.
+
+  std::atomic<Block*> first_ = nullptr;
+};
+
+/// An allocator that keeps a `shared_ptr`'s counts inside the block that it lends, and hands the
+/// block back when those go.
+template <class T>
+struct BufferPool::Lender {
+  using value_type = T;  // NOLINT(*-identifier-naming)
+
+  explicit Lender(Block* lent) : block(lent) {}
+  template <class Other>
+  Lender(const Lender<Other>& other) : block(other.block) {}  // NOLINT(*-explicit-*)
+  bool operator==(const Lender&) const = default;
+
+  T* allocate(size_t /*one*/) {
+    static_assert(sizeof(T) <= sizeof(Block::counts));
+    return reinterpret_cast<T*>(block->counts);
+  }
+  void deallocate(T* /*counts*/, size_t /*one*/) { block->home->Add(block); }
+
+  Block* block;
+};
+
+BufferPool::BufferPool(const Memory& memory, int64_t limit)
+    : memory_(&memory),
+      limit_(limit),
+      shelves_(size_t{4} * kLargestOctave),
+      returns_(std::make_shared<Returns>()) {}
+
+BufferPool::BufferPool(BufferPool&&) noexcept = default;
+
+BufferPool::~BufferPool() {
+  if (returns_) returns_->Close();
+  for (const Shelf& shelf : shelves_) Block::Free(shelf.first);
+}
+
+void BufferPool::ShelveReturns() {
+  for (Block* block = returns_->TakeAll(); block != nullptr;) {
+    if (block->lent_in_run == run_) lent_ -= block->lent_bytes;
+    Shelf& shelf = shelves_[block->shelf];
+    Block* const next = std::exchange(block->next, shelf.first);
+    shelf.first = std::exchange(block, next);
+    ++shelf.count;
+  }
+}
+
+void BufferPool::ExpectWithinLimit(int64_t bytes) {
+  ShelveReturns();
+  if (bytes > limit_ - lent_) {
+    Fail("cannot allocate {} bytes: the memory limit is {}, of which the run holds {}", bytes,
+         limit_, lent_);
+  }
+}
+
+/// Idle blocks, or a size class's slack, may be all that stands in the way.
+std::shared_ptr<void> BufferPool::AllocateAlone(int64_t bytes) {
+  Trim();
+  Trim();  // The second frees every block.
+  return memory_->Allocate(bytes);
+}
+
+void BufferPool::ExpectRoom(int64_t bytes) {
+  ExpectWithinLimit(bytes);
+  AllocateAlone(bytes);
+}
 
 std::shared_ptr<void> BufferPool::Take(int64_t bytes) {
+  ExpectWithinLimit(bytes);
   if (bytes >> kLargestOctave != 0) return memory_->Allocate(bytes);
+  lent_ += bytes;
   const SizeClass size = ClassOf(bytes);
-  std::shared_ptr<void> block = shelves_->Pop(size.index);
-  if (!block) {
+  Shelf& shelf = shelves_[size.index];
+  Block* block = shelf.first;
+  if (block != nullptr) {
+    shelf.first = block->next;
+    shelf.untouched = std::min(shelf.untouched, --shelf.count);
+  } else {
     try {
-      block = memory_->Allocate(size.capacity);
+      block = new Block{memory_->Allocate(size.capacity), size.index, returns_};
     } catch (const Error&) {
-      // Idle blocks, or the slack, may be all that stands in the way. Two trims free every block.
-      Trim();
-      Trim();
-      return memory_->Allocate(bytes);
+      return AllocateAlone(bytes);
     }
   }
-  void* address = block.get();
-  const bool on_host = memory_ == &HostMemory();
-  if (on_host) ExposeOnly(address, bytes, size.capacity);
-  return {address, [home = std::weak_ptr(shelves_), block = std::move(block), size,
-                    on_host](void* returned) mutable {
-            if (on_host) ExposeOnly(returned, 0, size.capacity);
-            if (const auto shelves = home.lock()) shelves->Push(size.index, std::move(block));
-          }};
+  block->lent_bytes = bytes;
+  block->lent_in_run = run_;
+  const int64_t watched = memory_ == &HostMemory() ? size.capacity : 0;
+  ExposeOnly(block->storage.get(), std::min(bytes, watched), watched);
+  return {block->storage.get(), [watched](void* address) { ExposeOnly(address, 0, watched); },
+          Lender<void>(block)};
+}
+
+void BufferPool::EndRun() {
+  lent_ = 0;
+  ++run_;
 }
 
 void BufferPool::Trim() {
-  const std::scoped_lock lock(shelves_->mutex);
-  for (Shelves::Shelf& shelf : shelves_->by_class) {
-    shelf.idle.erase(shelf.idle.begin(),
-                     shelf.idle.begin() + static_cast<ptrdiff_t>(shelf.untouched));
-    shelf.untouched = shelf.idle.size();
+  ShelveReturns();
+  for (Shelf& shelf : shelves_) {
+    shelf.first = Block::Free(shelf.first, shelf.untouched);
+    shelf.count -= shelf.untouched;
+    shelf.untouched = shelf.count;
   }
 }
 

@@ -57,6 +57,9 @@ DeviceRegistration::DeviceRegistration(std::string name,
 
 void LoadPlugin(const std::filesystem::path& library) {
   if (library.empty()) Fail("cannot load a plugin: its path is empty");
+  // No other thread may find the plugin's device before its kernels are registered too. This also
+  // takes our lock before the loader's, as opening a device does.
+  const std::scoped_lock lock(TheRegistry().mutex);
   // Without a folder, dlopen would search the system's libraries rather than the current folder.
   if (dlopen(std::filesystem::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
     Fail("cannot load a plugin: {}", dlerror());

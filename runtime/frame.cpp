@@ -1,7 +1,6 @@
 #include "frame.h"
 
 #include <sporadic/internal/message.h>
-#include <sporadic/internal/node.h>
 
 #include <algorithm>
 
@@ -10,12 +9,20 @@ namespace {
 
 constexpr uint64_t kRunsBetweenTrims = 64;
 
+std::unique_ptr<Inference> InferenceOf(const CNode& node) {
+  std::vector<std::vector<Abstract>> inputs(node.inputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    for (const Value value : node.inputs[index]) inputs[index].push_back({value.abstract().dtype});
+  }
+  return std::make_unique<Inference>(*node.primitive, node.attrs, std::move(inputs));
+}
+
 }  // namespace
 
 class Frame::Context final : public KernelContext {
  public:
-  Context(Frame& frame, const Step& step, StepState& state)
-      : frame_(&frame), step_(&step), state_(&state) {
+  Context(Frame& frame, const Step& step, StepState& state, bool alone)
+      : frame_(&frame), step_(&step), state_(&state), alone_(alone) {
     for (const auto& [slot, value] : state.known_values) frame.made_[slot] = value;
   }
   Context(const Context&) = delete;
@@ -35,9 +42,9 @@ class Frame::Context final : public KernelContext {
   void* MutableVariable(size_t index) override {
     Tensor& variable = Variable(index);
     if (!variable.is_on_host() && variable.is_shared()) {
-      BufferPool& pool = frame_->devices_[step_->device].pool;
-      Tensor own = Tensor::Adopt(variable.dtype(), variable.shape(),
-                                 pool.Take(variable.byte_size()), pool.memory());
+      Tensor own =
+          Tensor::Adopt(variable.dtype(), variable.shape(),
+                        Take(step_->device, variable.byte_size()), MemoryOf(step_->device));
       stream().Copy(variable, own);
       variable = std::move(own);
     }
@@ -46,16 +53,18 @@ class Frame::Context final : public KernelContext {
 
   void SetVariable(size_t index, Tensor value) override {
     Tensor& variable = Variable(index);
-    if (!value.is_in(frame_->devices_[step_->device].pool.memory()) ||
-        value.dtype() != variable.dtype() || value.shape() != variable.shape()) {
+    if (!value.is_in(MemoryOf(step_->device)) || value.dtype() != variable.dtype() ||
+        value.shape() != variable.shape()) {
       Fail("the variable is {}{}, and cannot become {}{}", variable.dtype(), variable.shape(),
            value.dtype(), value.shape());
     }
+    stream().Synchronize();  // Queued work may yet refuse the run.
     variable = value.is_borrowed() ? value.Clone() : std::move(value);
   }
 
   void* MutableState() override {
     if (!step_->state) throw UnexpectedError("the operator declares no state");
+    stream().Synchronize();  // Queued work may yet refuse the run.
     return frame_->variables_[*step_->state].mutable_data();
   }
 
@@ -71,11 +80,31 @@ class Frame::Context final : public KernelContext {
     const Slot slot = SlotOf(output);
     const OutputDef& def = *Inferred(slot).def;
     const DType dtype = Inferred(slot).dtype;
-    BufferPool& pool = frame_->devices_[def.on_host ? Plan::kHost : step_->device].pool;
-    auto block = Within([&] { return fmt::format("{} of shape {}", def.name, shape); },
-                        [&] { return pool.Take(Tensor::BufferSize(dtype, shape, string_bytes)); });
+    const size_t device = def.on_host ? Plan::kHost : step_->device;
+    auto block =
+        Within([&] { return fmt::format("{} of shape {}", def.name, shape); },
+               [&] { return Take(device, Tensor::BufferSize(dtype, shape, string_bytes)); });
     return frame_->made_[slot] =
-               Tensor::Adopt(dtype, std::move(shape), std::move(block), pool.memory());
+               Tensor::Adopt(dtype, std::move(shape), std::move(block), MemoryOf(device));
+  }
+
+  Tensor& AllocateOutputOverInput(OutputId output) override {
+    const Slot slot = SlotOf(output);
+    const auto& [def, dtype, shape] = Inferred(slot);
+    for (const Slot input : step_->inputs) {
+      Tensor& spent = frame_->made_[input];
+      if (frame_->uses_[input] != 1 || spent.is_shared() || spent.dtype() != dtype ||
+          spent.shape() != shape || dtype == DType::kString || def->on_host ||
+          !spent.is_in(MemoryOf(step_->device))) {
+        continue;
+      }
+      // The output owns the buffer alone, so that writing makes no copy. The input only views it.
+      Tensor& result = frame_->made_[slot] = std::move(spent);
+      spent = Tensor::Adopt(dtype, shape, {std::shared_ptr<void>(), result.mutable_data()},
+                            MemoryOf(step_->device));
+      return result;
+    }
+    return AllocateOutput(output, shape, 0);
   }
 
   void SetOutput(OutputId output, Tensor tensor) override {
@@ -97,6 +126,19 @@ class Frame::Context final : public KernelContext {
   }
 
  private:
+  const Memory& MemoryOf(size_t device) const { return frame_->devices_[device].pool.memory(); }
+
+  void ExpectRoom(int64_t bytes) override {
+    const std::scoped_lock lock(frame_->pools_mutex_);
+    frame_->devices_[step_->device].pool.ExpectRoom(bytes);
+  }
+
+  std::shared_ptr<void> Take(size_t device, int64_t bytes) {
+    std::unique_lock lock(frame_->pools_mutex_, std::defer_lock);
+    if (!alone_) lock.lock();
+    return frame_->devices_[device].pool.Take(bytes);
+  }
+
   const InferredOutput& Inferred(Slot slot) const {
     return state_->outputs[slot - step_->output_starts.front()];
   }
@@ -118,7 +160,7 @@ class Frame::Context final : public KernelContext {
 
   void* AllocateScratch(int64_t count, int64_t element_size) override {
     const int64_t bytes = Tensor::BufferSize(DType::kUInt8, {count, element_size});
-    return state_->scratch.emplace_back(frame_->devices_[step_->device].pool.Take(bytes)).get();
+    return state_->scratch.emplace_back(Take(step_->device, bytes)).get();
   }
 
   void RunTasks(int64_t count, const std::function<void(int64_t)>& task) const override {
@@ -128,6 +170,7 @@ class Frame::Context final : public KernelContext {
   Frame* frame_;
   const Step* step_;
   StepState* state_;
+  bool alone_;
 };
 
 Frame::Frame(const Plan& plan, const ThreadPool& threads, std::span<Tensor> variables)
@@ -135,9 +178,10 @@ Frame::Frame(const Plan& plan, const ThreadPool& threads, std::span<Tensor> vari
       threads_(&threads),
       variables_(variables),
       steps_(plan.steps.size()),
+      uses_(plan.uses),
       made_(plan.uses.size()) {
   for (const Device* device : plan.devices) {
-    devices_.push_back({BufferPool(device->memory()), device->NewStream()});
+    devices_.push_back({BufferPool(device->memory(), plan.memory_limit), device->NewStream()});
   }
   tensors_.reserve(made_.size());
   for (const Tensor& tensor : made_) tensors_.push_back(&tensor);
@@ -165,7 +209,7 @@ void Frame::VisitSignature(const Step& step, const Visit& visit) const {
   }
 }
 
-void Frame::Resize(const Step& step, StepState& state) const {
+bool Frame::HasSignature(const Step& step, const StepState& state) const {
   size_t position = 0;
   bool is_unchanged = true;
   VisitSignature(step, [&](int64_t number) {
@@ -173,20 +217,23 @@ void Frame::Resize(const Step& step, StepState& state) const {
       is_unchanged = false;
     ++position;
   });
-  if (is_unchanged) return;
+  return is_unchanged;
+}
 
-  std::vector<std::vector<Abstract>> inputs(step.primitive->inputs.size());
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    const bool is_read = step.primitive->inputs[index].shape_like;
-    for (size_t i = step.input_starts[index]; i < step.input_starts[index + 1]; ++i) {
-      const Tensor& input = (*this)[step.inputs[i]];
-      inputs[index].push_back({input.dtype(), input.shape(), is_read ? input : Tensor()});
-    }
-  }
+void Frame::Resize(const Step& step, StepState& state) const {
   state.signature.clear();
   state.outputs.clear();
   state.known_values.clear();
-  auto outputs = Infer(*step.primitive, step.node->attrs, std::move(inputs));
+  if (!state.inference) state.inference = InferenceOf(*step.node);
+  // The values that it reads belong to this run.
+  const std::unique_ptr<Inference, void (*)(Inference*)> inference(
+      state.inference.get(), [](Inference* used) { used->Forget(); });
+  for (size_t index = 0; index < step.primitive->inputs.size(); ++index) {
+    for (size_t i = step.input_starts[index]; i < step.input_starts[index + 1]; ++i) {
+      inference->SetInput(index, i - step.input_starts[index], (*this)[step.inputs[i]]);
+    }
+  }
+  auto& outputs = inference->Run();
   for (size_t index = 0; index < outputs.size(); ++index) {
     const std::vector<Abstract>& declared = step.node->outputs[index];
     if (!std::ranges::equal(outputs[index], declared, {}, &Abstract::dtype, &Abstract::dtype)) {
@@ -205,24 +252,36 @@ void Frame::Resize(const Step& step, StepState& state) const {
   VisitSignature(step, [&](int64_t number) { state.signature.push_back(number); });
 }
 
-void Frame::Launch(size_t step_index) {
+void Frame::Launch(size_t step_index, bool alone) {
   const Step& step = plan_->steps[step_index];
-  if (step.primitive->stateful) Synchronize();  // Nothing is updated after a device has refused.
+  StepState& state = steps_[step_index];
+  // Nothing is updated after a device has refused. Its own stream sees to that by itself.
+  for (size_t device = 0; step.primitive->stateful && device < devices_.size(); ++device) {
+    if (device != step.device) devices_[device].stream->Synchronize();
+  }
   Within([&] { return Describe(*step.node); },
          [&] {
            for (const auto& [variable, snapshot] : step.snapshots)
              made_[snapshot] = (*this)[variable];
-           Resize(step, steps_[step_index]);
-           Context context(*this, step, steps_[step_index]);
+           if (!HasSignature(step, state)) Resize(step, state);
+           Context context(*this, step, state, alone);
            step.kernel->Launch(context);
            context.CheckOutputs();
          });
   // The host may read these outputs next. What the stream throws names its own node.
   if (step.device == Plan::kHost) return;
-  const StepState& state = steps_[step_index];
   const auto is_on_host = [](const InferredOutput& output) { return output.def->on_host; };
   if (std::ranges::count_if(state.outputs, is_on_host) > std::ssize(state.known_values)) {
     devices_[step.device].stream->Synchronize();
+  }
+}
+
+void Frame::Retire(const Step& step) {
+  for (const Slot slot : step.inputs) {
+    if (--uses_[slot] == 0) Release(slot);
+  }
+  for (Slot slot = step.output_starts.front(); slot < step.output_starts.back(); ++slot) {
+    if (uses_[slot] == 0) Release(slot);
   }
 }
 
@@ -232,6 +291,8 @@ void Frame::Synchronize() {
 
 void Frame::Clear() {
   for (Slot slot = 0; slot < made_.size(); ++slot) Release(slot);
+  uses_ = plan_->uses;
+  for (DeviceState& device : devices_) device.pool.EndRun();
   if (++runs_ % kRunsBetweenTrims != 0) return;
   for (DeviceState& device : devices_) device.pool.Trim();
 }

@@ -76,6 +76,12 @@ KernelFactory FindKernel(const CNode& node, std::string_view device) {
   return {};
 }
 
+bool HasReplacedKernel(const Primitive& primitive) {
+  KernelRegistry& registry = Kernels();
+  const std::scoped_lock lock(registry.mutex);
+  return std::ranges::count(registry.entries[&primitive], kCpu, &KernelEntry::device) > 1;
+}
+
 std::vector<std::string> DevicesOf(PrimitivePtr primitive) {
   KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);

@@ -40,6 +40,9 @@ class Planner {
       if (plan_.waits[step] == 0) plan_.first_steps.push_back(step);
     }
     for (const Slot slot : plan_.variables) plan_.variable_devices.push_back(homes_[slot]);
+    plan_.is_lasting.resize(plan_.uses.size());
+    for (const Slot slot : plan_.variables) plan_.is_lasting[slot] = true;
+    for (const auto& [slot, constant] : plan_.constants) plan_.is_lasting[slot] = true;
     return std::move(plan_);
   }
 
@@ -104,6 +107,7 @@ class Planner {
       plan_.variables.push_back(NewSlots(1));
     }
     ConnectInputs(step);
+    NoteHomes(step);
     OrderAgainstUpdates(step);
   }
 
@@ -112,11 +116,6 @@ class Planner {
       step.input_starts.push_back(step.inputs.size());
       for (const Value value : step.node->inputs[i]) {
         Slot slot = SlotOf(value);
-        // Placement has left no copy between a variable and a node that works in its memory.
-        if (IsVariable(value) && !step.primitive->inputs[i].shape_like &&
-            step.node->primitive != CopyToDevice()) {
-          homes_[slot] = step.device;
-        }
         if (step.primitive->stateful && !step.primitive->inputs[i].resource && IsVariable(value)) {
           slot = step.snapshots.emplace_back(slot, NewSlots(1)).second;
         }
@@ -125,6 +124,18 @@ class Planner {
       }
     }
     step.input_starts.push_back(step.inputs.size());
+  }
+
+  /// Placement has chosen where each variable lives, and left no copy between it and a node that
+  /// works in that memory. One that no such node reads is on the host.
+  void NoteHomes(const Step& step) {
+    if (step.node->primitive == CopyToDevice()) return;
+    for (size_t i = 0; i < step.node->inputs.size(); ++i) {
+      if (step.primitive->inputs[i].shape_like) continue;
+      for (const Value value : step.node->inputs[i]) {
+        if (IsVariable(value)) homes_[SlotOf(value)] = step.device;
+      }
+    }
   }
 
   /// A stateful step runs alone: after all earlier steps have succeeded, and before all later ones.
@@ -152,6 +163,10 @@ class Planner {
 
 }  // namespace
 
-Plan MakePlan(const FuncGraph& placed) { return Planner().Build(placed); }
+Plan MakePlan(const FuncGraph& placed, int64_t memory_limit) {
+  Plan plan = Planner().Build(placed);
+  plan.memory_limit = memory_limit;
+  return plan;
+}
 
 }  // namespace sporadic

@@ -44,7 +44,9 @@ struct Plan {
   std::vector<int> waits;              ///< By step: how often it is among others' followers.
   std::vector<size_t> first_steps;     ///< Those that wait for none, ascending.
   std::vector<int> uses;               ///< By slot: how many inputs and graph outputs read it.
+  std::vector<bool> is_lasting;        ///< By slot: whether it is a constant or a variable.
   bool is_stateful = false;
+  int64_t memory_limit = 0;
 
   std::vector<std::pair<Slot, Tensor>> constants;
   /// These three hold the slots of each part, in graph order.
@@ -55,6 +57,6 @@ struct Plan {
 };
 
 /// Makes and initialises the kernels, and uploads the constants that devices need.
-Plan MakePlan(const FuncGraph& placed);
+Plan MakePlan(const FuncGraph& placed, int64_t memory_limit);
 
 }  // namespace sporadic

@@ -9,8 +9,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Elements in a step's inputs from which it is likely to outlast the hand-over to a thread.
-constexpr int64_t kHeavyElements = int64_t{1} << 15;
+/// A lighter step takes less time than finding another thread for it.
+constexpr int64_t kLightestSetAside = 512;
+/// Steps must weigh this much together to outlast the hand-over to other threads.
+constexpr int64_t kLightestWave = int64_t{1} << 13;
+/// A thread's share of a wave. No step counts for more, or one would leave the other threads idle.
+constexpr int64_t kShareOfWave = int64_t{1} << 16;
 
 bool IsDeferred(const std::exception_ptr& failure) {
   try {
@@ -48,49 +52,59 @@ std::vector<Tensor> Scheduler::Run(std::span<const Tensor> inputs, Profile* prof
   return outputs;
 }
 
-bool Scheduler::IsHeavy(size_t step) const {
-  if (plan_->steps[step].device != Plan::kHost) return false;  // It only queues work.
+int64_t Scheduler::WeightOf(size_t step) const {
+  // A device's step only queues work.
+  if (threads_->size() == 1 || plan_->steps[step].device != Plan::kHost) return 0;
   int64_t elements = 0;
-  for (const Slot slot : plan_->steps[step].inputs) elements += frame_[slot].size();
-  return elements >= kHeavyElements;
+  // Constants and variables do not count: a request looks up a few rows of a large table.
+  for (const Slot slot : plan_->steps[step].inputs) {
+    if (!plan_->is_lasting[slot]) elements += frame_[slot].size();
+  }
+  return std::min(elements, kShareOfWave);
 }
 
 void Scheduler::RunSteps() {
   waits_ = plan_->waits;
-  uses_ = plan_->uses;
   ready_ = plan_->first_steps;
   first_failed_ = plan_->steps.size();
   failure_ = nullptr;
   while (HasReadyStep()) {
-    heavy_.clear();
-    while (HasReadyStep() && std::ssize(heavy_) < threads_->size()) {
+    aside_.clear();
+    int64_t wave = 0;
+    while (HasReadyStep() && wave < threads_->size() * kShareOfWave) {
       std::ranges::pop_heap(ready_, std::greater());
       const size_t step = ready_.back();
       ready_.pop_back();
-      if (IsHeavy(step)) {
-        heavy_.push_back(step);
+      if (const int64_t weight = WeightOf(step); weight >= kLightestSetAside) {
+        aside_.push_back(step);
+        wave += weight;
       } else {
-        Retire(step, TryLaunch(step, 0));
+        Retire(step, TryLaunch(step));
       }
     }
-    RunTogether(heavy_);
+    if (aside_.size() > 1 && wave >= kLightestWave) {
+      RunTogether(aside_);
+    } else {
+      for (const size_t step : aside_) Retire(step, TryLaunch(step));
+    }
   }
   frame_.Synchronize();
-  if (failure_) std::rethrow_exception(failure_);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 void Scheduler::RunTogether(std::span<const size_t> steps) {
-  if (steps.empty()) return;
-  std::vector<std::exception_ptr> failures(steps.size());
-  const auto launch = [&](int64_t i) { failures[i] = TryLaunch(steps[i], static_cast<int>(i)); };
+  failures_.resize(steps.size());
+  const auto launch = [&](int64_t i) {
+    failures_[i] = TryLaunch(steps[i], static_cast<int>(i), false);
+  };
   threads_->ParallelFor(std::ssize(steps), std::cref(launch));
-  for (size_t i = 0; i < steps.size(); ++i) Retire(steps[i], std::move(failures[i]));
+  for (size_t i = 0; i < steps.size(); ++i) Retire(steps[i], std::move(failures_[i]));
 }
 
-std::exception_ptr Scheduler::TryLaunch(size_t step, int lane) noexcept {
+std::exception_ptr Scheduler::TryLaunch(size_t step, int lane, bool alone) noexcept {
   try {
     const Clock::time_point start = profile_ != nullptr ? Clock::now() : start_;
-    frame_.Launch(step);
+    frame_.Launch(step, alone);
     if (profile_ != nullptr) {
       // A device's step is timed to the end of its work, not of its queueing.
       if (plan_->steps[step].device != Plan::kHost) frame_.Synchronize();
@@ -113,12 +127,7 @@ void Scheduler::Retire(size_t step_index, std::exception_ptr failure) {
     return;
   }
   const Step& step = plan_->steps[step_index];
-  for (const Slot slot : step.inputs) {
-    if (--uses_[slot] == 0) frame_.Release(slot);
-  }
-  for (Slot slot = step.output_starts.front(); slot < step.output_starts.back(); ++slot) {
-    if (uses_[slot] == 0) frame_.Release(slot);
-  }
+  frame_.Retire(step);
   for (const size_t follower : step.followers) {
     if (--waits_[follower] > 0) continue;
     ready_.push_back(follower);

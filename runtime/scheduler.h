@@ -14,8 +14,8 @@ namespace sporadic {
 /// Drives one run at a time through a plan, in a frame that it keeps for the next.
 ///
 /// Steps are taken in graph order as they become ready. A light one runs at once on the caller's
-/// thread. Heavy ones are set aside until there is one for each thread or nothing else is ready,
-/// and then run side by side: so only that many branches of a wide graph hold memory at a time.
+/// thread. The others are set aside until they would keep every thread busy or nothing else is
+/// ready, and then run side by side: so only a few large branches of a wide graph hold memory.
 class Scheduler {
  public:
   Scheduler(const Plan& plan, const ThreadPool& threads, std::span<Tensor> variables)
@@ -26,12 +26,13 @@ class Scheduler {
   std::vector<Tensor> Run(std::span<const Tensor> inputs, Profile* profile);
 
  private:
-  bool IsHeavy(size_t step) const;
+  /// A guess at its work, in elements.
+  int64_t WeightOf(size_t step) const;
   bool HasReadyStep() const { return !ready_.empty() && ready_.front() < first_failed_; }
   void RunSteps();
   void RunTogether(std::span<const size_t> steps);
   /// Null if the step succeeded.
-  std::exception_ptr TryLaunch(size_t step, int lane) noexcept;
+  std::exception_ptr TryLaunch(size_t step, int lane = 0, bool alone = true) noexcept;
   void Retire(size_t step, std::exception_ptr failure);
 
   const Plan* plan_;
@@ -39,9 +40,9 @@ class Scheduler {
   Frame frame_;
 
   std::vector<int> waits_;
-  std::vector<int> uses_;
   std::vector<size_t> ready_;  // A heap, with the earliest step in front.
-  std::vector<size_t> heavy_;
+  std::vector<size_t> aside_;
+  std::vector<std::exception_ptr> failures_;  // Of those.
   size_t first_failed_ = 0;
   std::exception_ptr failure_;
   Profile* profile_ = nullptr;

@@ -19,6 +19,7 @@ namespace {
 
 FuncGraph Compile(const FuncGraph& source, const SessionOptions& options,
                   const ThreadPool& threads) {
+  if (options.memory_limit < 0) Fail("memory_limit = {} is negative", options.memory_limit);
   // An absent device is refused even if the passes would leave it nothing to do.
   FindDevice(options.device);
   for (const auto& node : source.nodes()) {
@@ -30,9 +31,10 @@ FuncGraph Compile(const FuncGraph& source, const SessionOptions& options,
   // Folding would hide that the device has no kernel for a node on constants.
   if (!options.fallback) Place(graph, options);
   if (options.optimize) {
-    graph = FoldConstants(graph, threads);
+    graph = FoldConstants(FoldKnownShapes(graph), threads, options.memory_limit);
     graph = EliminateCommonSubexpressions(graph);
     graph = EliminateDeadCode(graph);
+    if (options.fuse) graph = Fuse(graph, options);
   }
   return Place(graph, options);
 }
@@ -60,7 +62,7 @@ class Session::Impl {
   Impl(const FuncGraph& source, const SessionOptions& options)
       : threads_(options.threads),
         graph_(Compile(source, options, threads_)),
-        plan_(MakePlan(graph_)),
+        plan_(MakePlan(graph_, options.memory_limit)),
         initial_state_(InitialState(graph_)),
         input_binding_(Binding::OfInputs(graph_, options)),
         variable_binding_(Binding::OfState(initial_state_)),
@@ -69,7 +71,7 @@ class Session::Impl {
 
   const FuncGraph& graph() const { return graph_; }
 
-  TensorMap Run(const TensorMap& named_inputs, Profile* profile) {
+  TensorMap Run(const TensorMap& named_inputs, Profile* profile) try {
     const std::vector<Tensor> inputs = input_binding_.Flatten(named_inputs);
     input_binding_.ExpectAll(inputs);
 
@@ -90,6 +92,8 @@ class Session::Impl {
       outputs.Add(name, std::move(output));
     }
     return outputs;
+  } catch (const std::bad_alloc&) {
+    throw UnexpectedError("out of memory");
   }
 
   TensorMap state() {

@@ -5,8 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034
 build_packages=(ccache cmake g++ make ninja-build pkg-config
-  libboost1.81-dev libboost-context1.81-dev libcli11-dev libfarmhash-dev libfmt-dev libgmock-dev
-  libgtest-dev libhwy-dev librandom123-dev libsuitesparse-dev libtbb-dev libzip-dev nlohmann-json3-dev)
+  libblis-serial-dev libboost1.81-dev libboost-context1.81-dev libcli11-dev libfarmhash-dev
+  libfmt-dev libgmock-dev libgtest-dev libhwy-dev librandom123-dev libsuitesparse-dev libtbb-dev
+  libzip-dev nlohmann-json3-dev)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {
@@ -35,13 +36,35 @@ need_python() {
   "$venv/bin/pip" install --quiet --disable-pip-version-check -r "scripts/requirements/$1.txt"
 }
 
-# Joins the sources of each target, so that the headers they share are read once: clang-tidy spends
-# most of its time in those. Local names must therefore differ within a target.
-# shellcheck disable=SC2034
-joined=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16)
+# Copies into the folder $1 the licences of the packages that are compiled into Sporadic, and of
+# those that have the shared libraries named by the remaining arguments, such as tbb.
+copy_notices() {
+  local name packages=(libboost1.81-dev librandom123-dev nlohmann-json3-dev)
+  for name in "${@:2}"; do
+    packages+=("$(dpkg-query --search "*/lib$name.so.*" | sed -n '1s/:.*//p')")
+  done
+  for name in "${packages[@]}"; do cp "/usr/share/doc/$name/copyright" "$1/$name.txt"; done
+}
 
 # Configures the folder $1 with the remaining arguments. A folder keeps the generator that it has.
 configure() {
   CMAKE_GENERATOR=Ninja cmake -S . -B "$1" --log-level=WARNING \
-    -DSPORADIC_WERROR="${SPORADIC_WERROR:-OFF}" "${@:2}"
+    -DSPORADIC_WERROR="${SPORADIC_WERROR:-OFF}" -DSPORADIC_PYTHON=OFF "${@:2}"
+}
+
+# The same with the Python package, for which .venv gets what the build needs.
+configure_with_python() {
+  need_packages python3-dev
+  need_python extension
+  configure "$@" -DSPORADIC_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python"
+}
+
+# After scripts/build, builds the Python package in build/python, on the library that is there, and
+# makes it importable in the environment $1, or .venv.
+need_sporadic() {
+  configure_with_python build
+  cmake --build build --parallel "$(nproc)" --target sporadic_python
+  local packages
+  packages=$("${1:-.venv}/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  echo "$PWD/build/python" >"$packages/sporadic.pth"
 }

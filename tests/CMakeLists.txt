@@ -5,9 +5,10 @@ add_library(test_ops OBJECT support/test_ops.cpp)
 target_include_directories(test_ops PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_ops PUBLIC sporadic)
 
-add_library(test_support STATIC support/support.cpp)
+add_library(test_support STATIC support/recorded.cpp support/support.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC sporadic GTest::gmock_main)
+target_link_libraries(test_support PUBLIC sporadic GTest::gmock_main
+                                   PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PRIVATE SPORADIC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One GoogleTest program for each folder.
@@ -30,18 +31,26 @@ set_target_properties(mock PROPERTIES
 
 sporadic_add_tests(core SOURCES core/graph_test.cpp core/tensor_test.cpp USES test_ops)
 sporadic_add_tests(runtime
-  SOURCES runtime/device_test.cpp runtime/passes_test.cpp runtime/session_test.cpp
-          runtime/variables_test.cpp
+  SOURCES runtime/device_test.cpp runtime/fusion_test.cpp runtime/matrix_layout_test.cpp
+          runtime/passes_test.cpp runtime/session_test.cpp runtime/variables_test.cpp
   USES mock_device test_ops)
 add_subdirectory(ops)
 add_subdirectory(gpu)
 sporadic_add_tests(conformance SOURCES conformance/runner_test.cpp USES mock_device test_ops)
 add_subdirectory(io)
+add_subdirectory(robustness)
+add_subdirectory(fuzz)
+add_subdirectory(manual)
 
 sporadic_add_tests(cli SOURCES cli/program_test.cpp USES nlohmann_json::nlohmann_json)
 add_dependencies(cli_tests sporadic_program mock)
 target_compile_definitions(cli_tests PRIVATE
   SPORADIC_PROGRAM="$<TARGET_FILE:sporadic_program>" SPORADIC_TEST_PLUGIN="$<TARGET_FILE:mock>")
+
+sporadic_add_tests(examples SOURCES examples/training_test.cpp)
+add_dependencies(examples_tests gcn word2vec)
+target_compile_definitions(examples_tests PRIVATE
+  SPORADIC_GCN="$<TARGET_FILE:gcn>" SPORADIC_WORD2VEC="$<TARGET_FILE:word2vec>")
 
 add_test(NAME Demo.PrintsALabelledTable
          COMMAND ${PROJECT_SOURCE_DIR}/examples/propagate/demo.sh $<TARGET_FILE:sporadic_program>)

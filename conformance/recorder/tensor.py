@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 
+INDEX = ("int32", "int64")
 SIGNED = ("int8", "int16", "int32", "int64")
 INTEGERS = (*SIGNED, "uint8", "uint16", "uint32", "uint64")
 FLOATS = ("float16", "bfloat16", "float32", "float64")
@@ -49,6 +50,13 @@ class Tensor:
     def to_json(self) -> dict[str, Any]:
         data = [_encode(self.dtype, element) for element in self.array.flat]
         return {"dtype": self.dtype, "shape": list(self.shape), "data": data}
+
+
+def float_limits(dtype: str) -> tuple[float, float]:
+    """The smallest normal number, and the largest."""
+    if dtype == "bfloat16":
+        return 2.0**-126, 2.0**128 - 2.0**120
+    return float(np.finfo(dtype).smallest_normal), float(np.finfo(dtype).max)
 
 
 def _round_to_bfloat16(array: Array) -> Array:

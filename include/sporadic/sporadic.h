@@ -4,7 +4,9 @@
 // <sporadic/kernel.h>, and testing it <sporadic/conformance.h>.
 
 #include <sporadic/device.h>
+#include <sporadic/gradient.h>
 #include <sporadic/graph.h>
 #include <sporadic/io.h>
 #include <sporadic/ops.h>
 #include <sporadic/session.h>
+#include <sporadic/train.h>

@@ -143,6 +143,25 @@ void ParseEntries(Lines& lines, const MtxHeader& header, const Place& place) {
   }
 }
 
+/// `indices` has the row and column of each listed entry and, off the diagonal, of its mirror
+/// image next. If that is listed too, the two would add up.
+void ExpectNoMirrorListed(const std::vector<int64_t>& indices) {
+  std::vector<std::pair<int64_t, int64_t>> below;
+  std::vector<std::pair<int64_t, int64_t>> above;
+  for (size_t i = 0; i < indices.size(); i += indices[i] == indices[i + 1] ? 2 : 4) {
+    if (indices[i] > indices[i + 1]) below.emplace_back(indices[i], indices[i + 1]);
+    if (indices[i] < indices[i + 1]) above.emplace_back(indices[i], indices[i + 1]);
+  }
+  if (below.empty()) return;
+  std::ranges::sort(above);
+  for (const auto& [row, column] : below) {
+    if (std::ranges::binary_search(above, std::pair(column, row))) {
+      Fail("both ({0}, {1}) and ({1}, {0}) are listed; list one, or make the symmetry general",
+           row + 1, column + 1);
+    }
+  }
+}
+
 template <class T>
 AnyTensor ParseBody(Lines& lines, const MtxHeader& header, const Shape& shape) {
   if (header.is_array) {
@@ -160,6 +179,7 @@ AnyTensor ParseBody(Lines& lines, const MtxHeader& header, const Shape& shape) {
     if (shape.rank() == 2) indices.push_back(column);
     values.push_back(value);
   });
+  if (header.symmetry != Symmetry::kGeneral && shape.rank() == 2) ExpectNoMirrorListed(indices);
   return CooTensor{Tensor::Of(indices, {std::ssize(values), shape.rank()}), Tensor::Of(values),
                    Tensor::Of<int64_t>({shape.begin(), shape.end()})};
 }

@@ -10,6 +10,7 @@
 #include "file.h"
 #include "formats/formats.h"
 #include "number.h"
+#include "string_writer.h"
 
 namespace sporadic {
 namespace {
@@ -143,16 +144,30 @@ Tensor ToRowMajor(const Tensor& bytes, const Shape& shape, int64_t item_size) {
   return result;
 }
 
-Tensor DecodeStrings(std::string_view bytes, const Item& item, const Shape& shape) {
+/// Rewrites each item of UTF-32 as UTF-8, which is never longer, and pads it with zeros.
+void ToUtf8InPlace(std::span<char> bytes, int64_t item_size) {
   Transcoder to_utf8("UTF-32LE", "UTF-8");
-  std::vector<std::string> strings(shape.size());
-  for (size_t i = 0; i < strings.size(); ++i) {
-    std::optional<std::string> text(bytes.substr(i * item.size, item.size));
-    if (item.word_size == 4) text = to_utf8(*text);
-    if (!text) Fail("element {} is not valid Unicode", i);
-    strings[i] = text->substr(0, text->find_last_not_of('\0') + 1);
+  for (int64_t at = 0; at < std::ssize(bytes); at += item_size) {
+    const std::span item = bytes.subspan(at, item_size);
+    const std::optional<std::string> text = to_utf8({item.data(), item.size()});
+    if (!text) Fail("element {} is not valid Unicode", at / item_size);
+    std::fill(std::ranges::copy(*text, item.begin()).out, item.end(), '\0');
   }
-  return Tensor::Of(strings, shape);
+}
+
+Tensor DecodeStrings(Tensor body, const Item& item, const Shape& shape) {
+  const std::span bytes(static_cast<char*>(body.mutable_data()), body.size());
+  if (item.word_size == 4) ToUtf8InPlace(bytes, item.size);
+  const auto unpadded = [&](int64_t i) {
+    const std::string_view text(bytes.data() + i * item.size, item.size);
+    return text.substr(0, text.find_last_not_of('\0') + 1);
+  };
+  const int64_t count = shape.size();
+  int64_t total = 0;
+  for (int64_t i = 0; i < count; ++i) total += std::ssize(unpadded(i));
+  StringWriter strings(shape, total);
+  for (int64_t i = 0; i < count; ++i) strings.Set(i, unpadded(i));
+  return std::move(strings).Finish();
 }
 
 Tensor DecodeBody(const ByteReader& read, const Header& header, int64_t body_size) {
@@ -174,9 +189,7 @@ Tensor DecodeBody(const ByteReader& read, const Header& header, int64_t body_siz
     std::ranges::replace_if(bytes, [](uint8_t byte) { return byte > 1; }, 1);
   }
   if (header.fortran_order) body = ToRowMajor(body, header.shape, item.size);
-  return is_text ? DecodeStrings({static_cast<const char*>(body.data()), bytes.size()}, item,
-                                 header.shape)
-                 : body;
+  return is_text ? DecodeStrings(std::move(body), item, header.shape) : body;
 }
 
 /// As NumPy's text where all strings are UTF-8, and otherwise as its bytes.

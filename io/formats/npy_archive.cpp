@@ -18,10 +18,10 @@ namespace {
 constexpr std::string_view kSuffix = ".npy";
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
-using Member = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
+using OpenMember = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
 Tensor ReadMember(zip_t* archive, const zip_stat_t& stat) {
-  const Member member(zip_fopen_index(archive, stat.index, 0), zip_fclose);
+  const OpenMember member(zip_fopen_index(archive, stat.index, 0), zip_fclose);
   if (!member) Fail("cannot read it: {}", zip_strerror(archive));
   const auto read_some = [&](void* to, int64_t count) {
     const int64_t got = zip_fread(member.get(), to, count);
@@ -74,6 +74,8 @@ TensorMap ReadNpyArchive(const std::filesystem::path& path) {
     }
     const std::string name = stat.name;
     if (!name.ends_with(kSuffix)) continue;
+    if (zip_name_locate(archive.get(), stat.name, 0) != index)
+      Fail("it has the member {} twice", Excerpt(name));
     members.Add(name.substr(0, name.size() - kSuffix.size()),
                 Within("member " + Excerpt(name), [&] { return ReadMember(archive.get(), stat); }));
   }

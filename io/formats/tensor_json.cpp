@@ -72,17 +72,15 @@ std::vector<const Json*> Flatten(const Json& data, const Shape& shape) {
 Tensor DataFromJson(const Json& data, DType dtype) {
   const Shape shape = NestedShape(data, dtype);
   const std::vector<const Json*> elements = Flatten(data, shape);
-  int64_t i = 0;
-  return Within([&] { return "data" + (shape.rank() > 0 ? PositionToString(shape, i) : ""); },
-                [&] {
-                  return Dispatch<dtypes::kAll>(dtype, [&]<class T>() {
-                    std::vector<T> values(elements.size());
-                    for (; i < std::ssize(elements); ++i) {
-                      values[i] = ElementFromJson<T>(*elements[i]);
-                    }
-                    return Tensor::Of(values, shape);
-                  });
-                });
+  return Dispatch<dtypes::kAll>(dtype, [&]<class T>() {
+    std::vector<T> values(elements.size());
+    int64_t i = 0;
+    Within([&] { return "data" + (shape.rank() > 0 ? PositionToString(shape, i) : ""); },
+           [&] {
+             for (; i < std::ssize(elements); ++i) values[i] = ElementFromJson<T>(*elements[i]);
+           });
+    return Tensor::Of(values, shape);
+  });
 }
 
 template <class T>

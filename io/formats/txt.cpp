@@ -1,4 +1,5 @@
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/parts.h>
 
 #include "file.h"
 #include "formats/formats.h"
@@ -6,6 +7,12 @@
 
 namespace sporadic {
 namespace {
+
+/// UTF-16 without a byte-order mark may be valid UTF-8, but has zero bytes.
+bool IsText(std::string_view line) {
+  thread_local Transcoder from_utf8("UTF-8", "UTF-32LE");
+  return line.find('\0') == std::string_view::npos && from_utf8(line).has_value();
+}
 
 /// A string is its whole line, even a blank one. Blanks and blank lines around numbers are skipped.
 template <class T>
@@ -16,6 +23,8 @@ Tensor ParseLines(std::string_view text) {
          [&] {
            while (const auto line = lines.Next()) {
              if constexpr (std::is_same_v<T, std::string>) {
+               if (!IsText(*line))
+                 Fail("{} is not UTF-8 text; save the file as UTF-8", Excerpt(*line));
                values.emplace_back(*line);
              } else if (Fields fields(*line); !fields.empty()) {
                values.push_back(ParseElement<T>(fields));
@@ -34,16 +43,18 @@ AnyTensor ReadTxt(const std::filesystem::path& path, const Wanted& wanted) {
 }
 
 void AppendLine(std::string& text, std::string_view line, int64_t i) {
-  if (line.find_first_of("\r\n") != std::string_view::npos ||
+  if (!IsText(line) || line.find_first_of("\r\n") != std::string_view::npos ||
       (i == 0 && StartsWithByteOrderMark(line))) {
-    Fail("element {}, {}, would not read back as one line; use .json", i, Excerpt(line));
+    Fail("element {}, {}, would not read back as one line of text; use .json", i, Excerpt(line));
   }
   text += line;
 }
 
 void WriteTxt(const std::filesystem::path& path, const AnyTensor& tensor) {
+  if (const Shape shape = SpecOf(tensor).shape; shape.rank() > 1) {
+    Fail("a .txt file holds a vector, not the shape {}", shape);
+  }
   const Tensor dense = ToDense(tensor);
-  if (dense.rank() > 1) Fail("a .txt file holds a vector, not the shape {}", dense.shape());
   std::string text;
   Dispatch<dtypes::kAll>(dense.dtype(), [&]<class T>() {
     for (int64_t i = 0; i < dense.size(); ++i) {

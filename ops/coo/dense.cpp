@@ -1,4 +1,5 @@
 #include "coo/operand.h"
+#include "gradient/entries.h"
 
 // The COO operators that meet a dense tensor element by element.
 
@@ -38,6 +39,23 @@ Primitive Cwise(std::string name, std::string_view verb, std::string_view more_d
           }};
 }
 
+void CwiseAddGradient(GradientContext& context) {
+  const auto [indices, values, shape, dense] = context.inputs<4>();
+  const CooValue zeros{indices, ops::BroadcastTo(Int64(values, 0), ShapeOf(values)), shape};
+  const Value positions = ops::SparseDenseCwiseAdd(zeros, PositionsIn(dense)).values;
+  context.Add(values, context.grad());
+  context.Add(dense, SumAtPositions(context.grad(), positions, dense));
+}
+
+void CwiseScalingGradient(GradientContext& context) {
+  AddScalingTerms(context, {.multiply = &kPrimSparseDenseCwiseMul, .values = 1, .dense = 3});
+}
+
+void DenseAddGradient(GradientContext& context) {
+  context.Add(context.input(1), ops::GatherNd(context.grad(), context.input(0)));
+  context.Add(context.input(3), context.grad());
+}
+
 CooValue WithDense(PrimitivePtr primitive, CooValue x1, Value x2, NodeOptions options) {
   x1.values = Call(primitive, {x1.indices, x1.values, x1.dense_shape, x2}, std::move(options));
   return x1;
@@ -46,17 +64,17 @@ CooValue WithDense(PrimitivePtr primitive, CooValue x1, Value x2, NodeOptions op
 }  // namespace
 
 GVAR_DEF(PrimitivePtr, kPrimSparseToDense,
-         Primitive{.name = "SparseToDense",
-                   .summary = "A COO tensor as a dense one.",
-                   .details = "Other elements are zero, false or empty. Of duplicates the last "
-                              "wins; they are not summed.",
-                   .inputs = {{"indices", kIndexType, Rank(2)},
-                              {"values", kAnyData, Rank(1)},
-                              ShapeInput("dense_shape", kInt64Type)},
-                   .outputs = {{"output", kAnyData}},
-                   .infer = [](InferContext& context) {
-                     context.AddOutput(0, InferCoo(context).shape);
-                   }});
+         Primitive{
+             .name = "SparseToDense",
+             .summary = "A COO tensor as a dense one.",
+             .details = "Other elements are zero, false or empty. Of duplicates the last "
+                        "wins; they are not summed.",
+             .inputs = {{"indices", kIndexType, Rank(2)},
+                        {"values", kAnyData, Rank(1)},
+                        ShapeInput("dense_shape", kInt64Type)},
+             .outputs = {{"output", kAnyData}},
+             .infer = [](InferContext& context) { context.AddOutput(0, InferCoo(context).shape); },
+             .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseToDenseV2,
          Primitive{.name = "SparseToDenseV2",
@@ -72,15 +90,21 @@ GVAR_DEF(PrimitivePtr, kPrimSparseToDenseV2,
                               {"default_value", kAnyData, Rank(0)}},
                    .outputs = {{"output", kAnyData}},
                    .attrs = {Flag("validate_indices", true)},
-                   .infer = InferToDenseV2});
+                   .infer = InferToDenseV2,
+                   .gradient = MovedGradient});
 
-GVAR_DEF(PrimitivePtr, kPrimSparseDenseCwiseAdd, Cwise("SparseDenseCwiseAdd", "plus"));
-GVAR_DEF(PrimitivePtr, kPrimSparseDenseCwiseMul, Cwise("SparseDenseCwiseMul", "times"));
-GVAR_DEF(PrimitivePtr, kPrimSparseDenseCwiseDiv,
-         Cwise("SparseDenseCwiseDiv", "divided by",
-               " Integers round toward zero. A zero divisor that an entry reads is refused, for "
-               "floats too.",
-               "Tiny divisors are accepted, as in TensorFlow; MindSpore refuses them."));
+GVAR_DEF(PrimitivePtr, kPrimSparseDenseCwiseAdd,
+         WithRule(Cwise("SparseDenseCwiseAdd", "plus"), CwiseAddGradient));
+GVAR_DEF(PrimitivePtr, kPrimSparseDenseCwiseMul,
+         WithRule(Cwise("SparseDenseCwiseMul", "times"), CwiseScalingGradient));
+GVAR_DEF(
+    PrimitivePtr, kPrimSparseDenseCwiseDiv,
+    WithRule(
+        Cwise("SparseDenseCwiseDiv", "divided by",
+              " Integers round toward zero. A zero divisor that an entry reads is refused, for "
+              "floats too.",
+              "Tiny divisors are accepted, as in TensorFlow; MindSpore refuses them."),
+        CwiseScalingGradient));
 
 GVAR_DEF(PrimitivePtr, kPrimSparseTensorDenseAdd,
          Primitive{.name = "SparseTensorDenseAdd",
@@ -89,10 +113,12 @@ GVAR_DEF(PrimitivePtr, kPrimSparseTensorDenseAdd,
                    .inputs = Join(CooInputs("x1", kNumericData, kSharedIndexType),
                                   {{"x2", kNumericData}}),
                    .outputs = {{"y", kNumericData}},
-                   .infer = [](InferContext& context) {
-                     context.AddOutput(0, MergeShapes(context.input(3).shape, "the shape of x2",
-                                                      InferCoo(context).shape, "x1_shape"));
-                   }});
+                   .infer =
+                       [](InferContext& context) {
+                         context.AddOutput(0, MergeShapes(context.input(3).shape, "the shape of x2",
+                                                          InferCoo(context).shape, "x1_shape"));
+                       },
+                   .gradient = DenseAddGradient});
 
 namespace ops {
 

@@ -1,4 +1,5 @@
 #include "coo/operand.h"
+#include "gradient/entries.h"
 
 // The COO operators that make features: counts and crosses.
 
@@ -23,6 +24,16 @@ void InferCount(InferContext& context) {
   if (x.rank > 1) shape = {x.shape.has_rank() ? x.shape[0] : kUnknown, width};
   AddEntries(context, x.entries == 0 ? 0 : kUnknown, shape.rank());
   context.AddOutput(2, DimsVector(shape));
+}
+
+void CountGradient(GradientContext& context) {
+  const auto [indices, values, shape, weights] = context.inputs<4>();
+  if (context.attr<bool>("binary_output")) return context.Add(weights, ZerosLike(weights));
+  // At rank 1 a bin has no row, and all count as row 0.
+  const Value has_rows = ops::Sign(DimOf(indices, 1) - 1);
+  const Places counted{Coordinate(indices, 0) * has_rows, AsInt64(values)};
+  const Places bins{Coordinate(context.output(), 0) * has_rows, Coordinate(context.output(), -1)};
+  context.Add(weights, ForOptional(ValuesAt(counted, bins, context.grad(1)), weights));
 }
 
 void InferCross(InferContext& context) {
@@ -91,7 +102,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseCountSparseOutput,
                          {"output_values", kWeights},
                          ShapeOutput("output_shape")},
              .attrs = {Flag("binary_output"), IntAttr("minlength", -1), IntAttr("maxlength", -1)},
-             .infer = InferCount});
+             .infer = InferCount,
+             .gradient = CountGradient});
 
 GVAR_DEF(
     PrimitivePtr, kPrimSparseCross,

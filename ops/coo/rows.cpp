@@ -1,4 +1,5 @@
 #include "coo/operand.h"
+#include "gradient/entries.h"
 
 // The COO operators that reduce over rows: the matrix products and softmax.
 
@@ -63,6 +64,55 @@ void InferSoftmax(InferContext& context) {
   context.AddOutput(0, Shape{x.entries});
 }
 
+void MatmulGradient(GradientContext& context) {
+  const auto [indices, values, shape, dense] = context.inputs<4>();
+  const Value g = context.grad();
+  const Places stored = CooPlaces(indices);
+  const Places places = context.attr<bool>("adjoint_st") ? stored.Transposed() : stored;
+  if (context.attr<bool>("adjoint_dt")) {
+    const Value turned = MatrixTimes(places.Transposed(), values, DimOf(dense, 1), g);
+    context.Add(dense, ops::Transpose(turned, {1, 0}));
+    context.Add(values, DotsAt(places, g, ops::Transpose(dense, {1, 0})));
+  } else {
+    AddTableTerm(context, places, values, dense, g);
+    context.Add(values, DotsAt(places, g, dense));
+  }
+}
+
+/// For `alpha` times the product of a sparse matrix and `dense`.
+void AddScaledProductTerms(GradientContext& context, const Places& places, Value values,
+                           Value dense, Value alpha, Value g) {
+  AddTableTerm(context, places, values * Converted(alpha, g.abstract().dtype), dense, g);
+  AddScaledTerms(context, values, alpha, DotsAt(places, g, dense));
+}
+
+void AddmmGradient(GradientContext& context) {
+  const auto [indices, values, shape, dense, addend, alpha, beta] = context.inputs<7>();
+  AddScaledProductTerms(context, CooPlaces(indices), values, dense, alpha, context.grad());
+  AddScaledTerms(context, addend, beta, context.grad());
+}
+
+void SspaddmmGradient(GradientContext& context) {
+  const auto [x1_indices, x1, x1_shape, indices, x2, shape, dense, alpha, beta] =
+      context.inputs<9>();
+  const Value g = context.grad(1);
+  AddScaledTerms(context, x1, beta, Between(g, Int64(g, 0), DimOf(x1, 0)));
+
+  const Places stored = CooPlaces(ops::Transpose(indices, {1, 0}));
+  const auto [rows, row_of_entry] = ops::Unique(stored.rows, DType::kInt64);
+  const Value for_rows = ops::Reshape(Between(g, DimOf(x1, 0), DimOf(g, 0)),
+                                      VectorOf({DimOf(rows, 0), DimOf(dense, 1)}));
+  AddScaledProductTerms(context, {row_of_entry, stored.columns}, x2, dense, alpha, for_rows);
+}
+
+void SoftmaxGradient(GradientContext& context) {
+  const auto [indices, values, shape] = context.inputs<3>();
+  // Most lines of the dense shape may be empty.
+  const auto [lines, line_of_entry] = ops::Unique(LinesOf(indices, shape), DType::kInt64);
+  context.Add(values,
+              SoftmaxTerm(context.grad(), context.output(), line_of_entry, DimOf(lines, 0)));
+}
+
 }  // namespace
 
 GVAR_DEF(PrimitivePtr, kPrimSparseTensorDenseMatmul,
@@ -78,7 +128,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseTensorDenseMatmul,
                               {"dense", kMatmulData, Rank(2)}},
                    .outputs = {{"output", kMatmulData}},
                    .attrs = {Flag("adjoint_st"), Flag("adjoint_dt")},
-                   .infer = InferMatmul});
+                   .infer = InferMatmul,
+                   .gradient = MatmulGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseAddmm,
          Primitive{.name = "SparseAddmm",
@@ -94,7 +145,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseAddmm,
                                    {"alpha", kAddmmData, {.max = 1}},
                                    {"beta", kAddmmData, {.max = 1}}}),
                    .outputs = {{"output", kAddmmData}},
-                   .infer = InferAddmm});
+                   .infer = InferAddmm,
+                   .gradient = AddmmGradient});
 
 GVAR_DEF(
     PrimitivePtr, kPrimSspaddmm,
@@ -114,7 +166,8 @@ GVAR_DEF(
                         {"alpha", {kSspaddmmData.allowed}, {.max = 1}},
                         {"beta", {kSspaddmmData.allowed}, {.max = 1}}}),
         .outputs = {{"y_indices", kInt64Type}, {"y_values", kSspaddmmData}, ShapeOutput("y_shape")},
-        .infer = InferSspaddmm});
+        .infer = InferSspaddmm,
+        .gradient = SspaddmmGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseSoftmax,
          Primitive{.name = "SparseSoftmax",
@@ -126,7 +179,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseSoftmax,
                                   "TensorFlow return the values of unsorted input in sorted order.",
                    .inputs = CooInputs("indices", "values", "shape", kLogits),
                    .outputs = {{"output", kLogits}},
-                   .infer = InferSoftmax});
+                   .infer = InferSoftmax,
+                   .gradient = SoftmaxGradient});
 
 namespace ops {
 

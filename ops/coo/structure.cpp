@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "coo/operand.h"
+#include "gradient/rule.h"
 
 // The COO operators that move entries, and their gradients.
 
@@ -139,6 +140,24 @@ void InferFillEmptyRows(InferContext& context) {
   context.AddOutput(3, Shape{x.entries});
 }
 
+void SliceGradient(GradientContext& context) {
+  const auto [indices, values, shape, start] = context.inputs<4>();
+  context.Add(values, ops::SparseSliceGrad(context.grad(1), indices, start, context.output(0)));
+}
+
+void FillEmptyRowsGradient(GradientContext& context) {
+  const auto [for_values, for_default] =
+      ops::SparseFillEmptyRowsGrad(context.output(3), context.grad(1));
+  context.Add(context.input(1), for_values);
+  context.Add(context.input(3), for_default);
+}
+
+void FillEmptyRowsGradGradient(GradientContext& context) {
+  const auto [map, x] = context.inputs<2>();
+  const Value is_unnamed = IsZero(SumAtPositions(Filled(map, 1), map, x));
+  context.Add(x, ops::Select(is_unnamed, context.grad(1), SumAtPositions(context.grad(0), map, x)));
+}
+
 }  // namespace
 
 GVAR_DEF(PrimitivePtr, kPrimSparseReorder,
@@ -148,10 +167,12 @@ GVAR_DEF(PrimitivePtr, kPrimSparseReorder,
                    .differences = "TensorFlow leaves the order of duplicates open.",
                    .inputs = CooInputs("indices", "values", "shape", kAnyData),
                    .outputs = {{"y_indices", kInt64Type}, {"y_values", kAnyData}},
-                   .infer = [](InferContext& context) {
-                     const CooDims x = InferCoo(context);
-                     AddEntries(context, x.entries, x.rank);
-                   }});
+                   .infer =
+                       [](InferContext& context) {
+                         const CooDims x = InferCoo(context);
+                         AddEntries(context, x.entries, x.rank);
+                       },
+                   .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseReshape,
          Primitive{.name = "SparseReshape",
@@ -178,7 +199,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseConcat,
                                {"output_values", kAnyData},
                                ShapeOutput("output_shape")},
                    .attrs = {IntAttr("concat_dim", 0)},
-                   .infer = InferConcat});
+                   .infer = InferConcat,
+                   .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseSplit,
          Primitive{
@@ -194,7 +216,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseSplit,
              .outputs = {ListOf(OutputDef{"y_indices", kInt64Type}),
                          ListOf(OutputDef{"y_values", kAnyData}), ListOf(ShapeOutput("y_shape"))},
              .attrs = {IntAttr("num_split", 1)},
-             .infer = InferSplit});
+             .infer = InferSplit,
+             .gradient = MovedGradient});
 
 GVAR_DEF(
     PrimitivePtr, kPrimSparseSlice,
@@ -207,7 +230,8 @@ GVAR_DEF(
         .inputs = Join(CooInputs("indices", "values", "shape", kAnyData),
                        {ShapeInput("start", kInt64Type), ShapeInput("size", kInt64Type)}),
         .outputs = {{"y_indices", kInt64Type}, {"y_values", kAnyData}, ShapeOutput("y_shape")},
-        .infer = InferSlice});
+        .infer = InferSlice,
+        .gradient = SliceGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseSliceGrad,
          Primitive{.name = "SparseSliceGrad",
@@ -221,7 +245,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseSliceGrad,
                               ShapeInput("start", kInt64Type),
                               {"new_indices", kInt64Type, Rank(2)}},
                    .outputs = {{"y_grad", kGradient}},
-                   .infer = InferSliceGrad});
+                   .infer = InferSliceGrad,
+                   .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseFillEmptyRows,
          Primitive{
@@ -240,7 +265,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseFillEmptyRows,
                          {"output_values", kAnyData},
                          {"empty_row_indicator", {DType::kBool}},
                          {"reverse_index_map", kInt64Type}},
-             .infer = InferFillEmptyRows});
+             .infer = InferFillEmptyRows,
+             .gradient = FillEmptyRowsGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseFillEmptyRowsGrad,
          Primitive{
@@ -252,10 +278,12 @@ GVAR_DEF(PrimitivePtr, kPrimSparseFillEmptyRowsGrad,
              .inputs = {{"reverse_index_map", kInt64Type, Rank(1)},
                         {"grad_values", kGradient, Rank(1)}},
              .outputs = {{"y_values", kGradient}, {"y_default_value", kGradient}},
-             .infer = [](InferContext& context) {
-               context.AddOutput(0, context.input(0).shape);
-               context.AddOutput(1, Shape());
-             }});
+             .infer =
+                 [](InferContext& context) {
+                   context.AddOutput(0, context.input(0).shape);
+                   context.AddOutput(1, Shape());
+                 },
+             .gradient = FillEmptyRowsGradGradient});
 
 namespace ops {
 

@@ -1,4 +1,5 @@
 #include "coo/operand.h"
+#include "gradient/rule.h"
 
 // The COO operators over the union of two tensors' positions.
 
@@ -40,17 +41,40 @@ void InferAddGrad(InferContext& context) {
   context.AddOutput(1, Shape{x2.dim(0)});
 }
 
+void SparseAddGradient(GradientContext& context) {
+  const auto [for_x1, for_x2] =
+      ops::SparseAddGrad(context.grad(1), context.input(0), context.input(3), context.output(0));
+  context.Add(context.input(1), for_x1);
+  context.Add(context.input(4), for_x2);
+  context.Add(context.input(6), ZerosLike(context.input(6)));
+}
+
+void ExtremumGradient(GradientContext& context) {
+  const auto [x1_indices, x1, x1_shape, x2_indices, x2] = context.inputs<5>();
+  const auto [g1, g2] =
+      ops::SparseAddGrad(Unnarrowed(context.grad(1)), x1_indices, x2_indices, context.output(0));
+  // The same operator reads any tensor at another's positions, with zeros for those that it lacks.
+  const Value x2_at_x1 = ops::SparseAddGrad(Unnarrowed(x2), x1_indices, x2_indices, x2_indices).x1;
+  const Value x1_at_x2 = ops::SparseAddGrad(Unnarrowed(x1), x1_indices, x2_indices, x1_indices).x2;
+  const auto& x1_wins =
+      context.node().primitive == kPrimSparseSparseMaximum ? ops::GreaterEqual : ops::LessEqual;
+  context.Add(x1, Where(x1_wins(Unnarrowed(x1), x2_at_x1), g1));
+  context.Add(x2, Unless(x1_wins(x1_at_x2, Unnarrowed(x2)), g2));
+}
+
 Primitive Extremum(std::string name, std::string_view word) {
   constexpr TypeRule kData{dtypes::kReal, "T"};
   return {.name = std::move(name),
           .summary = fmt::format("The {} of two canonical COO tensors, entry by entry.", word),
           .details =
               "The result has each position of either operand, in order, zeros included. A "
-              "missing entry counts as 0, and a NaN in either gives NaN.",
+              "missing entry counts as 0, and a NaN in either gives NaN. In a tie x1 gets the "
+              "gradient, so it is lost if x1 has no entry there.",
           .differences = kUncheckedOrder,
           .inputs = Join(CooInputs("x1", kData), CooInputs("x2", kData)),
           .outputs = {{"y_indices", kInt64Type}, {"y_values", kData}},
-          .infer = [](InferContext& context) { InferUnion(context); }};
+          .infer = [](InferContext& context) { InferUnion(context); },
+          .gradient = ExtremumGradient};
 }
 
 std::vector<Argument> Operands(const CooValue& x1, const CooValue& x2) {
@@ -74,7 +98,8 @@ GVAR_DEF(
         .inputs = Join(Join(CooInputs("x1", kAddend), CooInputs("x2", kAddend)),
                        {{"thresh", {dtypes::kSigned | kFloat32Or64}, Rank(0)}}),
         .outputs = {{"sum_indices", kInt64Type}, {"sum_values", kAddend}, ShapeOutput("sum_shape")},
-        .infer = InferAdd});
+        .infer = InferAdd,
+        .gradient = SparseAddGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseAddGrad,
          Primitive{.name = "SparseAddGrad",
@@ -87,7 +112,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseAddGrad,
                               {"x2_indices", kInt64Type, Rank(2)},
                               {"sum_indices", kInt64Type, Rank(2)}},
                    .outputs = {{"x1_val_grad", kAddend}, {"x2_val_grad", kAddend}},
-                   .infer = InferAddGrad});
+                   .infer = InferAddGrad,
+                   .gradient = MovedGradient});
 
 namespace ops {
 

@@ -1,3 +1,4 @@
+#include "csr/arithmetic_gradients.h"
 #include "csr/operand.h"
 
 // The operators on batches of CSR matrices that compute with their values.
@@ -76,11 +77,13 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixMul,
                             {{"b_dense", kFactor, {.max = 3}}}),
              .outputs = BatchOutputs(
                  {"c_shape", "c_batch_pointers", "c_indptr", "c_indices", "c_values"}, kFactor),
-             .infer = [](InferContext& context) {
-               const BatchDims a = InferBatch(context);
-               ExpectBroadcastsTo(context.input(5), a.shape(), "a_shape");
-               AddBatch(context, a);
-             }});
+             .infer =
+                 [](InferContext& context) {
+                   const BatchDims a = InferBatch(context);
+                   ExpectBroadcastsTo(context.input(5), a.shape(), "a_shape");
+                   AddBatch(context, a);
+                 },
+             .gradient = MatrixMulGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixAdd,
          Primitive{
@@ -95,7 +98,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixAdd,
                             {{"alpha", kMatrixAddend, {.max = 1}},
                              {"beta", kMatrixAddend, {.max = 1}}}),
              .outputs = BatchOutputs(Prefixed("y"), kMatrixAddend),
-             .infer = InferMatrixAdd});
+             .infer = InferMatrixAdd,
+             .gradient = MatrixAddGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixSoftmax,
          Primitive{
@@ -107,7 +111,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixSoftmax,
                             "and overwrites its input.",
              .inputs = BatchInputs(Prefixed("x"), kMatrixLogits, kFirstIndices),
              .outputs = BatchOutputs(Prefixed("y"), kMatrixLogits),
-             .infer = [](InferContext& context) { AddBatch(context, InferBatch(context)); }});
+             .infer = [](InferContext& context) { AddBatch(context, InferBatch(context)); },
+             .gradient = MatrixSoftmaxGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixMatMul,
          Primitive{
@@ -121,7 +126,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixMatMul,
              .outputs = {{"y_dense", kFieldData}},
              .attrs = {Flag("transpose_x1"), Flag("transpose_x2"), Flag("adjoint_x1"),
                        Flag("adjoint_x2"), Flag("transpose_output"), Flag("conjugate_output")},
-             .infer = InferMatMul});
+             .infer = InferMatMul,
+             .gradient = MatrixMatMulGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixSparseMatMul,
          Primitive{
@@ -137,7 +143,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixSparseMatMul,
              .outputs = BatchOutputs(Prefixed("y"), kFieldData),
              .attrs = {Flag("transpose_a"), Flag("transpose_b"), Flag("adjoint_a"),
                        Flag("adjoint_b")},
-             .infer = InferSparseMatMul});
+             .infer = InferSparseMatMul,
+             .gradient = MatrixSparseMatMulGradient});
 
 namespace ops {
 

@@ -1,5 +1,7 @@
 #include "csr/operand.h"
 
+#include "gradient/rule.h"
+
 namespace sporadic {
 
 BatchNames Prefixed(const std::string& prefix) {
@@ -76,7 +78,19 @@ void AddBatch(InferContext& context, const BatchDims& dims, size_t shape_source)
 }
 
 std::vector<Argument> BatchArguments(const CsrValue& x) {
-  return {x.dense_shape, x.batch_pointers, x.indptr, x.indices, x.values};
+  Value batch_pointers = x.batch_pointers;
+  if (!batch_pointers.defined() && x.indices.defined())
+    batch_pointers = VectorOf({Int64(x.indices, 0), DimOf(x.indices, 0)});
+  return {x.dense_shape, batch_pointers, x.indptr, x.indices, x.values};
+}
+
+CsrValue BatchAt(const CNode& node, size_t first) {
+  const auto part = [&](size_t index) { return node.inputs[first + index][0]; };
+  return {.indptr = part(2),
+          .indices = part(3),
+          .values = part(4),
+          .dense_shape = part(0),
+          .batch_pointers = part(1)};
 }
 
 CsrValue AsCsr(const CNode& node) {

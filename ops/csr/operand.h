@@ -47,6 +47,8 @@ BatchDims InferBatch(const InferContext& context, size_t first = 0);
 void AddBatch(InferContext& context, const BatchDims& dims, size_t shape_source = 0);
 
 std::vector<Argument> BatchArguments(const CsrValue& x);
+/// The five inputs from `first` on.
+CsrValue BatchAt(const CNode& node, size_t first);
 CsrValue AsCsr(const CNode& node);
 
 }  // namespace sporadic

@@ -1,6 +1,7 @@
 #include <sporadic/ops/csr.h>
 
-#include "definition.h"
+#include "dense/operand.h"
+#include "gradient/entries.h"
 
 // The operators on one CSR matrix, whose entries may be dense blocks.
 
@@ -16,19 +17,12 @@ std::vector<InputDef> MatrixInputs(TypeRule data, RankRange values_rank = {.min 
           ShapeInput("dense_shape", kIndexType)};
 }
 
-/// `first`, followed by the dims of `shape` from `axis` on.
-Shape WithTrailing(Shape first, const Shape& shape, int64_t axis) {
-  if (!shape.has_rank()) return shape;
-  for (; axis < shape.rank(); ++axis) first.push_back(shape[axis]);
-  return first;
-}
-
 struct MatrixDims {
   int64_t rows;
   int64_t entries;
   Shape shape;  ///< (rows, columns, block...)
 
-  Shape values_shape() const { return WithTrailing({entries}, shape, 2); }
+  Shape values_shape() const { return WithTrailingDims({entries}, shape, 2); }
 };
 
 MatrixDims InferMatrix(const InferContext& context) {
@@ -45,7 +39,7 @@ MatrixDims InferMatrix(const InferContext& context) {
     MergeDims(length, "the length of dense_shape", values.shape.rank() + 1,
               values.shape.rank() == 1 ? "the rank of a matrix" : "the rank of values plus one");
   }
-  shape = MergeShapes(shape, "dense_shape", WithTrailing({rows, kUnknown}, values.shape, 1),
+  shape = MergeShapes(shape, "dense_shape", WithTrailingDims({rows, kUnknown}, values.shape, 1),
                       "the rows, the columns and the trailing dims of values");
   if (shape.has_rank()) shape[0] = rows;
   return {rows, entries, shape};
@@ -68,7 +62,7 @@ void InferReduceSum(InferContext& context) {
       Fail("axis = {}; expected 1 or {}, the columns", axis.integer(0), 1 - matrix.shape.rank());
     }
   }
-  context.AddOutput(0, WithTrailing({matrix.rows, 1}, matrix.shape, 2));
+  context.AddOutput(0, WithTrailingDims({matrix.rows, 1}, matrix.shape, 2));
 }
 
 void InferGather(InferContext& context) {
@@ -79,13 +73,26 @@ void InferGather(InferContext& context) {
   const Shape leading{
       MergeDims(RowsOf(indptr), "the length of indptr less one", dense.dim(0), "the rows of dense"),
       dense.dim(1)};
-  Shape shape = WithTrailing(leading, dense.shape, 2);
+  Shape shape = WithTrailingDims(leading, dense.shape, 2);
   if (stated.rank() == 2) {
     MergeShapes(stated, "dense_shape", leading, "the first two dims of dense");
   } else {
     shape = MergeShapes(stated, "dense_shape", shape, "the shape of dense");
   }
-  context.AddOutput(0, WithTrailing({indices.dim(0)}, shape, 2));
+  context.AddOutput(0, WithTrailingDims({indices.dim(0)}, shape, 2));
+}
+
+void CsrProductGradient(GradientContext& context) {
+  const auto [indptr, indices, values, dense_shape, dense] = context.inputs<5>();
+  const Value g = context.grad();
+  context.Add(values, Call(kPrimSDDMM, {indptr, indices, g, dense}, {}));
+  AddTableTerm(context, CsrPlaces(indptr, indices), values, dense, g);
+}
+
+void CsrReduceSumGradient(GradientContext& context) {
+  const auto [indptr, indices, values] = context.inputs<3>();
+  const Value rows = CsrPlaces(indptr, indices).rows;
+  context.Add(values, ops::Gather(ops::Squeeze(context.grad(), {{1}}), rows));
 }
 
 Primitive Product(std::string name, std::string summary, std::string dense_name,
@@ -97,7 +104,8 @@ Primitive Product(std::string name, std::string summary, std::string dense_name,
           .differences = kFloat32Only,
           .inputs = Join(MatrixInputs(kData, Rank(1)), {{std::move(dense_name), kData, Rank(2)}}),
           .outputs = {{"output", kData}},
-          .infer = infer};
+          .infer = infer,
+          .gradient = CsrProductGradient};
 }
 
 Primitive Elementwise(std::string name, std::string_view verb, std::string_view more_details = "") {
@@ -110,11 +118,16 @@ Primitive Elementwise(std::string name, std::string_view verb, std::string_view 
       .differences = "MindSpore has it in float32 alone, and broadcasts no trailing dims.",
       .inputs = Join(MatrixInputs(kNumericData), {{"dense_tensor", kNumericData}}),
       .outputs = {{"output", kNumericData}},
-      .infer = [](InferContext& context) {
-        const MatrixDims matrix = InferMatrix(context);
-        ExpectBroadcastsTo(context.input(4), matrix.shape, "dense_shape");
-        context.AddOutput(0, matrix.values_shape());
-      }};
+      .infer =
+          [](InferContext& context) {
+            const MatrixDims matrix = InferMatrix(context);
+            ExpectBroadcastsTo(context.input(4), matrix.shape, "dense_shape");
+            context.AddOutput(0, matrix.values_shape());
+          },
+      .gradient =
+          [](GradientContext& context) {
+            AddScalingTerms(context, {.multiply = &kPrimCSRMul, .values = 2, .dense = 4});
+          }};
 }
 
 Value CallOn(PrimitivePtr primitive, const CsrValue& matrix, Value other, NodeOptions options) {
@@ -140,7 +153,8 @@ GVAR_DEF(PrimitivePtr, kPrimCSRReduceSum,
              .differences = kFloat32Only,
              .inputs = Join(MatrixInputs(kNumericData), {ShapeInput("axis", kIndexType, Rank(0))}),
              .outputs = {{"output", kNumericData}},
-             .infer = InferReduceSum});
+             .infer = InferReduceSum,
+             .gradient = CsrReduceSumGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimCSRMul, Elementwise("CSRMul", "times"));
 GVAR_DEF(PrimitivePtr, kPrimCSRDiv,
@@ -158,7 +172,8 @@ GVAR_DEF(PrimitivePtr, kPrimCSRGather,
                               {"dense", {dtypes::kNumeric | DType::kBool, "T"}, {.min = 2}},
                               ShapeInput("dense_shape", kIndexType)},
                    .outputs = {{"output", {dtypes::kNumeric | DType::kBool, "T"}}},
-                   .infer = InferGather});
+                   .infer = InferGather,
+                   .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimCSR2COO,
          Primitive{.name = "CSR2COO",

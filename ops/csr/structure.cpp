@@ -1,5 +1,6 @@
 #include "coo/operand.h"
 #include "csr/operand.h"
+#include "gradient/rule.h"
 
 // The operators on batches of CSR matrices that convert, move or look at their positions.
 
@@ -35,6 +36,12 @@ void InferOrdering(InferContext& context) {
                                           : Shape{x.batch, size});
 }
 
+void BatchToDenseGradient(GradientContext& context) {
+  const CsrValue x = BatchAt(context.node(), 0);
+  context.Add(x.values,
+              ops::GatherNd(context.grad(), ops::CSRSparseMatrixToSparseTensor(x).indices));
+}
+
 }  // namespace
 
 GVAR_DEF(PrimitivePtr, kPrimDenseToCSRSparseMatrix,
@@ -48,7 +55,8 @@ GVAR_DEF(PrimitivePtr, kPrimDenseToCSRSparseMatrix,
              .outputs = BatchOutputs(Prefixed("y"), kGathered,
                                      {kSharedIndexType, kSharedIndexType, kSharedIndexType,
                                       kSharedIndexType}),
-             .infer = InferFromDense});
+             .infer = InferFromDense,
+             .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseTensorToCSRSparseMatrix,
          Primitive{.name = "SparseTensorToCSRSparseMatrix",
@@ -63,10 +71,12 @@ GVAR_DEF(PrimitivePtr, kPrimSparseTensorToCSRSparseMatrix,
                    .outputs = BatchOutputs(Prefixed("y"), kFieldData,
                                            {kShapeType, kSharedIndexType, kSharedIndexType,
                                             kSharedIndexType}),
-                   .infer = [](InferContext& context) {
-                     const CooDims x = InferCoo(context);
-                     AddBatch(context, BatchDims::Of(x.shape, "x_dense_shape", x.entries), 2);
-                   }});
+                   .infer =
+                       [](InferContext& context) {
+                         const CooDims x = InferCoo(context);
+                         AddBatch(context, BatchDims::Of(x.shape, "x_dense_shape", x.entries), 2);
+                       },
+                   .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimCSRSparseMatrixToSparseTensor,
          Primitive{.name = "CSRSparseMatrixToSparseTensor",
@@ -77,18 +87,22 @@ GVAR_DEF(PrimitivePtr, kPrimCSRSparseMatrixToSparseTensor,
                    .outputs = {{"indices", kColumnType},
                                {"values", kExported},
                                ShapeOutput("dense_shape", kShapeType)},
-                   .infer = InferToSparseTensor});
+                   .infer = InferToSparseTensor,
+                   .gradient = [](GradientContext& context) {
+                     context.Add(context.input(4), context.grad(1));
+                   }});
 
 GVAR_DEF(PrimitivePtr, kPrimCSRSparseMatrixToDense,
-         Primitive{.name = "CSRSparseMatrixToDense",
-                   .summary = "A CSR matrix, or a batch of them, as a dense tensor.",
-                   .details = "Duplicates add up, as in SciPy and in the products.",
-                   .differences = "On the CPU, MindSpore and TensorFlow keep the last duplicate.",
-                   .inputs = BatchInputs(Prefixed("x"), kExported),
-                   .outputs = {{"y", kExported}},
-                   .infer = [](InferContext& context) {
-                     context.AddOutput(0, InferBatch(context).shape());
-                   }});
+         Primitive{
+             .name = "CSRSparseMatrixToDense",
+             .summary = "A CSR matrix, or a batch of them, as a dense tensor.",
+             .details = "Duplicates add up, as in SciPy and in the products.",
+             .differences = "On the CPU, MindSpore and TensorFlow keep the last duplicate.",
+             .inputs = BatchInputs(Prefixed("x"), kExported),
+             .outputs = {{"y", kExported}},
+             .infer =
+                 [](InferContext& context) { context.AddOutput(0, InferBatch(context).shape()); },
+             .gradient = BatchToDenseGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixNNZ,
          Primitive{.name = "SparseMatrixNNZ",
@@ -103,16 +117,17 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixNNZ,
                    }});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixTranspose,
-         Primitive{.name = "SparseMatrixTranspose",
-                   .summary = "The transpose of each CSR matrix of a batch.",
-                   .details = "Columns ascend in each row of the result. Duplicates stay apart, in "
-                              "input order. `conjugate` also conjugates complex values.",
-                   .inputs = BatchInputs(Prefixed("x"), kTransposed, kFirstIndices),
-                   .outputs = BatchOutputs(Prefixed("y"), kTransposed),
-                   .attrs = {Flag("conjugate")},
-                   .infer = [](InferContext& context) {
-                     AddBatch(context, InferBatch(context).Transposed());
-                   }});
+         Primitive{
+             .name = "SparseMatrixTranspose",
+             .summary = "The transpose of each CSR matrix of a batch.",
+             .details = "Columns ascend in each row of the result. Duplicates stay apart, in "
+                        "input order. `conjugate` also conjugates complex values.",
+             .inputs = BatchInputs(Prefixed("x"), kTransposed, kFirstIndices),
+             .outputs = BatchOutputs(Prefixed("y"), kTransposed),
+             .attrs = {Flag("conjugate")},
+             .infer =
+                 [](InferContext& context) { AddBatch(context, InferBatch(context).Transposed()); },
+             .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixOrderingAMD,
          Primitive{

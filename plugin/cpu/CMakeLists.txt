@@ -1,18 +1,28 @@
+set(simd_sources simd/descent.cpp simd/dots.cpp simd/functions.cpp simd/row_sums.cpp
+                 simd/slices.cpp simd/softmax.cpp simd/uniforms.cpp)
 sporadic_add_room(cpu
-  SOURCES device.cpp ragged.cpp segment.cpp shard.cpp text.cpp
+  SOURCES device.cpp embedding.cpp lookup.cpp ragged.cpp segment.cpp shard.cpp
           coo/count.cpp coo/cross.cpp coo/dense.cpp coo/empty_rows.cpp coo/rows.cpp
           coo/structure.cpp coo/union.cpp
           csr/arithmetic.cpp csr/plain.cpp csr/sparse_product.cpp csr/structure.cpp
-          set/list_diff.cpp set/operations.cpp
-          algorithms/arithmetic.cpp algorithms/coordinates.cpp algorithms/csr_batch.cpp
-          algorithms/elements.cpp algorithms/indices.cpp algorithms/merge.cpp
+          dense/array.cpp dense/elementwise.cpp dense/matmul.cpp dense/reduce.cpp
+          fused/attention.cpp fused/lookup.cpp
+          set/list_diff.cpp set/operations.cpp text/sampling.cpp text/strings.cpp
+          algorithms/arithmetic.cpp algorithms/bags.cpp algorithms/chain.cpp
+          algorithms/coordinates.cpp algorithms/csr_batch.cpp algorithms/csr_transpose.cpp
+          algorithms/elements.cpp algorithms/folds.cpp algorithms/indices.cpp algorithms/merge.cpp
           algorithms/radix_sort.cpp algorithms/row_gather.cpp algorithms/scan.cpp
-          simd/row_sums.cpp
-  USES sporadic_core sporadic_ops sporadic_runtime
-       Boost::headers hwy::hwy imported::amd imported::farmhash imported::random123)
+          algorithms/sliced_matrix.cpp algorithms/softmax.cpp algorithms/sparse_factor.cpp
+          algorithms/working.cpp ${simd_sources}
+          train/losses.cpp train/random.cpp train/updates.cpp
+  USES sporadic_core sporadic_ops sporadic_runtime Boost::headers hwy::hwy
+       imported::amd imported::blis imported::farmhash imported::random123)
 
-# Highway includes this file again for each instruction set.
-set_source_files_properties(simd/row_sums.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes its files again for each instruction set, and BLIS defines many macros.
+set_source_files_properties(${simd_sources} dense/matmul.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Neither changes a result. They let loops with a square root or a choice vectorise.
+set_source_files_properties(simd/descent.cpp simd/functions.cpp algorithms/folds.cpp
+  PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 # Sums live in arrays of vectors, which SVE and RVV do not have. Below AVX2 there is no FMA, and
 # Highway 1.0 widens a float16 infinity to 65536; such machines run the portable code.

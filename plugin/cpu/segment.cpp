@@ -1,12 +1,50 @@
+#include <sporadic/internal/message.h>
 #include <sporadic/internal/registry.h>
 #include <sporadic/ops/segment.h>
 
 #include "algorithms/chunks.h"
+#include "algorithms/folds.h"
 #include "algorithms/radix_sort.h"
 #include "algorithms/row_gather.h"
 
 namespace sporadic::cpu {
 namespace {
+
+/// The output, after checking the sorted ids that name its rows.
+Tensor& AllocateSegments(KernelContext& context, const Indices& ids) {
+  Shape shape = context.output_shape(0);
+  if (shape[0] == kUnknown) {
+    CheckSortedInRange(context, ids, {INT64_MAX, "the segments that int64 can count"});
+    shape[0] = ids[ids.size() - 1] + 1;
+  } else {
+    CheckSortedInRange(context, ids, {shape[0], "the value of num_segments"});
+  }
+  return context.AllocateOutput(0, shape);
+}
+
+void SumSortedSegments(KernelContext& context) {
+  const Indices ids = IndexInput(context, 1);
+  Tensor& y = AllocateSegments(context, ids);
+  if (y.size() == 0) return;
+  FoldGroups(context, Function::kAdd, {PointersOfSorted(context, ids, y.dim(0)), {}},
+             context.input(0), y);
+}
+
+template <Function kFunction>
+void FoldUnsortedSegments(KernelContext& context) {
+  const Indices ids = IndexInput(context, 1);
+  const int64_t segments = context.output_shape(0)[0];
+  if (const auto at =
+          FindFirst(context, 0, ids.size(), [=](int64_t k) { return ids[k] >= segments; })) {
+    Fail("element {} of segment_ids is {}, and not below num_segments = {}", *at, ids[*at],
+         segments);
+  }
+  Tensor& y = context.AllocateOutput(0);
+  if (y.size() == 0) return;
+  const auto keys = Tabulate<int64_t>(context, ids.size(),
+                                      [=](int64_t k) { return ids[k] < 0 ? segments : ids[k]; });
+  FoldGroups(context, kFunction, GroupKept(context, keys, segments), context.input(0), y);
+}
 
 /// The plain forms, and those with `num_segments`.
 class SegmentReduce final : public KernelMod {
@@ -16,19 +54,11 @@ class SegmentReduce final : public KernelMod {
   void Launch(KernelContext& context) const override {
     const auto [x, indices, segment_ids] = context.inputs<3>();
     const Indices ids("segment_ids", segment_ids);
-    Shape shape = context.output_shape(0);
-    if (shape[0] == kUnknown) {
-      CheckSortedInRange(context, ids, {INT64_MAX, "the segments that int64 can count"});
-      shape[0] = ids[ids.size() - 1] + 1;
-    } else {
-      CheckSortedInRange(context, ids, {shape[0], "the value of num_segments"});
-    }
-    Tensor& y = context.AllocateOutput(0, shape);
-
+    Tensor& y = AllocateSegments(context, ids);
     RowGather gather{
         .sources = {"indices", indices}, .source_bound = "the rows of x", .divisor = divisor_};
     // Rows without elements may be far too many to point to.
-    if (y.size() > 0) gather.pointers = PointersOfSorted(context, ids, shape[0]);
+    if (y.size() > 0) gather.pointers = PointersOfSorted(context, ids, y.dim(0));
     GatherRows(context, gather, x, y);
   }
 
@@ -81,6 +111,11 @@ class SegmentReduceGrad final : public KernelMod {
 };
 
 const KernelRegistration kSegmentKernels[] = {
+    {kPrimSegmentSum, kCpu, MakeKernel(SumSortedSegments)},
+    {kPrimUnsortedSegmentSum, kCpu, MakeKernel(FoldUnsortedSegments<Function::kAdd>)},
+    {kPrimUnsortedSegmentProd, kCpu, MakeKernel(FoldUnsortedSegments<Function::kMul>)},
+    {kPrimUnsortedSegmentMax, kCpu, MakeKernel(FoldUnsortedSegments<Function::kMaximum>)},
+    {kPrimUnsortedSegmentMin, kCpu, MakeKernel(FoldUnsortedSegments<Function::kMinimum>)},
     {kPrimSparseSegmentSum, kCpu, MakeKernel<SegmentReduce>(Divisor::kOne)},
     {kPrimSparseSegmentMean, kCpu, MakeKernel<SegmentReduce>(Divisor::kCount)},
     {kPrimSparseSegmentSqrtN, kCpu, MakeKernel<SegmentReduce>(Divisor::kSqrtCount)},

@@ -108,6 +108,11 @@ class CutShards final : public KernelMod {
     const Shape& shape = context.output_shape(0);
     std::vector<char*> shards(context.node().outputs[0].size());
     if (shards.size() == 1 && shape == whole.shape()) return context.SetOutput(0, whole);
+    constexpr int64_t kWorthAsking = int64_t{1} << 32;
+    // Each shard may fit although all do not.
+    const Shape all{std::ssize(shards), Tensor::BufferSize(whole.dtype(), shape)};
+    if (const int64_t bytes = Tensor::BufferSize(DType::kUInt8, all); bytes > kWorthAsking)
+      context.ExpectRoom(bytes);
     for (size_t k = 0; k < shards.size(); ++k)
       shards[k] = MutableData<char>(context.AllocateOutput({0, k}));
     if (shape.size() == 0) return;

@@ -1,11 +1,24 @@
 # The same kernels make two devices: "gpu", by nvcc, and "gpu-emulated", by the host compiler.
-set(kernel_sources
-  ragged.cu segment.cu set.cu shard.cu text.cu
-  coo/dense.cu coo/features.cu coo/rows.cu coo/structure.cu coo/union.cu
-  csr/arithmetic.cu csr/plain.cu csr/structure.cu
-  algorithms/arithmetic.cu algorithms/coordinates.cu algorithms/csr_batch.cu algorithms/indices.cu
-  algorithms/loops.cu algorithms/row_gather.cu)
-list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(features embedding.cu lookup.cu ragged.cu segment.cu set.cu shard.cu text.cu)
+set(sparse coo/dense.cu coo/features.cu coo/rows.cu coo/structure.cu coo/union.cu
+           csr/arithmetic.cu csr/plain.cu csr/structure.cu)
+set(dense dense/array.cu dense/elementwise.cu dense/matmul.cu dense/reduce.cu)
+set(train train/losses.cu train/random.cu train/updates.cu)
+set(algorithms
+  algorithms/arithmetic.cu algorithms/coordinates.cu algorithms/csr_batch.cu algorithms/folds.cu
+  algorithms/indices.cu algorithms/loops.cu algorithms/row_gather.cu algorithms/working.cu)
+
+# CMake joins CUDA sources only from version 3.31 on.
+foreach(group features sparse dense train algorithms)
+  list(TRANSFORM ${group} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
+  if(SPORADIC_JOIN_SOURCES)
+    list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"  // NOLINT(bugprone-suspicious-include)")
+    list(JOIN sources "\n" includes)
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${group}.cu)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${includes}\n")
+  endif()
+  list(APPEND kernel_sources ${sources})
+endforeach()
 
 # Adds the plugin of a device, with the back end in the current folder.
 function(sporadic_add_gpu device)
@@ -14,7 +27,7 @@ function(sporadic_add_gpu device)
   target_link_libraries(${device} PRIVATE sporadic imported::random123)
   set_target_properties(${device} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sporadic
-    INSTALL_RPATH "$ORIGIN/..")
+    INSTALL_RPATH "$ORIGIN/.." UNITY_BUILD OFF)
   install(TARGETS ${device} DESTINATION ${CMAKE_INSTALL_LIBDIR}/sporadic)
 endfunction()
 

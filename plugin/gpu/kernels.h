@@ -3,19 +3,18 @@
 // What most kernels use.
 
 #include "algorithms/arithmetic.h"
+#include "algorithms/working.h"
 
 namespace sporadic::gpu {
 
-/// For every form of `primitive` without strings.
-inline KernelRegistration OnGpu(PrimitivePtr primitive, void (*launch)(KernelContext&)) {
-  return {primitive, backend::kName, MakeKernel(launch), {TypeRule{dtypes::kAll - DType::kString}}};
-}
-
-/// A kernel is a plain function, as nvcc restricts the lambdas of methods. Beside a launch, this
-/// look-up costs nothing.
-template <class T>
-const T& AttrOf(const KernelContext& context, const std::string& name) {
-  return std::get<T>(context.node().attrs.at(name));
+/// For every form of `primitive` without strings. A kernel is a plain function, as nvcc restricts
+/// the lambdas of methods.
+inline KernelRegistration OnGpu(PrimitivePtr primitive,
+                                std::function<void(KernelContext&)> launch) {
+  return {primitive,
+          backend::kName,
+          MakeKernel(std::move(launch)),
+          {TypeRule{dtypes::kAll - DType::kString}}};
 }
 
 }  // namespace sporadic::gpu

@@ -49,6 +49,9 @@ class Queue final : public Stream {
   std::vector<Check> checks_;  // Those that the host has not seen pass.
 };
 
+/// `text` as part of the message of a check, where a brace would start a number.
+std::string Verbatim(std::string_view text);
+
 const Memory& TheMemory();
 
 inline Queue& QueueOf(KernelContext& context) { return static_cast<Queue&>(context.stream()); }

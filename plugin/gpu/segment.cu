@@ -1,14 +1,13 @@
 #include <sporadic/ops/segment.h>
 
+#include "algorithms/folds.h"
 #include "kernels.h"
 
 namespace sporadic::gpu {
 namespace {
 
-template <Divisor kDivisor>
-void SegmentReduce(KernelContext& context) {
-  const Tensor& x = context.input(0);
-  const Indices ids = context.input(2);
+/// The output, after checking the sorted ids that name its rows.
+Tensor& AllocateSegments(KernelContext& context, Indices ids) {
   Shape shape = context.output_shape(0);
   if (shape[0] == kUnknown) {
     CheckSortedInRange(context, "segment_ids", ids,
@@ -17,10 +16,42 @@ void SegmentReduce(KernelContext& context) {
   } else {
     CheckSortedInRange(context, "segment_ids", ids, {shape[0], "the value of num_segments"});
   }
-  Tensor& y = context.AllocateOutput(0, shape);
+  return context.AllocateOutput(0, shape);
+}
+
+void SumSortedSegments(KernelContext& context) {
+  const Indices ids = context.input(1);
+  Tensor& y = AllocateSegments(context, ids);
+  if (y.size() > 0)
+    SumGroups(context, {PointersOfSorted(context, ids, y.dim(0)), Iota(context, ids.size())},
+              context.input(0), y);
+}
+
+template <Function kFunction>
+void FoldUnsortedSegments(KernelContext& context) {
+  const Indices ids = context.input(1);
+  const int64_t segments = context.output_shape(0)[0];
+  const Span<int64_t> keys = Scratch<int64_t>(context, ids.size());
+  const auto write_key = [=] __device__(int64_t k) {
+    keys[k] = ids[k] < 0 ? segments : ids[k];
+    return ids[k] >= segments;
+  };
+  Check(context, ids.size(), write_key,
+        "element {} of segment_ids is {}, and not below num_segments = {}",
+        [=] __device__(int64_t k, Numbers numbers) { numbers(k, ids[k], segments); });
+  Tensor& y = context.AllocateOutput(0);
+  if (y.size() > 0)
+    FoldGroups(context, kFunction, GroupKept(context, keys, segments), context.input(0), y);
+}
+
+template <Divisor kDivisor>
+void SegmentReduce(KernelContext& context) {
+  const Tensor& x = context.input(0);
+  const Indices ids = context.input(2);
+  Tensor& y = AllocateSegments(context, ids);
   RowGather gather{.sources = context.input(1), .divisor = kDivisor};
   // Rows without elements may be far too many to point to.
-  if (y.size() > 0) gather.pointers = PointersOfSorted(context, ids, shape[0]);
+  if (y.size() > 0) gather.pointers = PointersOfSorted(context, ids, y.dim(0));
   GatherRows(context, gather, x, y, {"indices", "the rows of x"});
 }
 
@@ -59,6 +90,11 @@ void SegmentReduceGrad(KernelContext& context) {
 }
 
 const KernelRegistration kSegmentKernels[] = {
+    OnGpu(kPrimSegmentSum, SumSortedSegments),
+    OnGpu(kPrimUnsortedSegmentSum, FoldUnsortedSegments<Function::kAdd>),
+    OnGpu(kPrimUnsortedSegmentProd, FoldUnsortedSegments<Function::kMul>),
+    OnGpu(kPrimUnsortedSegmentMax, FoldUnsortedSegments<Function::kMaximum>),
+    OnGpu(kPrimUnsortedSegmentMin, FoldUnsortedSegments<Function::kMinimum>),
     OnGpu(kPrimSparseSegmentSum, SegmentReduce<Divisor::kOne>),
     OnGpu(kPrimSparseSegmentMean, SegmentReduce<Divisor::kCount>),
     OnGpu(kPrimSparseSegmentSqrtN, SegmentReduce<Divisor::kSqrtCount>),

@@ -1,40 +1,9 @@
 #include <sporadic/internal/set_operation.h>
 
-#include <limits>
-
 #include "kernels.h"
 
 namespace sporadic::gpu {
 namespace {
-
-/// Unsigned keys, in the order of the integers. Equal floats get equal keys, and a NaN `nan_key`.
-template <class T>
-__device__ uint64_t KeyOf(T number, uint64_t nan_key) {
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<uint64_t>(number) - static_cast<uint64_t>(std::numeric_limits<T>::min());
-  } else {
-    const double wide = number;
-    return std::isnan(wide) ? nan_key : wide == 0 ? 0 : std::bit_cast<uint64_t>(wide);
-  }
-}
-
-template <class T>
-Ints KeysOfAll(KernelContext& context, Span<const T> numbers, uint64_t nan_key) {
-  return Tabulate(context, numbers.size(), [=] __device__(int64_t i) {
-    return static_cast<int64_t>(KeyOf(numbers[i], nan_key));
-  });
-}
-
-Ints Keys(KernelContext& context, const Tensor& numbers, uint64_t nan_key = 0) {
-  Ints keys;
-  DispatchNumber<dtypes::kReal>(
-      numbers.dtype(), [&]<class T>() { keys = KeysOfAll(context, In<T>(numbers), nan_key); });
-  return keys;
-}
-
-int KeyBits(DType dtype) {
-  return dtypes::kInteger.contains(dtype) ? 8 * static_cast<int>(SizeOf(dtype)) : 64;
-}
 
 /// The coordinates of each element of a dense tensor.
 Coordinates AllPositions(KernelContext& context, const Tensor& dense) {
@@ -116,12 +85,8 @@ void ListDiff(KernelContext& context) {
   const Ints wanted = Keys(context, x, UINT64_MAX);
   const Ints y_keys = Keys(context, context.input(1), UINT64_MAX - 1);
   const Ints present = SortPairs(context, y_keys, y_keys, KeyBits(x.dtype())).keys;
-  const Ints kept = Select(context, wanted.size(), [=] __device__(int64_t i) {
-    const int64_t j = PartitionPoint(0, present.size(), [&](int64_t k) {
-      return static_cast<uint64_t>(present[k]) < static_cast<uint64_t>(wanted[i]);
-    });
-    return j == present.size() || present[j] != wanted[i];
-  });
+  const Ints kept = Select(context, wanted.size(),
+                           [=] __device__(int64_t i) { return FindKey(present, wanted[i]) < 0; });
   TakeOutput(context, 0, x, kept);
   SetIndices(context, 1, {kept.size()}, [=] __device__(int64_t i) { return kept[i]; });
 }

@@ -1,27 +1,11 @@
+#include <sporadic/internal/log_uniform.h>
 #include <sporadic/ops/text.h>
 
-#include <Random123/philox.h>
-
+#include "algorithms/random.h"
 #include "kernels.h"
 
 namespace sporadic::gpu {
 namespace {
-
-/// The node's state.
-struct RandomStream {
-  uint64_t seed;
-  uint64_t seed2;
-  uint64_t block;
-
-  /// Counted from the stream's position.
-  __device__ uint32_t Word(int64_t i) const {
-    const auto low = [](uint64_t x) { return static_cast<uint32_t>(x); };
-    const uint64_t number = block + i / 4;
-    return r123::Philox4x32()({{low(number), low(number >> 32), low(seed2), low(seed2 >> 32)}},
-                              {{low(seed), low(seed >> 32)}})
-        .v[i % 4];
-  }
-};
 
 /// `count` numbers below `limit`. The few words that would bias them are passed over, so words are
 /// tried in rounds until enough have been accepted.
@@ -71,7 +55,46 @@ void SkipGrams(KernelContext& context) {
   if (start <= words.size()) stream.block += count / 4 + 1;
 }
 
-const KernelRegistration kTextKernel = OnGpu(kPrimSkipGramGenerateCandidates, SkipGrams);
+Ints DrawClasses(KernelContext& context, RandomStream stream, LogUniform law, int64_t count) {
+  return Tabulate(context, count, [=] __device__(int64_t i) {
+    return law.Draw(stream.Word(2 * i), stream.Word(2 * i + 1));
+  });
+}
+
+void SampleCandidates(KernelContext& context) {
+  const LogUniform law(context.node().attrs);
+  const Indices classes = context.input(0);
+  CheckInRange(context, "true_classes", classes, {law.range, "the value of range_max"});
+  const Span<int64_t> samples = Out<int64_t>(context.AllocateOutput(0));
+  const Span<float> true_counts = Out<float>(context.AllocateOutput(1));
+  const Span<float> sampled_counts = Out<float>(context.AllocateOutput(2));
+
+  auto& stream = *static_cast<RandomStream*>(context.MutableState());
+  Ints draws = DrawClasses(context, stream, law, law.samples);
+  Ints accepted = law.is_unique ? Ints() : Iota(context, law.samples);
+  // Ever more are drawn at once, until enough of them are the first of their class.
+  while (accepted.size() < law.samples) {
+    draws = DrawClasses(context, stream, law, 2 * draws.size());
+    const Sorted sorted =
+        SortPairs(context, draws, Iota(context, draws.size()), BitsBelow(law.range));
+    accepted = Select(context, draws.size(), [=] __device__(int64_t i) {
+      return sorted.values[FindKey(sorted.keys, draws[i])] == i;
+    });
+  }
+  ForEach(context, std::max(law.samples, classes.size()), [=] __device__(int64_t i) {
+    const int64_t tries = accepted[law.samples - 1] + 1;
+    if (i < classes.size()) true_counts[i] = law.ExpectedCount(classes[i], tries);
+    if (i >= law.samples) return;
+    samples[i] = draws[accepted[i]];
+    sampled_counts[i] = law.ExpectedCount(samples[i], tries);
+  });
+  stream.block += LogUniform::kBlocksPerSample * law.samples;
+}
+
+const KernelRegistration kTextKernels[] = {
+    OnGpu(kPrimSkipGramGenerateCandidates, SkipGrams),
+    OnGpu(kPrimLogUniformCandidateSampler, SampleCandidates),
+};
 
 }  // namespace
 }  // namespace sporadic::gpu

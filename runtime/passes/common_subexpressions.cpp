@@ -1,12 +1,12 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
+#include <sporadic/internal/rewriter.h>
 
 #include <iterator>
 #include <optional>
 #include <unordered_map>
 
 #include "passes/passes.h"
-#include "passes/rewriter.h"
 
 namespace sporadic {
 namespace {

@@ -1,12 +1,12 @@
 #include <sporadic/internal/parts.h>
 #include <sporadic/internal/registry.h>
+#include <sporadic/internal/rewriter.h>
 
 #include <algorithm>
 #include <iterator>
 #include <tuple>
 
 #include "passes/passes.h"
-#include "passes/rewriter.h"
 #include "scheduler.h"
 
 namespace sporadic {
@@ -52,7 +52,8 @@ std::vector<Value> FindFrontier(const FuncGraph& graph, const std::vector<bool>&
 
 /// Runs the fixed nodes as a graph of their own, so that buffers return at their last use.
 std::vector<Tensor> Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
-                             const std::vector<Value>& wanted, const ThreadPool& threads) {
+                             const std::vector<Value>& wanted, const ThreadPool& threads,
+                             int64_t memory_limit) {
   if (wanted.empty()) return {};
   Rewriter rewriter(graph);
   for (const auto& node : graph.nodes()) {
@@ -67,16 +68,16 @@ std::vector<Tensor> Evaluate(const FuncGraph& graph, const std::vector<bool>& fi
   for (size_t i = 0; i < wanted.size(); ++i) {
     rewriter.target().Output(std::to_string(i), rewriter(wanted[i]));
   }
-  const Plan plan = MakePlan(rewriter.target());
+  const Plan plan = MakePlan(rewriter.target(), memory_limit);
   return Scheduler(plan, threads, {}).Run({}, nullptr);
 }
 
 }  // namespace
 
-FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads) {
+FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads, int64_t memory_limit) {
   const std::vector<bool> fixed = FindFixedNodes(graph);
   const std::vector<Value> frontier = FindFrontier(graph, fixed);
-  const std::vector<Tensor> results = Evaluate(graph, fixed, frontier, threads);
+  const std::vector<Tensor> results = Evaluate(graph, fixed, frontier, threads, memory_limit);
 
   Rewriter rewriter(graph);
   size_t next = 0;

@@ -2,6 +2,7 @@
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
 #include <sporadic/internal/registry.h>
+#include <sporadic/internal/rewriter.h>
 
 #include <algorithm>
 #include <map>
@@ -9,7 +10,6 @@
 
 #include "copy.h"
 #include "passes/passes.h"
-#include "passes/rewriter.h"
 
 namespace sporadic {
 namespace {
@@ -27,14 +27,53 @@ std::string MemoryOf(const std::string& device) {
   return UsesHostMemory(FindDevice(device)) ? kCpu : device;
 }
 
+/// Finds the nodes that compute a few numbers from shapes, which the host has and will need again.
+class ShapeArithmetic {
+ public:
+  explicit ShapeArithmetic(const FuncGraph& graph) : members_(graph.nodes().size()) {}
+
+  /// Each node must be shown in graph order.
+  bool Includes(const CNode& node) {
+    bool reads_shape = false;
+    bool is_small = !node.primitive->stateful && node.device.empty();
+    for (const Argument& argument : node.inputs) {
+      for (const Value value : argument) {
+        reads_shape = reads_shape || IsShape(value);
+        is_small = is_small && (IsShape(value) || (value.node->as<ValueNode>() != nullptr &&
+                                                   IsSmall(value.abstract())));
+      }
+    }
+    for (const auto& output : node.outputs)
+      is_small = is_small && std::ranges::all_of(output, IsSmall);
+    return members_[node.id] = reads_shape && is_small && FindKernel(node, kCpu);
+  }
+
+ private:
+  static bool IsSmall(const Abstract& abstract) {
+    constexpr int64_t kMostElements = 64;
+    return abstract.shape.is_known() && abstract.shape.size() <= kMostElements;
+  }
+
+  bool IsShape(Value value) const {
+    if (const auto* call = value.node->as<CNode>())
+      return members_[call->id] || call->primitive->outputs[value.output].on_host;
+    const auto* input = value.node->as<Parameter>();
+    return input != nullptr && !input->is_variable() &&
+           StaysOnHost(input->spec.layout, value.output);
+  }
+
+  std::vector<bool> members_;
+};
+
 /// By node: the device that it runs on, or nothing for a node that is no call.
 std::vector<std::string> ChooseDevices(const FuncGraph& graph, const SessionOptions& options) {
   std::vector<std::string> devices(graph.nodes().size());
   std::map<const AnfNode*, const CNode*> first_users;  // Of each variable, as a resource.
+  ShapeArithmetic shapes(graph);
   for (const auto& node : graph.nodes()) {
     const auto* call = node->as<CNode>();
     if (call == nullptr) continue;
-    devices[node->id] = ChooseDevice(*call, options);
+    devices[node->id] = shapes.Includes(*call) ? kCpu : ChooseDevice(*call, options);
     for (size_t i = 0; i < call->inputs.size(); ++i) {
       if (!call->primitive->inputs[i].resource) continue;
       const CNode& first = *first_users.try_emplace(call->inputs[i][0].node, call).first->second;
@@ -117,6 +156,22 @@ class Mover {
   std::map<std::tuple<size_t, size_t, size_t, std::string, size_t>, Value> copies_;
 };
 
+/// In the place of `Rewriter::Finish`: an output's memory depends on its name and on the part.
+FuncGraph FinishWithCopies(const FuncGraph& graph, const SessionOptions& options,
+                           Rewriter& rewriter, Mover& mover) {
+  for (const std::string& name : options.device_outputs) graph.output(name);  // It must exist.
+  for (const auto& [name, value] : graph.outputs()) {
+    const bool stays = std::ranges::count(options.device_outputs, name) > 0;
+    std::vector<Value> parts = PartsOf(value);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const bool is_on_device = stays && !StaysOnHost(LayoutOf(value), i);
+      parts[i] = mover.Into(is_on_device ? MemoryOf(options.device) : kCpu, rewriter(parts[i]));
+    }
+    rewriter.target().Output(name, FromParts(LayoutOf(value), parts));
+  }
+  return std::move(rewriter.target());
+}
+
 }  // namespace
 
 FuncGraph Place(const FuncGraph& graph, const SessionOptions& options) {
@@ -139,17 +194,7 @@ FuncGraph Place(const FuncGraph& graph, const SessionOptions& options) {
                                                     {call->name, device}));
     if (call->primitive->stateful) mover.NoteUpdate();
   }
-  for (const std::string& name : options.device_outputs) graph.output(name);  // It must exist.
-  for (const auto& [name, value] : graph.outputs()) {
-    const bool stays = std::ranges::count(options.device_outputs, name) > 0;
-    std::vector<Value> parts = PartsOf(value);
-    for (size_t i = 0; i < parts.size(); ++i) {
-      const bool is_on_device = stays && !StaysOnHost(LayoutOf(value), i);
-      parts[i] = mover.Into(is_on_device ? MemoryOf(options.device) : kCpu, rewriter(parts[i]));
-    }
-    rewriter.target().Output(name, FromParts(LayoutOf(value), parts));
-  }
-  return std::move(rewriter.target());
+  return FinishWithCopies(graph, options, rewriter, mover);
 }
 
 }  // namespace sporadic

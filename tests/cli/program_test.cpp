@@ -123,6 +123,51 @@ TEST_F(Program, FindsADevicesPluginByItself) {
   EXPECT_THAT(err, HasSubstr("cannot load a plugin"));
 }
 
+TEST_F(Program, GradWritesAGraphThatRunsFromAnotherFolder) {
+  std::filesystem::create_directory(folder / "out");
+  WriteTensor(folder / "w.npy", Tensor::Of(std::vector<float>(200, 2), {2, 100}));
+  folder.Write("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 3\n2 2 4\n");
+  folder.Write("g.json", R"({"version": 1, "inputs": {"a": {"layout": "coo", "dtype": "float32"}},
+      "variables": {"w": {"file": "w.npy"}}, "outputs": {"y": "y", "best": "best"},
+      "nodes": [{"name": "y", "op": "SparseTensorDenseMatmul", "inputs": {"indices": "a.indices",
+                 "values": "a.values", "sparse_shape": "a.dense_shape", "dense": "w"}},
+                {"name": "best", "op": "Argmax", "inputs": {"x": "y"}}]})");
+  ASSERT_EQ(Call("grad --wrt a --wrt w g.json --of y -o out/grad.json"), 0) << err;
+  std::filesystem::rename(folder / "w.npy", folder / "away.npy");
+  ASSERT_EQ(Call("run out/grad.json --input a=a.mtx --json"), 0) << err;
+  const auto outputs = nlohmann::json::parse(out);
+  EXPECT_EQ(outputs["grad_a"]["data"], "[200, 200]"_json);
+  EXPECT_EQ(outputs["grad_w"]["shape"], "[2, 100]"_json);
+  EXPECT_EQ(outputs["grad_w"]["data"][99], 0);
+  EXPECT_EQ(outputs["grad_w"]["data"][100], 7);
+
+  EXPECT_EQ(Call("grad out/grad.json --of y --wrt w -o none.json"), 1);
+  EXPECT_THAT(err, HasSubstr(R"(already has an output "grad_w")"));
+  std::filesystem::rename(folder / "away.npy", folder / "w.npy");
+  EXPECT_EQ(Call("grad g.json --of best --wrt w -o none.json"), 1);
+  EXPECT_THAT(err, HasSubstr(R"("best" is int64)"));
+  EXPECT_EQ(Call("grad out/grad.json --of y -o none.json"), 2);
+  EXPECT_FALSE(exists(folder / "none.json"));
+}
+
+TEST_F(Program, HoldsFilesAndRunsToTheGivenLimits) {
+  EXPECT_EQ(Call("run " + example + " --memory-limit 1MB --node-limit 7 --nesting-limit 4"), 0)
+      << err;
+  EXPECT_EQ(Call("run " + example + " --memory-limit 100"), 1);
+  EXPECT_THAT(err, HasSubstr("borders.mtx"));
+  EXPECT_EQ(Call("check graph.json --node-limit 6"), 1);
+  EXPECT_EQ(Call("check graph.json --nesting-limit 3"), 1);
+  folder.Write("one.txt", "1\n");
+  folder.Write("far.txt", "1000000\n");
+  EXPECT_EQ(
+      Call("run graph.json --input adj=borders.mtx --input x=languages.mtx --memory-limit 1MB "
+           "--input members=one.txt --input groups=far.txt"),
+      1);
+  EXPECT_THAT(err, HasSubstr("20000020 bytes: the memory limit is 1000000"));
+  for (const std::string size : {"much", "-1", "99999999999TB"})
+    EXPECT_EQ(Call("check graph.json --memory-limit=" + size), 2) << size;
+}
+
 TEST_F(Program, OpsDerivesFromTheDeclarations) {
   ASSERT_EQ(Call("ops --json"), 0);
   EXPECT_EQ(nlohmann::json::parse(out).size(), AllPrimitives().size());

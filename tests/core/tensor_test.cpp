@@ -52,12 +52,14 @@ TEST(DType, AllSixteenHaveANameASizeAndAnElementType) {
   EXPECT_THAT(Refusal([] { ParseDType("Float32"); }), HasSubstr(R"(did you mean "float32"?)"));
 }
 
-TEST(Shape, HoldsAnyRank) {
+TEST(Shape, HoldsUpTo256Dims) {
   std::vector<int64_t> dims(20);
   std::iota(dims.begin(), dims.end(), 1);
   const Shape shape(dims);
   EXPECT_EQ(std::vector(shape.begin(), shape.end()), dims);
   EXPECT_EQ(shape.size(), 2432902008176640000);
+  EXPECT_EQ(Shape::Unknown(256).rank(), 256);
+  EXPECT_EQ(Refusal([] { Shape::Unknown(257); }), "a shape cannot have more than 256 dims");
 }
 
 TEST(Shape, AdmitsWhatAgreesWithItsKnownDims) {
@@ -76,6 +78,7 @@ TEST(Tensor, RefusesSizesThatCannotBe) {
   EXPECT_THAT(zeros({int64_t{1} << 62}), HasSubstr("more bytes than int64"));
   EXPECT_THAT(zeros({kHuge, 4}), HasSubstr("cannot allocate 35184372088832 bytes"));
   EXPECT_THAT(zeros({-2}), HasSubstr("negative"));
+  EXPECT_THAT(Refusal([] { Tensor::Uninitialized(DType::kString, {4}, -32); }), HasSubstr("-32"));
   EXPECT_EQ(Tensor::Zeros(DType::kFloat64, {kHuge, kHuge, 0}).size(), 0);
   EXPECT_THAT(Refusal([] { Tensor::Of<float>({1, 2, 3}, {2, 2}); }), HasSubstr("3 elements"));
 }

@@ -2,17 +2,14 @@ sporadic_add_tests(gpu SOURCES refusals_test.cpp session_test.cpp USES nlohmann_
 target_include_directories(gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/plugin/gpu)
 add_dependencies(gpu_tests gpu-emulated)
 
-# The operators' own tests again. Half of them run their threads in each order, and all cases in both.
+# The operators' own tests again, and the cases, in both orders of threads.
 add_dependencies(ops_tests gpu-emulated)
-set(orders ascending descending)
-foreach(shard RANGE 3)
-  math(EXPR parity "${shard} % 2")
-  list(GET orders ${parity} order)
-  add_test(NAME Emulated.Operators${shard} COMMAND ops_tests --gtest_brief=1)
-  set_tests_properties(Emulated.Operators${shard} PROPERTIES COST 100 ENVIRONMENT
-    "SPORADIC_TEST_DEVICE=gpu-emulated;SPORADIC_EMULATED_ORDER=${order};GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
-endforeach()
-foreach(order IN LISTS orders)
+foreach(order ascending descending)
+  foreach(shard RANGE 2)
+    add_test(NAME Emulated.Operators${shard}.${order} COMMAND ops_tests --gtest_brief=1)
+    set_tests_properties(Emulated.Operators${shard}.${order} PROPERTIES COST 100 ENVIRONMENT
+      "SPORADIC_TEST_DEVICE=gpu-emulated;SPORADIC_EMULATED_ORDER=${order};GTEST_TOTAL_SHARDS=3;GTEST_SHARD_INDEX=${shard}")
+  endforeach()
   add_test(NAME Emulated.Cases.${order}
            COMMAND sporadic_program conform ${PROJECT_SOURCE_DIR}/conformance/cases --device gpu-emulated)
   set_tests_properties(Emulated.Cases.${order} PROPERTIES ENVIRONMENT SPORADIC_EMULATED_ORDER=${order})

@@ -20,8 +20,13 @@ TEST_P(OnTheGpu, OnlyStringsAndTheOrderingHaveNoKernel) {
   const Json cases = Json::parse(ReadFile(file))["cases"];
   const std::vector<CaseResult> results = RunCases(file, {.device = TestedGpu()});
   ASSERT_EQ(results.size(), cases.size());
+  const auto is_text = [](const auto& def) {
+    return (def.type.allowed - DType::kString).size() == 0;
+  };
+  const bool is_on_text = std::ranges::any_of(GetParam()->inputs, is_text) ||
+                          std::ranges::any_of(GetParam()->outputs, is_text);
   for (size_t i = 0; i < results.size(); ++i) {
-    const bool may_lack = GetParam() == kPrimSparseMatrixOrderingAMD ||
+    const bool may_lack = GetParam() == kPrimSparseMatrixOrderingAMD || is_on_text ||
                           cases[i].dump().find(R"("string")") != std::string::npos;
     if (may_lack && results[i].verdict == CaseResult::Verdict::kSkipped) continue;
     EXPECT_EQ(results[i].verdict, CaseResult::Verdict::kPassed)

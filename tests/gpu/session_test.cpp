@@ -186,6 +186,27 @@ TEST_F(EmulatedTraffic, AChainCopiesOnlyItsEndsAndWaitsOnlyForItsResult) {
   EXPECT_EQ(traffic.waits, 2);  // For the output, and at the end of the run, when nothing is left.
 }
 
+TEST_F(EmulatedTraffic, ArithmeticOnShapesCostsNoCopyAndNoWait) {
+  const Value count = ops::ReduceProd(ops::TensorShape(hops), {.keep_dims = true});
+  graph.Output("y", ops::Exp(ops::Reshape(hops, count)));
+  const Traffic traffic = OfWarmRun({{"x", Column(1, 2)}});
+  EXPECT_EQ(traffic.copies, 3);
+  EXPECT_EQ(traffic.waits, 2);
+}
+
+TEST_F(EmulatedTraffic, UpdatingAVariableCostsNoWait) {
+  const Value total = graph.Variable("total", Column(0, 0));
+  for (int update = 0; update < 3; ++update)
+    ops::AssignVariableXlaConcatND(total, {ops::Add(total, hops)}, {{1, 1}});
+  EXPECT_EQ(OfWarmRun({{"x", Column(1, 2)}}).waits, 1);  // At the end of the run.
+}
+
+TEST_F(GpuSession, AnAssertionQuotesItsMessageAsItIs) {
+  graph.Output("y", ops::Assert(ops::Less(hops, x), x, "{} and {u} {{", {"check"}));
+  EXPECT_EQ(Refusal([&] { Session(graph, options).Run({{"x", Column(-1, 0)}}); }),
+            R"(node "check" (Assert): element 0 of condition is false: "{} and {u} {{")");
+}
+
 TEST_F(EmulatedTraffic, ASizeThatDependsOnTheDataCostsOneWait) {
   graph.Output("y", ops::SparseSegmentSum(hops, Ints({0}), graph.Input("ids", DType::kInt32, {1})));
   EXPECT_EQ(OfWarmRun({{"x", Column(1, 2)}, {"ids", Tensor::Of<int>({3})}}).waits, 2 + 1);

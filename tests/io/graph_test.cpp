@@ -69,6 +69,20 @@ TEST(GraphFile, EveryFeatureSurvivesWritingAndASecondWriteIsTheSame) {
   EXPECT_EQ(ReadFile(folder / "second.json"), ReadFile(folder / "first.json"));
 }
 
+// These files stand for what users have stored, and are never rewritten.
+TEST(GraphFile, Version1Opens) {
+  const Session session(ReadGraph(Fixture("graph_v1/graph.json")));
+  const TensorMap feeds{
+      {"a", CsrTensor{Int64s({0, 2}), Int64s({0, 1}), Floats({100, 1}), Int64s({1, 2})}},
+      {"words", Strings({"é4", "\xff"})}};
+  // Row i of the table starts as i, and a run takes half of each of two rows from the other.
+  const TensorMap outputs = session.Run(feeds);
+  EXPECT_TRUE(Same(outputs.at("y"), Floats({469}).Reshape({1, 1})));
+  EXPECT_TRUE(Same(outputs.at("grad_a"), Floats({4, 69})));
+  EXPECT_EQ(ToString(outputs.coo("s").values), "bfloat16[3] {1, -inf, 3}");
+  EXPECT_TRUE(Same(session.Run(feeds).at("grad_a"), Floats({-30.5, 67})));
+}
+
 TEST(GraphFile, LargeSparseValuesMoveWithTheirFolderAndKeepTheirOrder) {
   const CooTensor repeated =
       MakeCoo({1}, std::vector<int64_t>(100), Floats(std::vector<float>(100, 1)));
@@ -78,9 +92,30 @@ TEST(GraphFile, LargeSparseValuesMoveWithTheirFolderAndKeepTheirOrder) {
   fs::create_directory(folder / "old");
   WriteGraph(folder / "old/model.json", graph);
   fs::rename(folder / "old", folder / "new");
-  EXPECT_TRUE(fs::exists(folder / "new/model.0.npy"));
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "new"), {}), 3);
   const FuncGraph read = ReadGraph(folder / "new/model.json");
   EXPECT_TRUE(Same(read.Find("v")->as<Parameter>()->initial_value.value_or(Tensor()), repeated));
+}
+
+TEST(GraphFile, ASaveRemovesOnlyTheFilesThatTheReplacedGraphAloneUsed) {
+  const ScratchFolder folder;
+  const auto save = [&](const std::string& name, float number) {
+    FuncGraph graph;
+    graph.Constant("same", Floats(std::vector<float>(100, 1)));
+    graph.Output("y", graph.Constant("changing", Floats(std::vector<float>(100, number))));
+    WriteGraph(folder / name, graph);
+  };
+  const auto load = [&](const std::string& name) {
+    return Session(ReadGraph(folder / name)).Run()["y"];
+  };
+  folder.Write("model.7-0123456789abcdef.npy", "someone else's");
+  save("model.old.json", 1);
+  for (const float number : {1.0F, 2.0F, 2.0F, 3.0F}) {
+    save("model.json", number);
+    EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 7);
+    EXPECT_TRUE(Same(load("model.json"), Floats(std::vector<float>(100, number))));
+    EXPECT_TRUE(Same(load("model.old.json"), Floats(std::vector<float>(100, 1))));
+  }
 }
 
 void ExpectRefused(const std::vector<Refused>& cases, const std::string& before,
@@ -236,6 +271,7 @@ TEST(GraphFile, AFileConstantMustStayInTheFolder) {
   };
 
   EXPECT_TRUE(Same(read("sub/../sub/in.txt"), Strings({"in"})));
+  EXPECT_THAT(Refusal([&] { read(R"(a\nb.npy)"); }), HasSubstr(R"(a\nb.npy: cannot)"));
   const std::vector<std::string> escapes{
       "../graph2/out.txt", "sub/../../graph2/out.txt", "link.txt",
       "linked/out.txt",    "link.txt\\u0000.txt",      folder / "sub/in.txt"};

@@ -18,6 +18,13 @@ TEST(Mtx, SymmetricPatternsAreMirroredOnesWithOneDiagonal) {
                    MakeCoo({2, 2}, {0, 0, 0, 1, 1, 0}, Doubles({1, 1, 1}))));
 }
 
+TEST(Mtx, AnEntryMayBeInEitherTriangleButNotInBoth) {
+  EXPECT_TRUE(Same(Read("coordinate real symmetric\n3 3 3\n1 1 4\n1 2 5\n3 1 6\n"),
+                   MakeCoo({3, 3}, {0, 0, 0, 1, 0, 2, 1, 0, 2, 0}, Doubles({4, 5, 6, 5, 6}))));
+  EXPECT_THAT(Refusal([] { Read("coordinate real symmetric\n3 3 3\n1 3 5\n2 2 1\n3 1 5\n"); }),
+              HasSubstr("both (3, 1) and (1, 3) are listed"));
+}
+
 TEST(Mtx, SkewSymmetryFlipsTheSign) {
   EXPECT_TRUE(Same(Read("coordinate integer skew-symmetric\n2 2 1\n2 1 7\n"),
                    MakeCoo({2, 2}, {0, 1, 1, 0}, Int64s({-7, 7}))));

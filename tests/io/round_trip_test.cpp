@@ -96,8 +96,13 @@ TEST_P(RoundTrip, DenseTensorsKeepEveryBit) {
   const std::vector<Shape> any_rank{{}, {0}, {1}, {2}, {200}, {2, 0, 3}, {3, 2}, {2, 1, 3, 2, 2}};
   ExpectDenseKept("a.npy", any_rank);
   ExpectDenseKept("a.json", any_rank);
-  ExpectDenseKept("a.txt", {{}, {0}, {1}, {200}});
-  if (GetParam() != DType::kString) ExpectDenseKept("a.mtx", {{0}, {9}, {0, 3}, {3, 0}, {20, 7}});
+  ExpectDenseKept("a.txt", {{}, {0}, {1}});
+  if (GetParam() == DType::kString) {  // Bytes that are not text are refused.
+    const Tensor lines = Strings({"", " ", "nan", "\"\\", " \xc3\xa9\t", "\xf0\x9f\x98\x80", ""});
+    return ExpectKept("a.txt", lines, Layout::kDense, lines.shape());
+  }
+  ExpectDenseKept("a.txt", {{200}});
+  ExpectDenseKept("a.mtx", {{0}, {9}, {0, 3}, {3, 0}, {20, 7}});
 }
 
 TEST_P(RoundTrip, SparseMatricesKeepEveryBit) {

@@ -139,11 +139,24 @@ TEST(Txt, TrueAndFalseAreBoolsButNotNumbers) {
               HasSubstr("line 1: \"true\" is not a number"));
 }
 
+TEST(Txt, OtherEncodingsAreRefused) {
+  for (const std::string& other : {std::string("a\ncaf\xe9\n"), std::string("a\nb\0c\0", 6)}) {
+    EXPECT_THAT(Refusal([&] { ReadFrom("a.txt", other); }),
+                ::testing::ContainsRegex("line 2: .* is not UTF-8 text"));
+  }
+}
+
+TEST(Txt, ANumberTooSmallForADoubleIsZeroHoweverItIsWritten) {
+  EXPECT_TRUE(
+      Same(ReadFrom("a.txt", "1e-400\n0." + std::string(400, '0') + "1", {}), Floats({0, 0})));
+}
+
 TEST(Txt, RefusalsNameTheLineAndTheCause) {
   const std::vector<Refused> cases{
       {"1\n\n2,5\n", "a.txt: line 3: \"2,5\" is not a number"},
       {"1 2\n", "line 1: expected the end of the line, not \"2\""},
       {"1\n1e39\n", "line 2: 1e+39 does not fit float32"},
+      {"1" + std::string(400, '0') + "e-1", "line 1"},
       {"\xff\xfe\x31\0"s, "it is UTF-16 text; save it as UTF-8"},
   };
   for (const Refused& bad : cases) {

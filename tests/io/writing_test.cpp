@@ -68,7 +68,10 @@ TEST(Writing, WhatAFormatCannotHoldIsRefusedAndLeavesNothing) {
               HasSubstr("a.mtx: a Matrix Market file cannot hold the shape"));
   EXPECT_THAT(refusal("a.mtx", Strings({"a"})), HasSubstr("cannot hold strings"));
   EXPECT_THAT(refusal("a.txt", cube), HasSubstr("holds a vector, not the shape [1, 1, 1]"));
+  EXPECT_THAT(refusal("a.txt", MakeCoo({1'000'000, 1'000'000}, {}, Floats({}))),
+              HasSubstr("holds a vector"));
   EXPECT_THAT(refusal("a.txt", Strings({"a\nb"})), HasSubstr("would not read back as one line"));
+  EXPECT_THAT(refusal("a.txt", Strings({"caf\xe9"})), HasSubstr("as one line of text; use .json"));
   EXPECT_THAT(refusal("a.txt", Tensor()), HasSubstr("the tensor is undefined"));
   EXPECT_THAT(refusal("a.npy", Strings({"a\0"s})), HasSubstr("element 0 ends in a zero byte"));
   EXPECT_THAT(refusal("a.npz", Tensor::Scalar(1.0)), HasSubstr("cannot hold a scalar"));

@@ -1,36 +1,22 @@
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <numeric>
 #include <set>
 #include <typeinfo>
 
 #include "ops/fixture.h"
+#include "support/recorded.h"
 
 namespace sporadic::test {
 namespace {
-
-using Json = nlohmann::json;
-
-Attr ParseAttr(const Json& json, AttrType type) {
-  switch (type) {
-    case AttrType::kBool: return json.get<bool>();
-    case AttrType::kInt: return json.get<int64_t>();
-    case AttrType::kFloat: return json.get<double>();
-    case AttrType::kString: return json.get<std::string>();
-    case AttrType::kInts: return json.get<Ints>();
-    case AttrType::kFloats: return json.get<std::vector<double>>();
-    default: return json.get<std::vector<std::string>>();
-  }
-}
 
 bool ContainsAny(std::string_view name, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](auto word) { return name.find(word) != name.npos; });
 }
 
-bool HoldsPositions(const InputDef& def) {
-  return ContainsAny(def.name, {"indices", "indptr", "pointers", "splits", "segment_ids",
-                                "partition", "index_map"});
+bool RefusesNegatives(PrimitivePtr primitive, const InputDef& def) {
+  if (primitive->name.starts_with("UnsortedSegment")) return false;  // It drops them.
+  return ContainsAny(def.name, {"indices", "indptr", "pointers", "splits", "ids", "partition",
+                                "index_map", "array", "true_classes"});
 }
 
 std::set<int64_t> BadValues(const InputDef& def, const Tensor& tensor, int64_t i) {
@@ -57,31 +43,13 @@ class Recording {
     Tensor tensor;
   };
 
-  Recording(PrimitivePtr primitive, const Json& json) {
-    const ScratchFolder folder;
-    std::vector<Argument> arguments;
-    for (const InputDef& def : primitive->inputs) {
-      const Json& given = json["inputs"][def.name];
-      Argument& argument = arguments.emplace_back();
-      for (const Json& element : def.list ? given : Json::array({given})) {
-        const auto tensor = std::get<Tensor>(ReadTensor(folder.Write("x.json", element.dump())));
-        const std::string name = def.name + "_" + std::to_string(argument.size());
-        argument.push_back(def.resource ? graph_.Variable(name, tensor)
-                                        : graph_.Input(name, tensor.dtype()));
-        if (!def.resource) inputs.push_back({&def, name, tensor});
-      }
+  Recording(PrimitivePtr primitive, const RecordedCall& call)
+      : built_(primitive, call, [](size_t) { return Given::kInputOfAnyShape; }) {
+    for (const auto& [name, tensor] : built_.feeds) {
+      const auto def =
+          std::ranges::find(primitive->inputs, name.substr(0, name.rfind('_')), &InputDef::name);
+      inputs.push_back({&*def, name, std::get<Tensor>(tensor)});
     }
-    Attrs attrs;
-    for (const AttrDef& def : primitive->attrs) {
-      if (json.contains("attrs") && json["attrs"].contains(def.name))
-        attrs.emplace(def.name, ParseAttr(json["attrs"][def.name], def.type));
-    }
-    const CNode& node = graph_.Apply(primitive, arguments, attrs, {.name = "n"});
-    for (size_t i = 0; i < node.outputs.size(); ++i) {
-      for (const Value value : node.list(i))
-        graph_.Output("y" + std::to_string(graph_.outputs().size()), value);
-    }
-    session_ = Session(graph_, TestedOptions());
   }
 
   std::vector<Tensor> Run() const {
@@ -110,8 +78,8 @@ class Recording {
   std::vector<Input> inputs;
 
  private:
-  FuncGraph graph_;
-  Session session_{graph_};
+  CallGraph built_;
+  Session session_{built_.graph, TestedOptions()};
 };
 
 void SetInteger(Tensor& tensor, int64_t i, int64_t value) {
@@ -130,9 +98,10 @@ void CorruptEachInteger(PrimitivePtr primitive, Recording& recording) {
     const Tensor valid = tensor;
     for (int64_t i = valid.size() - 1; i >= 0; i -= 1 + valid.size() / kMostTried) {
       for (const int64_t value : BadValues(*def, valid, i)) {
+        if (primitive == kPrimRange && value == INT32_MIN) continue;  // It too takes gigabytes.
         SetInteger(tensor, i, value);
         const std::string outcome = recording.Outcome();
-        const bool may_be_valid = value >= 0 || !HoldsPositions(*def);
+        const bool may_be_valid = value >= 0 || !RefusesNegatives(primitive, *def);
         ASSERT_TRUE(outcome.starts_with(refusal) || (may_be_valid && outcome == "(accepted)"))
             << name << "[" << i << "] = " << value << ": " << outcome;
       }
@@ -146,19 +115,16 @@ INSTANTIATE_TEST_SUITE_P(Each, CorruptedCases, ::testing::ValuesIn(AllPrimitives
                          [](const auto& tried) { return tried.param->name; });
 
 TEST_P(CorruptedCases, RunOrAreRefusedAndLeaveTheSessionUsable) {
-  const Json file =
-      Json::parse(ReadFile(SourcePath("conformance/cases/" + GetParam()->name + ".json")));
-  int valid_cases = 0;
-  for (const Json& json : file["cases"]) {
-    if (json.contains("error") || valid_cases++ % 2 != 0) continue;
-    SCOPED_TRACE(json["name"].get<std::string>());
-    Recording recording(GetParam(), json);
+  const std::vector<RecordedCall> calls = ValidCalls(GetParam(), "conformance/cases");
+  for (size_t i = 0; i < calls.size(); i += 2) {
+    SCOPED_TRACE(calls[i].name);
+    Recording recording(GetParam(), calls[i]);
     const std::vector<Tensor> before = recording.Run();
     ASSERT_NO_FATAL_FAILURE(CorruptEachInteger(GetParam(), recording));
     const std::vector<Tensor> after = recording.Run();
     EXPECT_TRUE(GetParam()->stateful || std::ranges::equal(after, before, Identical));
   }
-  EXPECT_GT(valid_cases, 0);
+  EXPECT_FALSE(calls.empty());
 }
 
 /// A full matrix, but for the last entries of two rows, whose columns are one too far. That keeps
@@ -320,6 +286,26 @@ TEST_P(BadIndex, ThatBreaksARequiredOrderIsNamed) {
   expect("row_indices", [&] { return ops::COO2CSR(Feed(pointers), size(good.size())); });
   expect("rt_nested_splits[0]",
          [&] { return ops::RaggedTensorToSparse({{Feed(pointers)}, Zeros({rising.back()})}); });
+}
+
+using CallsThatCrashPeers = OperatorTest;
+
+TEST_F(CallsThatCrashPeers, AreRefusedByTheNameOfTheInput) {
+  const Tensor values = Tensor::Of<float>({1, 2});
+  const Tensor shape = MakeIndices({4, 4}, DType::kInt64);
+  const Tensor without_columns = Tensor::Zeros(DType::kInt64, {2, 0});
+  const CooTensor valid{Tensor::Zeros(DType::kInt64, {2, 2}), values, shape};
+  for (int way_of_feeding = 0; way_of_feeding < 20; ++way_of_feeding) {
+    EXPECT_THAT(RefusalOf([&] {
+                  const CooValue x{Feed(without_columns), Feed(values), Feed(shape)};
+                  return ops::SparseFillEmptyRows(x, Feed(Tensor::Scalar(0.0F))).filled;
+                }),
+                HasSubstr("indices"));
+    EXPECT_THAT(RefusalOf([&] {
+                  return ops::SparseSplit(Feed(valid), Feed(Tensor::Of<int64_t>({0, 1})), 2)[0];
+                }),
+                HasSubstr("split_dim"));
+  }
 }
 
 }  // namespace

@@ -186,6 +186,17 @@ TEST_F(CsrMatrix, CountsEveryStoredEntry) {
   });
 }
 
+TEST(OneCsrMatrix, NeedsNoBatchPointers) {
+  FuncGraph graph;
+  const CsrValue x{.indptr = graph.Constant("rows", Tensor::Of<int32_t>({0, 1, 3})),
+                   .indices = graph.Input("columns", DType::kInt32, {kUnknown}),
+                   .values = graph.Constant("values", Tensor::Of<float>({1, 2, 3})),
+                   .dense_shape = graph.Constant("shape", Tensor::Of<int64_t>({2, 2}))};
+  graph.Output("y", ops::CSRSparseMatrixToDense(x));
+  const TensorMap outputs = Session(graph).Run({{"columns", Tensor::Of<int32_t>({1, 0, 1})}});
+  EXPECT_THAT(outputs["y"], IsTensor(Tensor::Of<float>({0, 1, 2, 3}, {2, 2})));
+}
+
 TEST_F(CsrMatrix, TransposingTwiceSortsTheColumnsStably) {
   ForEachSparse({dtypes::kNumeric - DType::kBFloat16, Use::kCopies, Vast::kNone, kMatrices},
                 [&](const Sparse& x) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 
 namespace sporadic::test {
@@ -46,6 +45,11 @@ const std::vector<Round> kLargeRounds{{{700, 600}, kLarge},
                                       {{1000, kVast}, kLarge},
                                       {{kVast, 5, kVast}, kLarge}};
 
+const std::vector<Ints> kSmallShapes{{},     {0},     {1},       {67},      {3, 0},
+                                     {5, 1}, {3, 37}, {0, 2, 3}, {4, 3, 5}, {2, 3, 1, 2, 3}};
+const std::vector<Ints> kLargeShapes{
+    {(1 << 16) + 77}, {2, (1 << 15) + 1}, {23'001, 3}, {29, 35, 67}};
+
 bool Covers(const Sweep& sweep, const Ints& shape) {
   const auto first_vast = std::ranges::find(shape, kVast) - shape.begin();
   const int64_t rank = std::ssize(shape);
@@ -63,129 +67,7 @@ bool HaveEqualNumbers(const Tensor& got, const Tensor& want) {
                                      });
 }
 
-Ints Swapped(Ints at) {
-  std::swap(at[at.size() - 2], at.back());
-  return at;
-}
-
 }  // namespace
-
-Ints Join(Ints first, const Ints& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-int64_t Product(const Ints& shape) { return Shape(shape).size(); }
-
-int64_t OffsetOf(const Ints& at, const Ints& shape) {
-  int64_t offset = 0;
-  for (size_t d = 0; d < shape.size(); ++d)
-    offset = offset * shape[d] + (shape[d] == 1 ? 0 : at[at.size() - shape.size() + d]);
-  return offset;
-}
-
-Ints PositionOf(int64_t offset, const Ints& shape) {
-  Ints at(shape.size());
-  for (size_t d = shape.size(); d-- > 0; offset /= shape[d]) at[d] = offset % shape[d];
-  return at;
-}
-
-bool IsInside(const Ints& at, const Ints& shape) {
-  return std::ranges::equal(at, shape, [](int64_t i, int64_t dim) { return i >= 0 && i < dim; });
-}
-
-Dense Dense::Filled(const Ints& shape, Exact value) {
-  return {shape, std::vector(Product(shape), value)};
-}
-
-std::vector<Exact> Sparse::values() const {
-  std::vector<Exact> all(entries.size());
-  std::ranges::transform(entries, all.begin(), &Entry::value);
-  return all;
-}
-
-Sparse SortedBy(Sparse x, int64_t dims) {
-  const auto is_before = [dims](const Entry& a, const Entry& b) {
-    return std::lexicographical_compare(a.at.data(), a.at.data() + dims, b.at.data(),
-                                        b.at.data() + dims);
-  };
-  if (!std::ranges::is_sorted(x.entries, is_before)) std::ranges::stable_sort(x.entries, is_before);
-  return x;
-}
-
-Sparse Merged(const Sparse& x) {
-  Sparse sorted = Sorted(x);
-  Sparse merged{x.shape};
-  for (Entry& entry : sorted.entries) {
-    if (merged.size() > 0 && merged.entries.back().at == entry.at) {
-      merged.entries.back().value += entry.value;
-    } else {
-      merged.entries.push_back(std::move(entry));
-    }
-  }
-  return merged;
-}
-
-Sparse Distinct(const Sparse& x) {
-  Sparse y = Sorted(x);
-  y.entries.erase(std::ranges::unique(y.entries, {}, &Entry::at).begin(), y.entries.end());
-  return y;
-}
-
-Dense Densified(const Sparse& x) {
-  Dense dense = Dense::Filled(x.shape);
-  for (const auto& [at, value] : x.entries) dense[at] += value;
-  return dense;
-}
-
-Sparse InForm(Sparse x, ops::MatrixForm form) {
-  if (form == ops::MatrixForm::kPlain) return x;
-  x.shape = Swapped(x.shape);
-  for (auto& [at, value] : x.entries) {
-    at = Swapped(std::move(at));
-    if (form == ops::MatrixForm::kAdjoint) value = std::conj(value);
-  }
-  return x;
-}
-
-Dense InForm(const Dense& x, ops::MatrixForm form) {
-  if (form == ops::MatrixForm::kPlain) return x;
-  Dense y = Dense::Filled(Swapped(x.shape));
-  for (int64_t i = 0; i < std::ssize(x.values); ++i) {
-    y[Swapped(PositionOf(i, x.shape))] =
-        form == ops::MatrixForm::kAdjoint ? std::conj(x.values[i]) : x.values[i];
-  }
-  return y;
-}
-
-Dense Times(const Sparse& a, const Dense& b) {
-  const int64_t width = b.shape.back();
-  Ints shape = a.shape;
-  shape.back() = width;
-  Dense product = Dense::Filled(shape);
-  for (const auto& [at, value] : a.entries) {
-    Ints from = Swapped(at);
-    Ints to = at;
-    for (int64_t j = 0; j < width; ++j) {
-      from.back() = to.back() = j;
-      product[to] += value * b[from];
-    }
-  }
-  return product;
-}
-
-Sparse Softmax(Sparse x) {
-  std::map<Ints, std::vector<Exact*>> groups;
-  for (auto& [at, value] : x.entries) groups[{at.begin(), at.end() - 1}].push_back(&value);
-  for (const auto& [row, members] : groups) {
-    double largest = -HUGE_VAL;
-    double sum = 0;
-    for (const Exact* value : members) largest = std::max(largest, value->real());
-    for (const Exact* value : members) sum += std::exp(value->real() - largest);
-    for (Exact* value : members) *value = std::exp(value->real() - largest) / sum;
-  }
-  return x;
-}
 
 void OperatorTest::ForEachSparse(const Sweep& sweep,
                                  const std::function<void(const Sparse&)>& body) {
@@ -216,6 +98,30 @@ void OperatorTest::ForEachSparse(const Sweep& sweep,
     StartLargeRound(DType::kFloat32);
     has_fractions_ = true;
     play(round);
+  }
+}
+
+void OperatorTest::ForEachDense(const Sweep& sweep, const std::function<void(const Dense&)>& body) {
+  const auto play = [&](const Ints& shape) {
+    SCOPED_TRACE(ToString(dtype_) + ToString(Shape(shape)));
+    if (Covers(sweep, shape) && !HasFailure()) body(RandomDense(shape));
+  };
+  use_ = sweep.use;
+  for (const DType dtype : Members(sweep.dtypes)) {
+    for (const Ints& shape : kSmallShapes) {
+      StartRound(dtype);
+      play(shape);
+    }
+  }
+  for (const Ints& shape : kLargeShapes) {
+    StartLargeRound(sweep.dtypes);
+    play(shape);
+  }
+  if (sweep.use != Use::kSums) return;
+  for (const Ints& shape : kLargeShapes) {
+    StartLargeRound(DType::kFloat32);
+    has_fractions_ = true;
+    play(shape);
   }
 }
 
@@ -284,6 +190,12 @@ Dense OperatorTest::RandomDense(const Ints& shape) {
   return dense;
 }
 
+Dense OperatorTest::RandomBetween(const Ints& shape, int64_t low, int64_t high) {
+  Dense dense = Dense::Filled(shape);
+  for (Exact& value : dense.values) value = static_cast<double>(low + Below(high - low + 1));
+  return dense;
+}
+
 Sparse OperatorTest::RandomSparse(const Ints& shape, int64_t entries) {
   Sparse x{shape};
   if (std::ranges::count(shape, 0) > 0) return x;
@@ -319,6 +231,10 @@ Exact OperatorTest::Quotient(Exact dividend, Exact divisor) const {
   if (dtypes::kComplex.contains(dtype_)) return dividend / divisor;
   const double quotient = dividend.real() / divisor.real();
   return dtypes::kInteger.contains(dtype_) ? std::trunc(quotient) : quotient;
+}
+
+Tensor OperatorTest::AsTensor(const Dense& x, DType dtype) {
+  return Make(x.values, dtype, Shape(x.shape));
 }
 
 CooTensor OperatorTest::AsCoo(const Sparse& x, DType index_dtype) const {
@@ -396,6 +312,20 @@ std::vector<Tensor> OperatorTest::Evaluate(const Parts<Value>& results) {
 ::testing::AssertionResult OperatorTest::GivesAbout(const Parts<Value>& results,
                                                     const Parts<Tensor>& expected) {
   return Compare(results, expected, true);
+}
+
+void OperatorTest::Expect(Value result, Tensor expected) {
+  results_.push_back(result);
+  expected_.push_back(std::move(expected));
+}
+
+void OperatorTest::Expect(Value result, const Dense& expected) {
+  Expect(result, AsTensor(expected));
+}
+
+::testing::AssertionResult OperatorTest::GivesAll(bool is_rounded) {
+  return Compare(std::exchange(results_, {}), std::exchange(expected_, {}),
+                 is_rounded || has_fractions_);
 }
 
 ::testing::AssertionResult OperatorTest::Compare(const Parts<Value>& results,

@@ -6,66 +6,16 @@
 #include <vector>
 
 #include "ops/helpers.h"
+#include "ops/reference.h"
 
-// A reference computes on `Dense` and `Sparse`, which serve every dtype. `OperatorTest` draws them,
-// turns them into tensors of the dtype whose turn it is, and compares the results.
+// `OperatorTest` draws a reference's operands, turns them into tensors of the dtype whose turn it
+// is, and compares the results.
 
 namespace sporadic::test {
-
-using Ints = std::vector<int64_t>;
 
 /// A dim that no dense tensor can have; the product of two is beyond int64.
 inline constexpr int64_t kVast = (int64_t{1} << 62) - 3;
 inline constexpr DTypeSet kFieldTypes = DType::kFloat32 | DType::kFloat64 | dtypes::kComplex;
-
-Ints Join(Ints first, const Ints& second);
-int64_t Product(const Ints& shape);
-/// Row-major. As in broadcasting, `shape` is aligned at the last dim, and a dim of 1 stretches.
-int64_t OffsetOf(const Ints& at, const Ints& shape);
-Ints PositionOf(int64_t offset, const Ints& shape);
-bool IsInside(const Ints& at, const Ints& shape);
-
-struct Dense {
-  static Dense Filled(const Ints& shape, Exact value = 0);
-  Exact& operator[](const Ints& at) { return values[OffsetOf(at, shape)]; }
-  Exact operator[](const Ints& at) const { return values[OffsetOf(at, shape)]; }
-
-  Ints shape;
-  std::vector<Exact> values;
-};
-
-struct Entry {
-  Ints at;
-  Exact value;
-};
-
-struct Sparse {
-  int64_t rank() const { return std::ssize(shape); }
-  int64_t size() const { return std::ssize(entries); }
-  std::vector<Exact> values() const;
-
-  Ints shape;
-  std::vector<Entry> entries = {};
-};
-
-/// Stably, by the first `dims` coordinates.
-Sparse SortedBy(Sparse x, int64_t dims);
-inline Sparse Sorted(const Sparse& x) { return SortedBy(x, x.rank()); }
-/// As CSR stores it: columns stay in their order.
-inline Sparse InRowOrder(const Sparse& x) { return SortedBy(x, x.rank() - 1); }
-/// Canonical, with duplicates summed.
-Sparse Merged(const Sparse& x);
-/// Canonical, with the first of any duplicates.
-Sparse Distinct(const Sparse& x);
-/// Duplicates add up.
-Dense Densified(const Sparse& x);
-
-/// These take matrices, or batches of them. Each form is its own inverse.
-Sparse InForm(Sparse x, ops::MatrixForm form);
-Dense InForm(const Dense& x, ops::MatrixForm form);
-Dense Times(const Sparse& a, const Dense& b);
-/// Over the entries that agree in all but the last coordinate.
-Sparse Softmax(Sparse x);
 
 /// The tensors of one or more results, dense or sparse, as a flat list.
 template <class Part>
@@ -105,6 +55,8 @@ class OperatorTest : public ::testing::Test {
   /// Calls `body` with small tensors of every dtype, sorted and not, and then with a few that are
   /// large enough to be shared among threads.
   void ForEachSparse(const Sweep& sweep, const std::function<void(const Sparse&)>& body);
+  /// The same for dense tensors. The large ones have long rows, long columns, or neither.
+  void ForEachDense(const Sweep& sweep, const std::function<void(const Dense&)>& body);
   /// The same, for a test that draws its own operands of about `size` elements, to be copied.
   void ForEachSize(DTypeSet dtypes, const std::function<void(int64_t size)>& body);
   /// All numbers below `count`; in a large round one or two, which change from round to round.
@@ -124,13 +76,16 @@ class OperatorTest : public ::testing::Test {
   Sparse RandomSparse(const Ints& shape, int64_t entries);
   /// Shares its shape and about half of its positions with `x`.
   Sparse RandomLike(const Sparse& x);
+  /// Whole numbers from `low` to `high`.
+  Dense RandomBetween(const Ints& shape, int64_t low, int64_t high);
   /// A dense tensor that broadcasts to `shape`. A divisor has no zeros.
   Dense RandomBroadcast(const Ints& shape, bool is_divisor = false);
   /// Truncated if `dtype()` is an integer.
   Exact Quotient(Exact dividend, Exact divisor) const;
 
   Tensor AsScalar(Exact value) const { return Make({value}, dtype_, {}); }
-  Tensor AsTensor(const Dense& x) const { return Make(x.values, dtype_, Shape(x.shape)); }
+  Tensor AsTensor(const Dense& x) const { return AsTensor(x, dtype_); }
+  static Tensor AsTensor(const Dense& x, DType dtype);
   Tensor AsVector(const std::vector<Exact>& x) const { return Make(x, dtype_, {std::ssize(x)}); }
   CooTensor AsCoo(const Sparse& x, DType index_dtype = DType::kInt64) const;
   /// In row order. Its index tensors have the dtypes from `index(first_index)` on.
@@ -142,12 +97,19 @@ class OperatorTest : public ::testing::Test {
   Value Feed(const Tensor& x);
   CooValue Feed(const CooTensor& x);
   CsrValue Feed(const CsrTensor& x);
+  Value Feed(const Dense& x) { return Feed(AsTensor(x)); }
+  /// As a vector of the dtype `index(k)`.
+  Value FeedIndices(const Ints& x, int k = 0) { return Feed(MakeIndices(x, index(k))); }
 
   /// Runs at 1, 2 and 7 threads, and expects the same bits, in shapes that inference admits.
   std::vector<Tensor> Evaluate(const Parts<Value>& results);
   ::testing::AssertionResult Gives(const Parts<Value>& results, const Parts<Tensor>& expected);
   /// Within the tolerance of the conformance cases, for results that must be rounded.
   ::testing::AssertionResult GivesAbout(const Parts<Value>& results, const Parts<Tensor>& expected);
+  /// Adds a result to those that `GivesAll` checks, in one run of the graph.
+  void Expect(Value result, Tensor expected);
+  void Expect(Value result, const Dense& expected);
+  ::testing::AssertionResult GivesAll(bool is_rounded = false);
   /// Of building the graph or of running it.
   std::string RefusalOf(const std::function<Parts<Value>()>& build);
 
@@ -175,6 +137,8 @@ class OperatorTest : public ::testing::Test {
   int64_t last_label_ = 0;
   FuncGraph graph_;
   TensorMap feeds_;
+  Parts<Value> results_;
+  Parts<Tensor> expected_;
 };
 
 /// What inference knows of the shapes, such as "[?, 2] [?] [2]".

@@ -1,24 +1,14 @@
+#include <sporadic/conformance.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "ops/fixture.h"
+#include "ops/philox.h"
 
 namespace sporadic::test {
 namespace {
-
-std::array<uint32_t, 4> PhiloxBlock(ops::Seeds seeds, uint64_t block) {
-  const auto low = [](uint64_t x) { return static_cast<uint32_t>(x); };
-  const auto high = [](uint64_t x) { return static_cast<uint32_t>(x >> 32); };
-  std::array key{low(seeds.seed), high(seeds.seed)};
-  std::array c{low(block), high(block), low(seeds.seed2), high(seeds.seed2)};
-  for (int round = 0; round < 10; ++round) {
-    const uint64_t p = uint64_t{0xD2511F53} * c[0];
-    const uint64_t q = uint64_t{0xCD9E8D57} * c[2];
-    c = {high(q) ^ c[1] ^ key[0], low(q), high(p) ^ c[3] ^ key[1], low(p)};
-    key = {key[0] + 0x9E3779B9, key[1] + 0xBB67AE85};
-  }
-  return c;
-}
 
 struct Window {
   int32_t min_skips;
@@ -182,6 +172,53 @@ TEST_F(SkipGram, EqualNodesOfConstantsKeepAStreamEach) {
   EXPECT_THAT(first["a"], IsTensor(first["b"]));
   EXPECT_THAT(second["a"], IsTensor(second["b"]));
   EXPECT_FALSE(Identical(first["a"], second["a"]));
+}
+
+/// What `LogUniformCandidateSampler` draws in a session's run number `run`.
+Ints DrawnCandidates(const ops::Sampling& sampling, int64_t run, int64_t& tries) {
+  Ints drawn;
+  std::vector<bool> is_drawn(sampling.range_max);
+  for (tries = 0; std::ssize(drawn) < sampling.num_sampled; ++tries) {
+    const auto block = PhiloxBlock(sampling.seeds, run * 512 * sampling.num_sampled + tries / 2);
+    const uint64_t bits = uint64_t{block[tries % 2 * 2] & 0xfffff} << 32 | block[tries % 2 * 2 + 1];
+    const double power = std::exp(std::ldexp(bits, -52) * std::log1p(sampling.range_max));
+    const int64_t candidate = static_cast<int64_t>(power) - 1;
+    if (!sampling.unique || !is_drawn[candidate]) drawn.push_back(candidate);
+    is_drawn[candidate] = true;
+  }
+  return drawn;
+}
+
+class CandidateSampler : public OperatorTest {};
+
+TEST_F(CandidateSampler, FollowsItsStreamRunAfterRun) {
+  for (const ops::Sampling& sampling : {ops::Sampling{1, 1, true, {1, 0}},
+                                        {64, 64, true, {0, -3}},
+                                        {37, 10'000, true, {42, 9}},
+                                        {5, 3, false, {7, 7}},
+                                        {40'001, 1000, false, {3, 4}}}) {
+    FuncGraph graph;
+    const Value classes = graph.Constant("", Tensor::Zeros(DType::kInt64, {1, 1}));
+    const ops::Candidates candidates = ops::LogUniformCandidateSampler(classes, sampling);
+    graph.Output("drawn", candidates.sampled_candidates);
+    graph.Output("expected", candidates.true_expected_count);
+    const Session session(graph, TestedOptions(7));
+    for (int64_t run = 0; run < 3; ++run) {
+      const TensorMap got = session.Run();
+      int64_t tries = 0;
+      EXPECT_THAT(got["drawn"], IsTensor(Tensor::Of(DrawnCandidates(sampling, run, tries))));
+      const double chance = std::log(2) / std::log1p(sampling.range_max);
+      const double count = tries == sampling.num_sampled ? chance * static_cast<double>(tries)
+                                                         : 1 - std::pow(1 - chance, tries);
+      EXPECT_EQ(Mismatch(got["expected"], Make({count}, DType::kFloat32, {1, 1})), std::nullopt);
+    }
+  }
+}
+
+TEST_F(CandidateSampler, InfersAllThatIsKnown) {
+  const auto [drawn, of_true, of_drawn] =
+      ops::LogUniformCandidateSampler(Input(DType::kInt64, {kUnknown, 2}), {5, 100});
+  EXPECT_EQ(Inferred({drawn, of_true, of_drawn}), "[5] [?, 2] [5]");
 }
 
 }  // namespace

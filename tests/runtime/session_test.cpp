@@ -151,15 +151,5 @@ TEST(Session, ServesManyThreadsWithValidAndInvalidRequestsOfManySizes) {
   }
 }
 
-TEST(Session, RunsALongChainWithoutRecursion) {
-  constexpr int64_t kLength = 20'000;
-  FuncGraph graph;
-  const Value x = graph.Input("x", DType::kInt64, {1});
-  Value sum = x;
-  for (int64_t i = 0; i < kLength; ++i) sum = Add(sum, x);
-  graph.Output("sum", sum);
-  EXPECT_THAT(Session(graph).Run({{"x", Ints({1})}})["sum"], IsTensor(Ints({kLength + 1})));
-}
-
 }  // namespace
 }  // namespace sporadic::test

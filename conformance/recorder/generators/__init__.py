@@ -6,7 +6,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..cases import Call, Case, input_names
-from . import coo, csr, features, ragged, segment, shard  # noqa: F401 (they register themselves)
+from . import (  # noqa: F401 (they register themselves)
+    array,
+    coo,
+    csr,
+    elementwise,
+    embedding,
+    features,
+    lookup,
+    ragged,
+    reduce,
+    segment,
+    shard,
+    text,
+    train,
+)
 from .draw import GENERATORS, Draw
 
 OPERATORS = sorted(GENERATORS)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..cases import Value
-from ..tensor import COMPLEX, FLOATS, INTEGERS, Array, Tensor
+from ..tensor import COMPLEX, FLOATS, INTEGERS, Array, Tensor, float_limits
 
 T = TypeVar("T")
 
@@ -57,6 +57,16 @@ class Draw:
     def flag(self, name: str, default: bool = False) -> bool:
         return self.attr(name, [False, True], default)
 
+    def axis(self, rank: int, default: int) -> int:
+        """Picks the attribute, which may count from the end. Returns it counted from the start."""
+        return self.attr("axis", range(-rank, rank), default) % rank
+
+    def axes(self, candidates: Sequence[int], rank: int) -> None:
+        """Sets `axis` to some of the candidates in any order, or leaves it out."""
+        if self.chance(0.8):
+            chosen = self.random.permutation(candidates)[: self.between(0, len(candidates))]
+            self.attrs["axis"] = [int(axis) - self.pick([0, rank]) for axis in chosen]
+
     def index_dtype(self) -> str:
         return self.pick(self._index_dtypes)
 
@@ -85,6 +95,25 @@ class Draw:
         else:
             elements = self.random.random(shape) < 0.5
         return Tensor.of(dtype, elements)
+
+    def extremes(self, *shape: int) -> Tensor:
+        """Values, among which there are often those that a dtype's arithmetic gets wrong."""
+        array = self.values(*shape).array
+        if self.dtype in INTEGERS:
+            low, high = np.iinfo(self.dtype).min, np.iinfo(self.dtype).max
+            options: list[float] = [low, low + 1, max(low, -1), 0, 1, high - 1, high]
+        elif self.dtype in FLOATS:
+            normal, largest = float_limits(self.dtype)
+            smallest = normal / 8 if self.chance(0.2) else normal
+            # Ties, then where a sigmoid saturates and an exponential overflows, in each dtype.
+            options = [0.5, 1.5, 2.5, 10, 17, 40, 88, 104, 709, 750]
+            options += [0.0, smallest, 1e-4, 1, largest, math.inf, math.nan]
+            options += [-number for number in options]
+        else:
+            return Tensor.of(self.dtype, array)
+        special = np.array(options, array.dtype)[self.random.integers(len(options), size=shape)]
+        share = self.pick([0, 0.3, 0.8])
+        return Tensor.of(self.dtype, np.where(self.random.random(shape) < share, special, array))
 
     def divisors(self, *shape: int) -> Tensor:
         array = self.values(*shape).array
@@ -122,9 +151,10 @@ Generator = Callable[[Draw], Sequence[Value]]
 GENERATORS: dict[str, tuple[Generator, Sequence[str]]] = {}
 
 
-def generates(op: str, dtypes: Sequence[str]) -> Callable[[Generator], Generator]:
+def generates(ops: str, dtypes: Sequence[str]) -> Callable[[Generator], Generator]:
     def register(generator: Generator) -> Generator:
-        GENERATORS[op] = (generator, dtypes)
+        for op in ops.split():
+            GENERATORS[op] = (generator, dtypes)
         return generator
 
     return register

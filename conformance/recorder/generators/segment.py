@@ -1,4 +1,6 @@
-"""Inputs of the segment reductions."""
+"""Inputs of the segment and sparse reductions."""
+
+import math
 
 import numpy as np
 
@@ -39,3 +41,26 @@ def gradient(draw: Draw) -> list[Tensor]:
         draw.index(np.sort(ids) if draw.chance() else ids),
         draw.index(rows),
     ]
+
+
+@generates("SegmentSum", REAL)
+def sorted_segments(draw: Draw) -> list[Tensor]:
+    count = draw.size(8)
+    segments = np.sort(draw.ids(count, draw.between(1, 5)))
+    return [draw.values(count, *draw.shape(0, 2, largest=2)), draw.index(segments)]
+
+
+@generates("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin", REAL)
+def unsorted_segments(draw: Draw) -> list[Tensor]:
+    shape, count = draw.shape(0 if draw.chance(0.2) else 1, 2), draw.size()
+    segments = draw.ids(math.prod(shape), count + 1).reshape(shape) - 1
+    data = draw.values(*shape, *draw.shape(0, 2, largest=2))
+    return [data, draw.index(segments), draw.index(count)]
+
+
+@generates("SparseReduceSum SparseReduceMax", REAL)
+def sparse_reduction(draw: Draw) -> list[Tensor]:
+    shape = draw.shape(1, 3)
+    draw.axes(range(len(shape)), len(shape))
+    draw.flag("keep_dims")
+    return draw.coo(shape)

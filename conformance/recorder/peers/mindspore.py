@@ -28,6 +28,9 @@ MODULES = (sparse_ops, _csr_ops, _grad_ops, _sparse_grad_ops, array_ops, math_op
 # Inputs that the plain CSR operators and SparseToDense take as numbers or tuples.
 NOT_TENSORS = ("dense_shape", "axis", "nnz", "height")
 
+# Its dense and training operators share our names, but often not our signatures.
+TRANSLATED = re.compile("Sparse(?!Apply|SoftmaxCross)|CSR|Ragged|Sspaddmm|ListDiff|SetOperation")
+
 NO_KERNEL = re.compile(r"Unsupported op \[")
 NO_DTYPE = re.compile(
     r"Unsupported data type|only support Int32|must be a type of|input type must be same"
@@ -37,6 +40,8 @@ COMPILER_DIED = re.compile(r"Response is empty|before Open\(\) error")
 
 
 def run(call: Call) -> list[Value]:
+    if not TRANSLATED.search(call.op):
+        raise Lacks("no such operator, or no way to call it")
     try:
         results = _primitive(call)(*(_input(call, name) for name in call.inputs))
         # Kernels run in the background, and their errors arrive when a result is read.

@@ -13,6 +13,7 @@ from .. import batched_csr
 from ..cases import Call, Value
 from ..tensor import Tensor
 from . import Lacks
+from .tensorflow_functions import FUNCTIONS
 
 ORACLE = f"tensorflow {tf.__version__}"
 
@@ -25,6 +26,8 @@ NO_KERNEL = re.compile(
 
 def run(call: Call) -> list[Value]:
     try:
+        if call.op in FUNCTIONS:
+            return _outputs(FUNCTIONS[call.op](*_inputs(call), **call.attrs))
         return ADAPTERS.get(call.op, _same_signature)(call)
     except (tf.errors.OpError, TypeError) as error:
         if NO_KERNEL.search(str(error)):

@@ -62,6 +62,10 @@ class SPORADIC_API FuncGraph {
   const AnfNode* Find(std::string_view name) const;
 
  private:
+  friend class Backpropagation;
+
+  /// Removes the nodes from the id `first` on that `kept` does not depend on.
+  void Prune(size_t first, std::span<const Value> kept);
   template <class Node>
   const Node& Append(std::unique_ptr<Node> node, std::string name);
   std::string GenerateName(std::string_view stem) const;

@@ -25,9 +25,6 @@ SPORADIC_API std::string ToString(const Abstract& abstract);
 
 /// One input, as an infer function sees it. Its dtype and rank already fit the declaration.
 struct SPORADIC_API Operand : Abstract {
-  /// A declared length costs nothing to state, so no more unknown dims than this are spelled out.
-  static constexpr int64_t kLongestSpelledOut = 1024;
-
   std::string name;
 
   /// `kUnknown` if it is, or the rank is.
@@ -54,6 +51,7 @@ class SPORADIC_API InferContext {
     }(std::make_index_sequence<kCount>());
   }
 
+  const Attrs& attrs() const { return *attrs_; }
   bool has_attr(std::string_view name) const { return attrs_->contains(name); }
   template <class T>
   const T& attr(const std::string& name) const {
@@ -66,8 +64,7 @@ class SPORADIC_API InferContext {
   void AddOutput(size_t index, Abstract abstract);
 
  private:
-  friend std::vector<std::vector<Abstract>> Infer(const Primitive&, const Attrs&,
-                                                  std::vector<std::vector<Abstract>>);
+  friend class Inference;
   InferContext(const Primitive& primitive, const Attrs& attrs,
                std::vector<std::vector<Abstract>> inputs);
   const Operand* FirstWithVariable(std::string_view variable) const;

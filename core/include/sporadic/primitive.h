@@ -13,6 +13,7 @@
 
 namespace sporadic {
 
+class GradientContext;
 class InferContext;
 class Tensor;
 
@@ -79,6 +80,10 @@ struct Primitive {
   Tensor (*initial_state)(const Attrs&) = nullptr;
   /// Checks what the declaration cannot, and gives the output shapes. See <sporadic/infer.h>.
   void (*infer)(InferContext&) = nullptr;
+  /// Turns the gradients of a node's outputs into those of its inputs. See <sporadic/gradient.h>.
+  void (*gradient)(GradientContext&) = nullptr;
+  /// Why there is no such rule, though the operator takes and gives floats.
+  std::string no_gradient = {};
 };
 
 /// A handle that builds its primitive on first use, so it is valid during static initialisation.

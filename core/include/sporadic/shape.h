@@ -19,20 +19,28 @@ inline constexpr int64_t kUnknown = -1;
 /// The dims of a tensor. In a graph some of them, or the rank itself, may be `kUnknown`.
 class SPORADIC_API Shape {
  public:
+  /// More dims are refused: shapes are copied freely, and no memory limit counts them.
+  static constexpr int64_t kMaxRank = 256;
+
   /// A scalar's.
   Shape() = default;
   Shape(std::initializer_list<int64_t> dims) : Shape(std::span(dims.begin(), dims.size())) {}
   explicit Shape(std::span<const int64_t> dims) {
     for (const int64_t dim : dims) push_back(dim);
   }
-  Shape(const Shape&) = default;
-  Shape& operator=(const Shape&) = default;
+  Shape(const Shape& other) { *this = other; }
+  Shape& operator=(const Shape& other) {  // NOLINT(*-self-assignment): each member allows it.
+    if (!spilled_.empty() || !other.spilled_.empty()) spilled_ = other.spilled_;
+    rank_ = other.rank_;
+    local_ = other.local_;
+    return *this;
+  }
   /// These leave a scalar's shape behind.
   Shape(Shape&& other) noexcept { *this = std::move(other); }
   Shape& operator=(Shape&& other) noexcept {
     rank_ = std::exchange(other.rank_, 0);
     local_ = other.local_;
-    spilled_ = std::exchange(other.spilled_, {});
+    if (!spilled_.empty() || !other.spilled_.empty()) spilled_ = std::exchange(other.spilled_, {});
     return *this;
   }
   ~Shape() = default;
@@ -49,7 +57,10 @@ class SPORADIC_API Shape {
   const int64_t* begin() const { return spilled_.empty() ? local_.data() : spilled_.data(); }
   const int64_t* end() const { return begin() + std::max<int64_t>(rank_, 0); }
   /// The rank must be known.
-  void push_back(int64_t dim);
+  void push_back(int64_t dim) {
+    if (rank_ < 0 || rank_ >= std::ssize(local_)) return Spill(dim);
+    local_[rank_++] = dim;
+  }
 
   /// The product of the dims. Refuses an unknown dim, and a product beyond int64.
   int64_t size() const;
@@ -61,6 +72,8 @@ class SPORADIC_API Shape {
   }
 
  private:
+  void Spill(int64_t dim);
+
   int64_t rank_ = 0;
   std::array<int64_t, 4> local_{};  // Common ranks cost no allocation.
   std::vector<int64_t> spilled_;

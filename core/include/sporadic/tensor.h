@@ -25,7 +25,16 @@ class SPORADIC_API Tensor {
   Tensor& operator=(const Tensor&) = default;
   /// These leave no tensor behind.
   Tensor(Tensor&& other) noexcept { *this = std::move(other); }
-  Tensor& operator=(Tensor&& other) noexcept;
+  Tensor& operator=(Tensor&& other) noexcept {
+    dtype_ = other.dtype_;
+    borrowed_ = std::exchange(other.borrowed_, false);
+    shape_ = std::move(other.shape_);
+    size_ = std::exchange(other.size_, 0);
+    data_ = std::exchange(other.data_, nullptr);
+    owner_ = std::move(other.owner_);
+    memory_ = std::exchange(other.memory_, nullptr);
+    return *this;
+  }
   ~Tensor() = default;
 
   /// Copies `values`, as a vector or into `shape`.

@@ -13,11 +13,22 @@
 
 namespace sporadic {
 
+/// What one call may read. A file that exceeds a limit is refused.
+struct ReadLimits {
+  /// Bytes, for all the tensors that the call makes, those on the way included. A few bytes of a
+  /// sparse or compressed file can stand for any number. The machine's memory is a limit too.
+  int64_t memory = INT64_MAX;
+  /// The inputs, constants, variables and nodes of a graph; and the tensors of its list outputs.
+  int64_t nodes = 1'000'000;
+  int64_t json_depth = 128;  ///< Up to 1,024.
+};
+
 /// In the file's own layout and dtype; a .txt file holds strings. Sparse entries arrive in
 /// row-major order, with duplicates summed and stored zeros kept.
 SPORADIC_API AnyTensor ReadTensor(const std::filesystem::path& path);
 /// The same, converted as by `ConvertTensor`.
-SPORADIC_API AnyTensor ReadTensor(const std::filesystem::path& path, const TensorSpec& spec);
+SPORADIC_API AnyTensor ReadTensor(const std::filesystem::path& path, const TensorSpec& spec,
+                                  const ReadLimits& limits = {});
 SPORADIC_API void WriteTensor(const std::filesystem::path& path, const AnyTensor& tensor);
 
 /// Changes layout and dtype, and checks the shape. Numbers are rounded to a float or complex dtype;
@@ -26,18 +37,20 @@ SPORADIC_API AnyTensor ConvertTensor(const AnyTensor& tensor, const TensorSpec& 
 
 /// An object from input name to tensor JSON, converted to what `graph` declares. The parts of a
 /// sparse input in the declared layout keep their order and duplicates.
-SPORADIC_API TensorMap ReadInputs(const std::filesystem::path& path, const FuncGraph& graph);
+SPORADIC_API TensorMap ReadInputs(const std::filesystem::path& path, const FuncGraph& graph,
+                                  const ReadLimits& limits = {});
 /// An object from name to tensor JSON.
 SPORADIC_API std::string ToJson(const TensorMap& tensors);
 
-SPORADIC_API FuncGraph ReadGraph(const std::filesystem::path& path);
+SPORADIC_API FuncGraph ReadGraph(const std::filesystem::path& path, const ReadLimits& limits = {});
 /// The files that `json` refers to must be inside `folder`.
-SPORADIC_API FuncGraph ParseGraph(std::string_view json, const std::filesystem::path& folder = ".");
+SPORADIC_API FuncGraph ParseGraph(std::string_view json, const std::filesystem::path& folder = ".",
+                                  const ReadLimits& limits = {});
 /// Large constants and initial values go to files beside it, whose names start with its stem.
 SPORADIC_API void WriteGraph(const std::filesystem::path& path, const FuncGraph& graph);
 
 /// A session's variables and random streams, as one .npz file that keeps every bit.
-SPORADIC_API TensorMap ReadState(const std::filesystem::path& path);
+SPORADIC_API TensorMap ReadState(const std::filesystem::path& path, const ReadLimits& limits = {});
 SPORADIC_API void WriteState(const std::filesystem::path& path, const TensorMap& state);
 
 /// Writes several files under temporary names, and gives them their own only when all are complete.

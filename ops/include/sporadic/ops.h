@@ -3,10 +3,16 @@
 // The typed builder function of every operator. Each adds a node to the graph of its arguments.
 // `sporadic ops NAME` says what it computes.
 
+#include <sporadic/ops/array.h>
 #include <sporadic/ops/coo.h>
 #include <sporadic/ops/csr.h>
+#include <sporadic/ops/elementwise.h>
+#include <sporadic/ops/embedding.h>
+#include <sporadic/ops/lookup.h>
 #include <sporadic/ops/ragged.h>
+#include <sporadic/ops/reduce.h>
 #include <sporadic/ops/segment.h>
 #include <sporadic/ops/set.h>
 #include <sporadic/ops/shard.h>
 #include <sporadic/ops/text.h>
+#include <sporadic/ops/train.h>

@@ -1,7 +1,5 @@
 #include "algorithms/arithmetic.h"
 
-#include <limits>
-
 #include "algorithms/coordinates.h"
 #include "algorithms/elements.h"
 #include "algorithms/row_gather.h"
@@ -22,26 +20,6 @@ void CombineWith(const KernelContext& context, const Tensor& left, Tensor& right
   ForEach(context, left.size(), [a = Data<T>(left), b = MutableData<T>(right)](int64_t i) {
     b[i] = kFunction(a[i], b[i]);
   });
-}
-
-template <class T>
-void SoftmaxOfRow(std::span<const T> logits, T* result) {
-  using Float = Accumulator<T>;
-  // A NaN is passed over here, and then spreads through the sum.
-  Float largest = -std::numeric_limits<Float>::infinity();
-  for (const Float logit : logits) largest = std::max(largest, logit);
-  double sum = 0;
-  for (size_t i = 0; i < logits.size(); ++i) {
-    const Float weight = std::exp(logits[i] - largest);
-    sum += weight;
-    if constexpr (!HalfElement<T>) result[i] = weight;
-  }
-  const auto scale = static_cast<Float>(1 / sum);
-  for (size_t i = 0; i < logits.size(); ++i) {
-    // A stored half would be rounded twice, so its weight is computed again.
-    result[i] =
-        static_cast<T>(scale * (HalfElement<T> ? std::exp(logits[i] - largest) : result[i]));
-  }
 }
 
 }  // namespace
@@ -115,17 +93,6 @@ void AddAt(KernelContext& context, std::span<int64_t> offsets, const Tensor& val
               T& element = out[sorted.keys[places.pointers[g]]];
               element = static_cast<T>(Plus<Unrounded<T>>(element, sum[g]));
             });
-  });
-}
-
-void Softmax(const KernelContext& context, Pointers rows, const Tensor& logits, Tensor& result) {
-  constexpr int64_t kExpCost = 8;
-  Dispatch<dtypes::kFloat - DType::kBFloat16>(logits.dtype(), [&]<class T>() {
-    T* const out = MutableData<T>(result);
-    const auto one_row = [out, in = Data<T>(logits)](int64_t, int64_t begin, int64_t end) {
-      if (begin < end) SoftmaxOfRow<T>({in + begin, in + end}, out + begin);
-    };
-    ForEachRow(context, rows, one_row, kExpCost);
   });
 }
 

@@ -46,7 +46,4 @@ void SumGroups(KernelContext& context, const Groups& groups, const Tensor& value
 /// Adds each of `values` to the element of `dense` at its offset. It overwrites `offsets`.
 void AddAt(KernelContext& context, std::span<int64_t> offsets, const Tensor& values, Tensor& dense);
 
-/// The softmax of each row of `logits`, which are floats. `result` may be `logits`.
-void Softmax(const KernelContext& context, Pointers rows, const Tensor& logits, Tensor& result);
-
 }  // namespace sporadic::cpu

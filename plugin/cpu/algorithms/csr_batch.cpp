@@ -34,33 +34,9 @@ Pointers Stack(KernelContext& context, const Indices& own, Pointers matrices, in
   return stacked;
 }
 
-/// A column may fall only where a row starts. Counting both is faster than a loop over each row.
-bool HasAscendingColumns(const KernelContext& context, const CsrBatch& x) {
-  std::atomic<int64_t> falls_within_rows = 0;
-  x.indices().Visit([&](const auto* columns) {
-    ForEachChunk(context, x.entries(), [&](int64_t begin, int64_t end) {
-      int falls = 0;
-      for (int64_t k = std::max<int64_t>(begin, 1); k < end; ++k)
-        falls += columns[k] <= columns[k - 1];
-      falls_within_rows += falls;
-    });
-    if (x.entries() < 2) return;
-    ForEachChunk(context, RowCount(x.pointers), [&](int64_t begin, int64_t end) {
-      int falls = 0;
-      for (int64_t row = begin; row < end; ++row) {
-        const int64_t k = std::clamp<int64_t>(x.pointers[row], 1, x.entries() - 1);
-        const bool starts_row = k == x.pointers[row] && k < x.pointers[row + 1];
-        falls += static_cast<int>(starts_row) & static_cast<int>(columns[k] <= columns[k - 1]);
-      }
-      falls_within_rows -= falls;
-    });
-  });
-  return falls_within_rows == 0;
-}
-
 }  // namespace
 
-CsrBatch CheckedBatch(KernelContext& context, size_t first) {
+CsrBatch BatchWithUncheckedColumns(KernelContext& context, size_t first) {
   const Shape dims = DimsIn(context.input(first));
   const Indices row_pointers = IndexInput(context, first + 2);
   const Indices columns = IndexInput(context, first + 3);
@@ -68,15 +44,47 @@ CsrBatch CheckedBatch(KernelContext& context, size_t first) {
       CheckedPointers(context, IndexInput(context, first + 1), columns.size());
   const int64_t batch = RowCount(matrices);
   const int64_t rows = dims[dims.rank() - 2];
-  CsrBatch x{.batch = batch,
-             .rows = rows,
-             .columns = dims[dims.rank() - 1],
-             .pointers = batch == 1 ? CheckedPointers(context, row_pointers, columns.size())
-                                    : Stack(context, row_pointers, matrices, rows),
-             .col_indices = context.input(first + 3),
-             .values = context.input(first + 4)};
-  CheckInRange(context, columns, {x.columns, "the columns of the matrix"});
+  return {.batch = batch,
+          .rows = rows,
+          .columns = dims[dims.rank() - 1],
+          .pointers = batch == 1 ? CheckedPointers(context, row_pointers, columns.size())
+                                 : Stack(context, row_pointers, matrices, rows),
+          .col_indices = context.input(first + 3),
+          .values = context.input(first + 4)};
+}
+
+CsrBatch CheckedBatch(KernelContext& context, size_t first) {
+  CsrBatch x = BatchWithUncheckedColumns(context, first);
+  CheckInRange(context, IndexInput(context, first + 3), {x.columns, "the columns of the matrix"});
   return x;
+}
+
+bool AreCanonicalRows(const CsrBatch& x, int64_t first_row, int64_t count) {
+  const Pointers pointers = x.pointers.subspan(first_row, count + 1);
+  const int64_t begin = pointers.front();
+  const int64_t end = pointers.back();
+  if (begin == end) return true;
+  return x.indices().Visit([&]<class Index>(const Index* columns) {
+    // A column may fall only where a row starts. Counting both is faster than a loop over each
+    // row, and at the columns' own width it fills the vectors.
+    using Unsigned = std::make_unsigned_t<Index>;
+    // A row that would overflow the count must repeat a column.
+    if (std::cmp_greater(end - begin, std::numeric_limits<Unsigned>::max())) return false;
+    const Unsigned limit = UnsignedLimit<Index>(x.columns);
+    Unsigned faults = static_cast<Unsigned>(columns[begin]) >= limit;
+    Unsigned falls = 0;
+    for (int64_t k = begin + 1; k < end; ++k) {
+      faults |= static_cast<Unsigned>(columns[k]) >= limit;
+      falls += columns[k] <= columns[k - 1];
+    }
+    for (int64_t row = 1; row < count && begin + 1 < end; ++row) {
+      const int64_t k = std::clamp(pointers[row], begin + 1, end - 1);
+      const int starts_row =
+          static_cast<int>(k == pointers[row]) & static_cast<int>(k < pointers[row + 1]);
+      falls -= starts_row & static_cast<int>(columns[k] <= columns[k - 1]);
+    }
+    return faults == 0 && falls == 0;
+  });
 }
 
 void SetBatchPointers(KernelContext& context, int64_t batch, int64_t rows, Pointers pointers) {
@@ -110,23 +118,6 @@ std::span<int64_t> Offsets(KernelContext& context, const CsrBatch& x, int64_t ma
   return offsets;
 }
 
-Pointers Transpose(KernelContext& context, const CsrBatch& x, bool conjugate, Tensor& col_indices,
-                   Tensor& values) {
-  const int64_t new_rows = Shape{x.batch, x.columns}.size();
-  const Groups groups = GroupByKey(context, Offsets(context, x, x.columns, 0, 1), new_rows);
-  Tensor rows = ScratchTensor(context, col_indices.dtype(), {x.entries()});
-  const IndexWriter writer("the columns of the transpose", rows);
-  ForEachRun(context, x.pointers,
-             [writer, divide = Divider(std::max<int64_t>(x.rows, 1))](int64_t row, int64_t begin,
-                                                                      int64_t end) {
-               writer.Fill(begin, end, divide(row).remainder);
-             });
-  Permute(context, rows, groups.order, col_indices);
-  Permute(context, x.values, groups.order, values);
-  if (conjugate) Conjugate(context, values);
-  return groups.pointers;
-}
-
 OperandForm::OperandForm(const InitContext& context, const std::string& name)
     : conjugate(context.attr<bool>("adjoint_" + name)),
       transpose(conjugate || context.attr<bool>("transpose_" + name)) {}
@@ -146,7 +137,11 @@ CsrBatch InForm(KernelContext& context, const CsrBatch& x, OperandForm form) {
 }
 
 CsrBatch Canonical(KernelContext& context, const CsrBatch& x) {
-  if (HasAscendingColumns(context, x)) return x;
+  std::atomic<bool> is_canonical = true;
+  ForEachRowRange(context, x.pointers, [&](int64_t first_row, Pointers pointers) {
+    if (!AreCanonicalRows(x, first_row, RowCount(pointers))) is_canonical = false;
+  });
+  if (is_canonical) return x;
   const std::span<int64_t> pairs = context.Scratch<int64_t>(2 * x.entries());
   ForEachEntry(context, x.pointers, [pairs, columns = x.indices()](int64_t row, int64_t k) {
     pairs[2 * k] = row;

@@ -22,6 +22,10 @@ struct CsrBatch {
 
 /// The five inputs from `first` on, after checking all their pointers and columns.
 CsrBatch CheckedBatch(KernelContext& context, size_t first = 0);
+/// For a kernel that checks the columns with `AreCanonicalRows`, just before it reads them.
+CsrBatch BatchWithUncheckedColumns(KernelContext& context, size_t first);
+/// Whether the columns of one task's rows are inside the matrix, and ascend in each row.
+bool AreCanonicalRows(const CsrBatch& x, int64_t first_row, int64_t count);
 
 /// Gives outputs 1 and 2, the batch pointers and the row pointers, for stacked `pointers`.
 void SetBatchPointers(KernelContext& context, int64_t batch, int64_t rows, Pointers pointers);

@@ -35,10 +35,8 @@ void RefuseDecrease(const Indices& indices, int64_t i) {
 
 void CheckInRange(const KernelContext& context, const Indices& indices, Bound bound) {
   const std::optional<int64_t> outside = indices.Visit([&]<class Index>(const Index* elements) {
-    // Compared at their own width, so that int32 fills the vectors.
     using Unsigned = std::make_unsigned_t<Index>;
-    const auto limit = static_cast<Unsigned>(
-        std::min<uint64_t>(bound.limit, Unsigned{1} << (8 * sizeof(Index) - 1)));
+    const Unsigned limit = UnsignedLimit<Index>(bound.limit);
     return FindFirst(context, 0, indices.size(),
                      [=](int64_t i) { return static_cast<Unsigned>(elements[i]) >= limit; });
   });
@@ -65,8 +63,7 @@ std::span<const int64_t> AsInt64(KernelContext& context, const Indices& indices)
   return {static_cast<const int64_t*>(indices.data()), static_cast<size_t>(indices.size())};
 }
 
-std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& pointers,
-                                         int64_t entries) {
+void CheckPointers(const KernelContext& context, const Indices& pointers, int64_t entries) {
   const int64_t last = pointers.size() - 1;
   if (pointers[0] != 0) Fail("{}[0] = {}; expected 0", pointers.name(), pointers[0]);
   CheckSorted(context, pointers);
@@ -74,6 +71,11 @@ std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& 
     Fail("{}[{}] = {}; expected {}, the number of entries", pointers.name(), last, pointers[last],
          entries);
   }
+}
+
+std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& pointers,
+                                         int64_t entries) {
+  CheckPointers(context, pointers, entries);
   return AsInt64(context, pointers);
 }
 

@@ -18,6 +18,9 @@ class Indices {
       : name_(name), dtype_(tensor.dtype()), data_(tensor.data()), size_(tensor.size()) {}
   Indices(std::string_view name, std::span<const int64_t> elements)
       : name_(name), dtype_(DType::kInt64), data_(elements.data()), size_(std::ssize(elements)) {}
+  /// For elements that no message will name.
+  Indices(std::span<const int64_t> elements = {})  // NOLINT(*-explicit-*)
+      : Indices("", elements) {}
 
   std::string_view name() const { return name_; }
   DType dtype() const { return dtype_; }
@@ -90,6 +93,13 @@ struct Bound {
   std::string_view meaning;
 };
 
+/// Taken as unsigned, an `Index` is below this if it is in [0, limit). Compared at its own width,
+/// int32 fills the vectors.
+template <class Index, class Unsigned = std::make_unsigned_t<Index>>
+Unsigned UnsignedLimit(int64_t limit) {
+  return static_cast<Unsigned>(std::min<uint64_t>(limit, Unsigned{1} << (8 * sizeof(Index) - 1)));
+}
+
 /// Refuses an element outside [0, limit).
 void CheckInRange(const KernelContext& context, const Indices& indices, Bound bound);
 /// Also refuses an element below its predecessor.
@@ -102,8 +112,9 @@ std::span<const int64_t> AsInt64(KernelContext& context, const Indices& indices)
 /// The elements as int64, in scratch memory that the caller may write.
 std::span<int64_t> Widen(KernelContext& context, const Indices& indices);
 
-/// Row pointers as int64, after checking that they rise from 0 to `entries` and never fall.
-/// There is at least one.
+/// Refuses row pointers unless they rise from 0 to `entries` and never fall. There is at least one.
+void CheckPointers(const KernelContext& context, const Indices& pointers, int64_t entries);
+/// The same, and gives them as int64.
 std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& pointers,
                                          int64_t entries);
 /// The `rows + 1` pointers that group `ids`, which are known to be sorted and in [0, rows).

@@ -11,13 +11,37 @@
 namespace sporadic::cpu {
 namespace {
 
-/// With more buckets, the lines being written no longer fit the first-level cache.
-constexpr int kWidestDigit = 9;
 constexpr int kNarrowestDigit = 4;
 /// So many words and their copy fit the second-level cache.
 constexpr int64_t kCachedWords = 2 * kChunkSize;
 /// Fewer words cannot pay for the buckets.
 constexpr int64_t kFewestCounted = 48;
+
+/// One parallel pass of a counting sort: calls `place(i, where it goes)` for each i in [0, count),
+/// stably. `starts` gets where each bucket starts, and the end.
+template <class BucketOf, class Place>
+void Distribute(const KernelContext& context, int64_t count, std::span<int64_t> starts,
+                const BucketOf& bucket_of, const Place& place) {
+  const int64_t buckets = std::ssize(starts) - 1;
+  const int64_t chunks = CeilDiv(count, kChunkSize);
+  std::vector<int64_t> cursors(chunks * buckets);
+  const auto advance_cursors = [&](const auto& visit) {
+    ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
+      const auto [own_bucket_of, own_visit] = std::pair(bucket_of, visit);  // Kept in registers.
+      int64_t* const own = &cursors[begin / kChunkSize * buckets];
+      for (int64_t i = begin; i < end; ++i) own_visit(i, own[own_bucket_of(i)]++);
+    });
+  };
+  advance_cursors([](int64_t /*i*/, int64_t /*to*/) {});
+  for (int64_t bucket = 0, next = 0; bucket < buckets; ++bucket) {
+    starts[bucket] = next;
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+      next += std::exchange(cursors[chunk * buckets + bucket], next);
+    }
+  }
+  starts[buckets] = count;
+  advance_cursors(place);
+}
 
 /// Sorts words that hold a key above the position that it came from, and unpacks them. Large ranges
 /// are split by their top digit, in parallel, until each can be finished within the cache.
@@ -69,24 +93,10 @@ class WordSorter {
   std::vector<int64_t> Split(const int64_t* from, int64_t* to, int64_t count, int lower_bits,
                              int digit_bits) const {
     const Digit digit{position_bits_ + lower_bits, int64_t{1} << digit_bits};
-    const int64_t chunks = CeilDiv(count, kChunkSize);
-    std::vector<int64_t> cursors(chunks * digit.buckets);
-    const auto cursors_at = [&](int64_t begin) {
-      return &cursors[begin / kChunkSize * digit.buckets];
-    };
-    ForEachChunk(*context_, count, [&](int64_t begin, int64_t end) {
-      digit.Count({from + begin, from + end}, cursors_at(begin));
-    });
-    std::vector<int64_t> starts(digit.buckets + 1, count);
-    for (int64_t bucket = 0, place = 0; bucket < digit.buckets; ++bucket) {
-      starts[bucket] = place;
-      for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-        place += std::exchange(cursors[chunk * digit.buckets + bucket], place);
-      }
-    }
-    ForEachChunk(*context_, count, [&](int64_t begin, int64_t end) {
-      digit.Move({from + begin, from + end}, cursors_at(begin), to);
-    });
+    std::vector<int64_t> starts(digit.buckets + 1);
+    Distribute(
+        *context_, count, starts, [=](int64_t i) { return digit(from[i]); },
+        [=](int64_t i, int64_t place) { to[place] = from[i]; });
     return starts;
   }
 
@@ -160,6 +170,15 @@ Order Compose(KernelContext& context, Order first, Order second) {
 Groups GroupByKey(KernelContext& context, std::span<int64_t> keys, int64_t count) {
   const Sorted sorted = SortKeys(context, keys, BitsBelow(count));
   return {PointersOfSorted(context, {"keys", sorted.keys}, count), sorted.order};
+}
+
+Groups GroupByDigit(KernelContext& context, std::span<const uint16_t> keys, int bits,
+                    std::span<int64_t> positions) {
+  const std::span<int64_t> pointers = context.Scratch<int64_t>((int64_t{1} << bits) + 1);
+  Distribute(
+      context, std::ssize(keys), pointers, [=](int64_t i) { return keys[i]; },
+      [=](int64_t i, int64_t place) { positions[place] = i; });
+  return {pointers, {positions}};
 }
 
 }  // namespace sporadic::cpu

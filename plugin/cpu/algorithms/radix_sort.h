@@ -11,6 +11,9 @@
 
 namespace sporadic::cpu {
 
+/// With more buckets, the lines being written no longer fit the first-level cache.
+inline constexpr int kWidestDigit = 9;
+
 /// A permutation: `order[i]` is the item that comes i-th. By default, the identity.
 struct Order {
   std::span<const int64_t> positions = {};
@@ -42,12 +45,16 @@ struct Groups {
   Order order;
 
   int64_t size() const { return RowCount(pointers); }
-  /// These need a group that is not empty.
+  /// Needs a group that is not empty.
   int64_t first(int64_t group) const { return order[pointers[group]]; }
-  int64_t last(int64_t group) const { return order[pointers[group + 1] - 1]; }
 };
 
 /// A group for each number in [0, count), where all `keys` are. It overwrites them.
 Groups GroupByKey(KernelContext& context, std::span<int64_t> keys, int64_t count);
+
+/// The same in one pass and less memory, for keys of `bits`, at most `kWidestDigit`. The order is
+/// kept in `positions`, which has an element for each key.
+Groups GroupByDigit(KernelContext& context, std::span<const uint16_t> keys, int bits,
+                    std::span<int64_t> positions);
 
 }  // namespace sporadic::cpu

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <vector>
 
 #include "algorithms/chunks.h"
@@ -17,6 +18,7 @@ namespace {
 constexpr int64_t kTaskElements = int64_t{1} << 18;
 constexpr int64_t kOverhead = 16;
 constexpr int64_t kFewestEntriesPerTask = 256;
+constexpr int64_t kRowsAtOnce = 1024;
 /// Wider rows are shared among tasks by column.
 constexpr int64_t kPanelColumns = 2048;
 /// Bounds the partial sums kept for one row.
@@ -43,18 +45,30 @@ struct Cuts {
 };
 
 /// The end of the rows from `row` on whose number and entries together are within `budget`.
-int64_t EndOfRowsWithin(std::span<const int64_t> pointers, int64_t row, int64_t budget) {
-  const auto ends = pointers.subspan(row, std::min(budget + 1, std::ssize(pointers) - row));
-  const auto fits = [&](const int64_t& end) {
-    return (end - ends[0]) + (&end - ends.data()) <= budget;
+int64_t EndOfRowsWithin(const Indices& pointers, int64_t row, int64_t budget, int64_t guess) {
+  const auto fits = [&](int64_t end) {
+    return pointers[end] - pointers[row] + end - row <= budget;
   };
-  return row + (std::ranges::partition_point(ends, fits) - ends.begin()) - 1;
+  int64_t low = row;                                           // It fits.
+  int64_t high = std::min(row + budget + 1, pointers.size());  // It does not.
+  // Each far probe misses the cache, and ranges tend to be as long as the one before.
+  for (int64_t probe = row + guess, step = 1; probe > low && probe < high; step *= 4) {
+    const bool is_within = fits(probe);
+    (is_within ? low : high) = probe;
+    probe += is_within ? step : -step;
+  }
+  while (high - low > 1) {
+    const int64_t middle = std::midpoint(low, high);
+    (fits(middle) ? low : high) = middle;
+  }
+  return low;
 }
 
-Cuts Cut(std::span<const int64_t> pointers, int64_t budget) {
+Cuts Cut(const Indices& pointers, int64_t budget) {
   Cuts cuts;
-  for (int64_t row = 0; row + 1 < std::ssize(pointers);) {
-    if (const int64_t end = EndOfRowsWithin(pointers, row, budget); end > row) {
+  for (int64_t row = 0, latest = 0; row + 1 < pointers.size();) {
+    if (const int64_t end = EndOfRowsWithin(pointers, row, budget, latest); end > row) {
+      latest = end - row;
       cuts.row_ranges.push_back({std::exchange(row, end), end});
       continue;
     }
@@ -71,7 +85,7 @@ Cuts Cut(std::span<const int64_t> pointers, int64_t budget) {
 
 template <class T>
 void AddPieces(const KernelContext& context, const RowGather& gather, const Cuts& cuts,
-               Accumulator<T>* partials, int64_t width, T* output) {
+               Accumulator<T>* partials, int64_t width, T* output, const ChainRun* then) {
   context.ParallelFor(std::ssize(cuts.long_rows), [&](int64_t i) {
     const auto [row, pieces] = cuts.long_rows[i];
     Accumulator<T>* const total = partials + pieces.begin * width;
@@ -82,6 +96,7 @@ void AddPieces(const KernelContext& context, const RowGather& gather, const Cuts
     for (int64_t j = 0; j < width; ++j) {
       output[row * width + j] = static_cast<T>(Divide(total[j], gather.divisor, terms));
     }
+    if (then != nullptr) then->Apply(row * width, width);
   });
 }
 
@@ -89,16 +104,12 @@ void AddPieces(const KernelContext& context, const RowGather& gather, const Cuts
 struct BadSource {};
 
 template <class T>
-void Gather(KernelContext& context, const RowGather& gather, const Tensor& table, Tensor& output) {
+void Gather(KernelContext& context, const RowGather& gather, const Tensor& table, Tensor& output,
+            const ChainRun* then) {
   const int64_t width = output.size() / output.dim(0);
   const int64_t panels = CeilDiv(width, kPanelColumns);
-  const Cuts cuts =
-      Cut(gather.pointers, std::max(kFewestEntriesPerTask, kTaskElements / (width + kOverhead)));
-  const int64_t pieces = std::ssize(cuts.pieces);
-  auto* const partials =
-      pieces > 0 ? context.Scratch<Accumulator<T>>(pieces * width).data() : nullptr;
+  const int64_t budget = std::max(kFewestEntriesPerTask, kTaskElements / (width + kOverhead));
   T* const rows = static_cast<T*>(output.mutable_data());
-
   const SumRowsFunction sum_rows = ChooseSumRows(DTypeOf<T>(), gather.sources.dtype());
   const RowSums shared{.sources = gather.sources.data(),
                        .source_count = gather.sources.size(),
@@ -106,24 +117,53 @@ void Gather(KernelContext& context, const RowGather& gather, const Tensor& table
                        .table = table.data(),
                        .table_rows = table.dim(0),
                        .width = width};
-  context.ParallelFor((pieces + std::ssize(cuts.row_ranges)) * panels, [&](int64_t task) {
-    RowSums sums = shared;
-    sums.first_column = task % panels * kPanelColumns;
+  const auto sum_panel = [&](RowSums& sums, int64_t panel) {
+    sums.first_column = panel * kPanelColumns;
     sums.end_column = std::min(width, sums.first_column + kPanelColumns);
-    if (const int64_t cut = task / panels; cut < pieces) {
-      sums.pointers = cuts.pieces[cut];
-      sums.output = partials + cut * width;
-      sums.store = Store::kAccumulators;
-    } else {
-      const auto [begin, end] = cuts.row_ranges[cut - pieces];
-      sums.pointers = gather.pointers.subspan(begin, end - begin + 1);
-      sums.output = rows + begin * width;
-      sums.divisor = gather.divisor;
-      sums.store = output.byte_size() >= kStreamedBytes ? Store::kPastCaches : Store::kElements;
-    }
     if (!sum_rows(sums)) throw BadSource();
+  };
+  const auto sum_whole_rows = [&](Range range, int64_t panel) {
+    RowSums sums = shared;
+    sums.divisor = gather.divisor;
+    const bool is_streamed = then == nullptr && output.byte_size() >= kStreamedBytes;
+    sums.store = is_streamed ? Store::kPastCaches : Store::kElements;
+    // Pointers are widened here, within the cache, rather than in a pass of their own.
+    std::array<int64_t, kRowsAtOnce + 1> pointers;
+    for (int64_t top = range.begin; top < range.end; top += kRowsAtOnce) {
+      const int64_t count = std::min(kRowsAtOnce, range.end - top);
+      gather.pointers.Visit([&](const auto* all) {
+        std::copy_n(all + top, count + 1, pointers.data());
+        const int64_t next_end = std::min(top + 2 * count, gather.pointers.size());
+        for (int64_t next = top + count; next < next_end;
+             next += Memory::kAlignment / sizeof(*all)) {
+          __builtin_prefetch(all + next, 0, 2);
+        }
+      });
+      sums.pointers = std::span(pointers).first(count + 1);
+      sums.output = rows + top * width;
+      sum_panel(sums, panel);
+      if (then != nullptr)
+        then->ApplyToBlock(top, count, width, sums.first_column, sums.end_column);
+    }
+  };
+  // A request is one task, and allocates no cuts.
+  if (panels == 1 && gather.pointers[output.dim(0)] + output.dim(0) <= budget) {
+    return sum_whole_rows({0, output.dim(0)}, 0);
+  }
+
+  const Cuts cuts = Cut(gather.pointers, budget);
+  const int64_t pieces = std::ssize(cuts.pieces);
+  auto* const partials = context.Scratch<Accumulator<T>>(pieces * width).data();
+  context.ParallelFor((pieces + std::ssize(cuts.row_ranges)) * panels, [&](int64_t task) {
+    const int64_t cut = task / panels;
+    if (cut >= pieces) return sum_whole_rows(cuts.row_ranges[cut - pieces], task % panels);
+    RowSums sums = shared;
+    sums.pointers = cuts.pieces[cut];
+    sums.output = partials + cut * width;
+    sums.store = Store::kAccumulators;
+    sum_panel(sums, task % panels);
   });
-  AddPieces(context, gather, cuts, partials, width, rows);
+  AddPieces(context, gather, cuts, partials, width, rows, then);
 }
 
 }  // namespace
@@ -132,9 +172,14 @@ void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& t
                 Tensor& output) {
   const Bound bound{table.dim(0), gather.source_bound};
   if (output.size() == 0) return CheckInRange(context, gather.sources, bound);
+  std::optional<ChainRun> then;
+  if (gather.then != nullptr && !gather.then->steps.empty()) {
+    then.emplace(*gather.then, context, output);
+  }
   try {
-    Dispatch<kSummedDTypes>(SummedAs(table.dtype()),
-                            [&]<class T>() { Gather<T>(context, gather, table, output); });
+    Dispatch<kSummedDTypes>(SummedAs(table.dtype()), [&]<class T>() {
+      Gather<T>(context, gather, table, output, then ? &*then : nullptr);
+    });
   } catch (const BadSource&) {
     CheckInRange(context, gather.sources, bound);
     Fail("{} changed while it was being read", gather.sources.name());

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "algorithms/chain.h"
 #include "algorithms/indices.h"
 
 namespace sporadic::cpu {
@@ -14,11 +15,12 @@ namespace sporadic::cpu {
 /// of `weights[k] * table[sources[k]]` for k from `pointers[r]` up to `pointers[r + 1]`, divided by
 /// `divisor`. A row is a slice along dim 0.
 struct RowGather {
-  std::span<const int64_t> pointers = {};  ///< Already checked. Unused for an empty output.
-  Indices sources;                         ///< Checked as they are used.
-  std::string_view source_bound;           ///< What a message calls the number of the table's rows.
-  const void* weights = nullptr;           ///< Of the table's `Accumulator` type; null for ones.
+  Indices pointers = {};          ///< Already checked. Unused for an empty output.
+  Indices sources;                ///< Checked as they are used.
+  std::string_view source_bound;  ///< What a message calls the number of the table's rows.
+  const void* weights = nullptr;  ///< Of the table's `Accumulator` type; null for ones.
   Divisor divisor = Divisor::kOne;
+  const Chain* then = nullptr;  ///< Applied to the sums while they are in the cache.
 };
 
 /// Fills `output`, which has the dtype and row size of `table`. The bits of a row depend on that

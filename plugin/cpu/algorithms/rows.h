@@ -33,6 +33,17 @@ class RowTasks {
   int64_t size_;
 };
 
+/// Calls `body(first_row, their_pointers)` on consecutive ranges of whole rows.
+template <class Body>
+void ForEachRowRange(const KernelContext& context, Pointers pointers, const Body& body,
+                     int64_t cost = 1) {
+  const RowTasks tasks(pointers, ItemsPerTask(cost));
+  context.ParallelFor(tasks.count(), [&](int64_t task) {
+    const int64_t first = tasks.first_row(task);
+    body(first, pointers.subspan(first, tasks.first_row(task + 1) - first + 1));
+  });
+}
+
 /// Calls `body(row, begin, end)` once for each whole row.
 template <class Body>
 void ForEachRow(const KernelContext& context, Pointers pointers, const Body& body,

@@ -45,4 +45,23 @@ std::span<int64_t> JoinChunks(KernelContext& context, std::span<int64_t> chunks,
   return joined.first(total);
 }
 
+std::span<int64_t> SelectFlagged(KernelContext& context, std::span<const bool> flags,
+                                 std::span<int64_t> room) {
+  const int64_t count = std::ssize(flags);
+  const auto flagged_in = [=](int64_t chunk) {
+    const auto rest = flags.subspan(chunk * kChunkSize);
+    return std::ranges::count(rest.first(std::min(std::ssize(rest), kChunkSize)), true);
+  };
+  const auto starts =
+      PointersOfLengths(context, CeilDiv(count, kChunkSize), flagged_in, kChunkSize);
+  ForEachChunk(context, count, [=](int64_t i, int64_t /*end*/) {
+    const int64_t chunk = i / kChunkSize;
+    for (int64_t next = starts[chunk], stop = starts[chunk + 1]; next < stop; ++i) {
+      room[next] = i;
+      next += flags[i] ? 1 : 0;
+    }
+  });
+  return room.first(starts.back());
+}
+
 }  // namespace sporadic::cpu

@@ -45,4 +45,9 @@ std::span<int64_t> Select(KernelContext& context, int64_t count, const Keep& kee
   return JoinChunks(context, kept, counts);
 }
 
+/// The same for stored flags, which are cheap to read twice, so it needs no memory but `room`. That
+/// has an element for each flag, and none is written after the result.
+std::span<int64_t> SelectFlagged(KernelContext& context, std::span<const bool> flags,
+                                 std::span<int64_t> room);
+
 }  // namespace sporadic::cpu

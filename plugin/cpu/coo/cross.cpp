@@ -1,3 +1,4 @@
+#include <sporadic/internal/cross_hash.h>
 #include <sporadic/ops/coo.h>
 
 #include <farmhash.h>
@@ -136,14 +137,6 @@ class Crosses {
   std::span<Features> features_;  // By row, and then by column.
   Pointers pointers_;
 };
-
-// TensorFlow's concatenation of fingerprints, in two halves: one is needed only once for a feature.
-constexpr uint64_t kMultiplier = 0xc6a4a7935bd1e995;
-uint64_t Mix(uint64_t x) { return x ^ (x >> 47); }
-uint64_t Scramble(uint64_t code) { return kMultiplier ^ (Mix(code * kMultiplier) * kMultiplier); }
-uint64_t Absorb(uint64_t hash, uint64_t scrambled) {
-  return Mix(Mix((hash ^ scrambled) * kMultiplier) * kMultiplier);
-}
 
 std::span<uint64_t> ScrambledCodes(KernelContext& context, const Tensor& column) {
   if (column.dtype() == DType::kInt64) {

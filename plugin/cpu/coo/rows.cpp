@@ -2,57 +2,61 @@
 
 #include <limits>
 
-#include "algorithms/row_gather.h"
+#include "algorithms/softmax.h"
+#include "algorithms/sparse_factor.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
 namespace {
 
-/// Row g of `product` sums the entries of group g, each times its row of `dense`.
-void MultiplyGroups(KernelContext& context, const Groups& groups, std::span<const int64_t> columns,
-                    const Tensor& weights, const Tensor& dense, Tensor& product) {
+/// Row g of `product` sums the entries of row g of `matrix`, each times its row of `dense`.
+void MultiplyRows(KernelContext& context, const SparseRows& matrix, const Tensor& dense,
+                  Tensor& product) {
   GatherRows(context,
-             {.pointers = groups.pointers,
-              .sources = {"the columns", columns},
+             {.pointers = matrix.pointers,
+              .sources = matrix.columns,
               .source_bound = "the rows of the dense operand",
-              .weights = AsWeights(context, weights)},
+              .weights = AsWeights(context, matrix.values)},
              dense, product);
 }
 
-void Multiply(KernelContext& context, const Coordinates& x, bool adjoint, const Tensor& dense,
-              Tensor& product) {
+SparseRows ByRows(KernelContext& context, const Coordinates& x, bool adjoint) {
   const int64_t row_axis = adjoint ? 1 : 0;
   const Groups rows = GroupByKey(context, Column(context, x, row_axis), x.dims[row_axis]);
-  Tensor weights = Permuted(context, context.input(1), rows.order);
-  if (adjoint) Conjugate(context, weights);
-  MultiplyGroups(context, rows, Column(context, x, 1 - row_axis, rows.order), weights, dense,
-                 product);
+  Tensor values = Permuted(context, context.input(1), rows.order);
+  if (adjoint) Conjugate(context, values);
+  return {rows.pointers, {"the columns", Column(context, x, 1 - row_axis, rows.order)}, values};
 }
 
 class Matmul final : public KernelMod {
  public:
   void Init(const InitContext& context) override {
     adjoints_ = {context.attr<bool>("adjoint_st"), context.attr<bool>("adjoint_dt")};
+    matrix_.Init(context.node(), {0, 1, 2});
   }
 
   void Launch(KernelContext& context) const override {
-    const Coordinates x = CheckedCoo(context);
+    if (context.output_shape(0).size() == 0) {  // It may yet have more rows than could be grouped.
+      CheckedCoo(context);
+      context.AllocateOutput(0);
+      return;
+    }
     const Tensor& dense = context.input(3);
-    Tensor& product = context.AllocateOutput(0);
-    if (product.size() == 0) return;
-    Multiply(context, x, adjoints_.sparse,
-             adjoints_.dense ? TransposedDense(context, dense, true) : dense, product);
+    matrix_.Multiply(
+        context, [&] { return ByRows(context, CheckedCoo(context), adjoints_.sparse); },
+        adjoints_.dense ? TransposedDense(context, dense, true) : dense);
   }
 
  private:
   ops::Adjoints adjoints_;
+  SparseFactor matrix_;
 };
 
 void Addmm(KernelContext& context) {
   const Coordinates x = CheckedCoo(context);
   Tensor& y = context.AllocateOutput(0);
   if (y.size() == 0) return;
-  Multiply(context, x, false, context.input(3), y);
+  MultiplyRows(context, ByRows(context, x, false), context.input(3), y);
   Dispatch<kSummedDTypes - dtypes::kHalf - dtypes::kComplex>(SummedAs(y.dtype()), [&]<class T>() {
     ForEach(context, y.size(),
             [out = MutableData<T>(y), addend = Data<T>(context.input(4)),
@@ -111,9 +115,8 @@ void Sspaddmm(KernelContext& context) {
   Tensor product = ScratchTensor(context, table.dtype(), {rows.size(), width});
   const auto columns = Tabulate<int64_t>(context, rows.pointers.back(),
                                          [&](int64_t i) { return x2.axes[1][rows.order[i]]; });
-  MultiplyGroups(context, rows, columns,
-                 Permuted(context, AsUnrounded(context, context.input(4)), rows.order), table,
-                 product);
+  const Tensor values = Permuted(context, AsUnrounded(context, context.input(4)), rows.order);
+  MultiplyRows(context, {rows.pointers, {"the columns", columns}, values}, table, product);
 
   const int64_t first = std::ssize(x1.axes[0]);  // Of the product's entries.
   const int64_t count = first + product.size();
@@ -150,6 +153,7 @@ void SparseSoftmax(KernelContext& context) {
 
 const KernelRegistration kCooRowsKernels[] = {
     {kPrimSparseTensorDenseMatmul, kCpu, MakeKernel<Matmul>()},
+    {kPrimFusedSparseTensorDenseMatmul, kCpu, MakeKernel<Matmul>()},
     {kPrimSparseAddmm, kCpu, MakeKernel(Addmm)},
     {kPrimSspaddmm, kCpu, MakeKernel(Sspaddmm)},
     {kPrimSparseSoftmax, kCpu, MakeKernel(SparseSoftmax)},

@@ -1,7 +1,7 @@
 #include <sporadic/ops/csr.h>
 
 #include "algorithms/csr_batch.h"
-#include "algorithms/row_gather.h"
+#include "algorithms/sparse_factor.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
@@ -21,13 +21,21 @@ CsrBatch CheckedPattern(KernelContext& context) {
   return {1, RowCount(pointers), columns, pointers, context.input(1), {}};
 }
 
-void Product(KernelContext& context) {
-  const RowGather gather{.pointers = CheckedIndptr(context),
-                         .sources = IndexInput(context, 1),
-                         .source_bound = kColumns,
-                         .weights = AsWeights(context, context.input(2))};
-  GatherRows(context, gather, context.input(4), context.AllocateOutput(0));
-}
+class CsrProduct final : public KernelMod {
+ public:
+  void Init(const InitContext& context) override { matrix_.Init(context.node(), {0, 1, 2, 3}); }
+
+  void Launch(KernelContext& context) const override {
+    const auto read = [&] {
+      CheckPointers(context, IndexInput(context, 0), context.input(1).size());
+      return SparseRows{IndexInput(context, 0), IndexInput(context, 1), context.input(2)};
+    };
+    matrix_.Multiply(context, read, context.input(4));
+  }
+
+ private:
+  SparseFactor matrix_;
+};
 
 void ReduceSum(KernelContext& context) {
   const CsrBatch x = CheckedPattern(context);
@@ -88,8 +96,9 @@ void RowsToPointers(KernelContext& context) {
 }
 
 const KernelRegistration kCsrPlainKernels[] = {
-    {kPrimCSRMV, kCpu, MakeKernel(Product)},
-    {kPrimCSRMM, kCpu, MakeKernel(Product)},
+    {kPrimCSRMV, kCpu, MakeKernel<CsrProduct>()},
+    {kPrimCSRMM, kCpu, MakeKernel<CsrProduct>()},
+    {kPrimFusedCSRMM, kCpu, MakeKernel<CsrProduct>()},
     {kPrimCSRReduceSum, kCpu, MakeKernel(ReduceSum)},
     {kPrimCSRGather, kCpu, MakeKernel(Gather)},
     {kPrimCSRMul, kCpu, MakeKernel(Mul)},

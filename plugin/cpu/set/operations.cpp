@@ -1,6 +1,7 @@
 #include <sporadic/internal/set_operation.h>
 
 #include <functional>
+#include <vector>
 
 #include "algorithms/divider.h"
 #include "kernels.h"
@@ -75,18 +76,22 @@ std::string_view* CombineSets(SetOperation operation, std::span<std::string_view
   return CombineBySorting(operation, a, b, out);
 }
 
-/// The elements of `tensor` in `order`, in scratch memory.
+/// Copies the elements of a tensor, from its `first` in some order on, to fill `members`.
 template <class Member>
-std::span<Member> MembersOf(KernelContext& context, const Tensor& tensor, Order order) {
-  const auto gather = [&](auto elements) {
-    return Tabulate<Member>(context, tensor.size(),
-                            [=](int64_t i) { return Member{elements[order[i]]}; });
+using MemberReader = std::function<void(int64_t first, std::span<Member> members)>;
+
+template <class Member>
+MemberReader<Member> ReaderOf(const Tensor& tensor, Order order) {
+  const auto read = [=](auto elements) -> MemberReader<Member> {
+    return [=](int64_t first, std::span<Member> members) {
+      for (Member& member : members) member = Member{elements[order[first++]]};
+    };
   };
   if constexpr (std::is_same_v<Member, std::string_view>) {
-    return gather(Strings(tensor));
+    return read(Strings(tensor));
   } else {
     return Dispatch<kIntegerMembers>(tensor.dtype(),
-                                     [&]<class T>() { return gather(Data<T>(tensor)); });
+                                     [&]<class T>() { return read(Data<T>(tensor)); });
   }
 }
 
@@ -130,25 +135,37 @@ class SetKernel : public KernelMod {
     const Tensor& x1 = context.input(0);
     const int64_t width = x1.dim(x1.rank() - 1);
     const Pointers b_pointers = groups.of_x2.pointers;
-    const std::span<Member> a = MembersOf<Member>(context, x1, {});
-    const std::span<Member> b = MembersOf<Member>(context, x2_values, groups.of_x2.order);
+    const MemberReader<Member> read_a = ReaderOf<Member>(x1, {});
+    const MemberReader<Member> read_b = ReaderOf<Member>(x2_values, groups.of_x2.order);
 
-    // Each result is first written where there is room for both its sets.
-    const Pointers room = Tabulate<int64_t>(context, std::ssize(b_pointers),
+    // Each result is first written where there is room for the sets that it can draw on.
+    const bool draws_on_a = operation_ != SetOperation::kBMinusA;
+    const bool draws_on_b = !draws_on_a || operation_ == SetOperation::kUnion;
+    const auto room = [=](int64_t g) {
+      return (draws_on_a ? g * width : 0) + (draws_on_b ? b_pointers[g] : 0);
+    };
+    Member* const results = context.Scratch<Member>(room(groups.of_x2.size())).data();
+    const std::span<int64_t> pointers = context.Scratch<int64_t>(std::ssize(b_pointers));
+    const Pointers both = Tabulate<int64_t>(context, std::ssize(b_pointers),
                                             [=](int64_t g) { return g * width + b_pointers[g]; });
-    Member* const results = context.Scratch<Member>(room.back()).data();
-    const std::span<int64_t> pointers = context.Scratch<int64_t>(std::ssize(room));
-    ForEachRow(context, room, [&](int64_t g, int64_t begin, int64_t /*end*/) {
-      const auto own_b = b.subspan(b_pointers[g], b_pointers[g + 1] - b_pointers[g]);
-      pointers[g] = CombineSets(operation_, a.subspan(g * width, width), own_b, results + begin) -
-                    (results + begin);
+    ForEachRowRange(context, both, [&](int64_t first, Pointers own) {
+      std::vector<Member> members;
+      for (int64_t g = first; g < first + RowCount(own); ++g) {
+        members.resize(both[g + 1] - both[g]);
+        const std::span<Member> a = std::span(members).first(width);
+        const std::span<Member> b = std::span(members).subspan(width);
+        read_a(g * width, a);
+        read_b(b_pointers[g], b);
+        Member* const result = results + room(g);
+        pointers[g] = CombineSets(operation_, a, b, result) - result;
+      }
     });
     ScanToPointers(context, pointers);
 
     SetPositions(context, pointers, groups);
     const auto copy_results = [&]<class T>(T* out) {
       ForEachEntry(context, pointers, [=](int64_t g, int64_t i) {
-        out[i] = static_cast<T>(results[room[g] + i - pointers[g]]);
+        out[i] = static_cast<T>(results[room(g) + i - pointers[g]]);
       });
     };
     if constexpr (std::is_same_v<Member, std::string_view>) {

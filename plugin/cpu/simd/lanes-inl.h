@@ -7,6 +7,8 @@
 #define SPORADIC_LANES_INL_H_
 #endif
 
+#include <sporadic/internal/accumulator.h>
+
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
@@ -23,12 +25,16 @@ inline constexpr int64_t kVectorBytes = HWY_LANES(uint8_t);
 template <class T>
 inline constexpr int64_t kFullLanes = kHasVectors ? kVectorBytes / sizeof(Accumulator<T>) : 1;
 
+/// As `__builtin_prefetch` counts. The second-level cache can wait for many more lines at once.
+enum CacheLevel : uint8_t { kSecondLevel = 2, kFirstLevel = 3 };
+
 /// Takes an integer, because the source that it comes from has not been checked yet.
-template <int64_t kBytes>
+template <int64_t kBytes, CacheLevel kLevel = kFirstLevel>
 HWY_INLINE void PrefetchLines(uintptr_t address) {
   HWY_UNROLL(16)
   for (int64_t offset = 0; offset < kBytes; offset += kLineBytes) {
-    hwy::Prefetch(reinterpret_cast<const char*>(address + offset));  // NOLINT(*-no-int-to-ptr)
+    // NOLINTNEXTLINE(*-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const char*>(address + offset), 0, kLevel);
   }
 }
 

@@ -14,7 +14,9 @@ namespace {
 template <class T, class Index>
 bool SumRows(const RowSums& task) {
   if constexpr (!ComplexElement<T>) {
-    if (task.width == 1) return SumColumn<T, Index>(task);
+    if (task.width == 1) {
+      return task.weights ? SumColumn<T, Index, true>(task) : SumColumn<T, Index, false>(task);
+    }
   }
   return SumTiles<T, Index>(task);
 }

@@ -15,7 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace sporadic::cpu::HWY_NAMESPACE {
 
-/// A smaller table stays in a core's own cache, where prefetching only takes up load ports.
+/// A smaller table whose rows are each read several times stays in a core's own cache, where
+/// prefetching only takes up load ports.
 inline constexpr int64_t kPrefetchedTableBytes = int64_t{512} << 10;
 /// Half of the registers hold sums.
 inline constexpr int64_t kSumRegisters = kVectorBytes == 64 ? 16 : 8;
@@ -91,8 +92,7 @@ enum class Tile : uint8_t {
   /// Exactly `kColumns` columns, which are whole cache lines in every row.
   kWholeLines,
   /// Up to twice as many, as one part at each end. Where the parts overlap they compute the same,
-  /// so
-  /// no width needs a mask or a loop for its remainder.
+  /// so no width needs a mask or a loop for its remainder.
   kTwoParts,
 };
 
@@ -100,8 +100,9 @@ template <class T, class Index, Tile kTile, int64_t kColumns>
 HWY_NOINLINE bool SumTile(const RowSums& task, int64_t column, int64_t columns) {
   constexpr bool kHasSecond = kTile == Tile::kTwoParts;
   constexpr int64_t kBytes = kColumns * sizeof(T);
-  // More lines than a core can wait for at once, so that the end of a short row leaves no gap.
-  constexpr int64_t kLookahead = std::clamp<int64_t>((kHasSecond ? 2048 : 4096) / kBytes, 8, 32);
+  // Far more lines than a core can wait for at once, so that the end of a row leaves no gap.
+  constexpr int64_t kLookahead =
+      std::clamp<int64_t>((kHasSecond ? 16384 : 32768) / kBytes, 12, 128);
 
   // Stores may alias `task`, so what the loops read of it is copied.
   const std::span<const int64_t> pointers = task.pointers;
@@ -111,8 +112,9 @@ HWY_NOINLINE bool SumTile(const RowSums& task, int64_t column, int64_t columns) 
   const int64_t row_bytes = task.width * static_cast<int64_t>(sizeof(T));
   const auto* const tile = static_cast<const std::byte*>(task.table) + column * sizeof(T);
   const int64_t second = columns - kColumns;
-  const int64_t prefetch_end =
-      task.table_rows * row_bytes >= kPrefetchedTableBytes ? task.source_count - kLookahead : 0;
+  const bool is_cached = task.table_rows * row_bytes < kPrefetchedTableBytes &&
+                         task.source_count > 4 * task.table_rows;
+  const int64_t prefetch_end = is_cached ? 0 : task.source_count - kLookahead;
   const Store store =
       task.store == Store::kPastCaches && !IsWholeLines<T>(task, task.output, column, columns)
           ? Store::kElements
@@ -127,9 +129,10 @@ HWY_NOINLINE bool SumTile(const RowSums& task, int64_t column, int64_t columns) 
       if (HWY_LIKELY(k < prefetch_end)) {
         const uintptr_t ahead = reinterpret_cast<uintptr_t>(tile) +
                                 static_cast<uintptr_t>(sources[k + kLookahead]) * row_bytes;
-        PrefetchLines<kBytes>(ahead);
-        if (kHasSecond && kBytes >= kLineBytes) PrefetchLines<kBytes>(ahead + second * sizeof(T));
-        if (kHasSecond) PrefetchLines<1>(ahead + columns * sizeof(T) - 1);
+        PrefetchLines<kBytes, kSecondLevel>(ahead);
+        if (kHasSecond && kBytes >= kLineBytes)
+          PrefetchLines<kBytes, kSecondLevel>(ahead + second * sizeof(T));
+        if (kHasSecond) PrefetchLines<1, kSecondLevel>(ahead + columns * sizeof(T) - 1);
       }
       const int64_t source = sources[k];
       if (HWY_UNLIKELY(static_cast<uint64_t>(source) >= table_rows)) return false;

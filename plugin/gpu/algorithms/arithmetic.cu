@@ -34,11 +34,6 @@ void ReportZeroIn(KernelContext& context, Span<const T> elements) {
 }
 
 template <class T>
-void RoundAll(KernelContext& context, Span<const float> in, Span<T> out) {
-  Generate(context, out, [=] __device__(int64_t i) { return T(in[i]); });
-}
-
-template <class T>
 void ConjugateAll(KernelContext& context, Span<T> elements) {
   Generate(context, elements,
            [=] __device__(int64_t i) { return T{elements[i].re, -elements[i].im}; });
@@ -103,14 +98,6 @@ void ReportZero(KernelContext& context, const Tensor& tensor) {
 Tensor AsUnrounded(KernelContext& context, const Tensor& tensor) {
   if (!dtypes::kHalf.contains(tensor.dtype())) return tensor;
   return TensorAt(const_cast<void*>(AsWeights(context, tensor)), DType::kFloat32, tensor.shape());
-}
-
-Tensor Rounded(KernelContext& context, const Tensor& tensor, DType dtype) {
-  if (tensor.dtype() == dtype) return tensor;
-  Tensor rounded = ScratchTensor(context, dtype, tensor.shape());
-  DispatchNumber<dtypes::kHalf>(
-      dtype, [&]<class T>() { RoundAll(context, In<float>(tensor), Out<T>(rounded)); });
-  return rounded;
 }
 
 void Conjugate(KernelContext& context, Tensor& tensor) {

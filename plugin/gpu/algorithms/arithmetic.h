@@ -15,9 +15,8 @@ void Combine(KernelContext& context, Operation operation, const Tensor& left, Te
 /// Reports the first zero, for `RefuseIfReported`.
 void ReportZero(KernelContext& context, const Tensor& tensor);
 
-/// `tensor` with `Unrounded` elements, until the launch ends, and such a one rounded to `dtype`.
+/// `tensor` with `Unrounded` elements, until the launch ends.
 Tensor AsUnrounded(KernelContext& context, const Tensor& tensor);
-Tensor Rounded(KernelContext& context, const Tensor& tensor, DType dtype);
 
 /// Leaves real numbers as they are.
 void Conjugate(KernelContext& context, Tensor& tensor);

@@ -63,8 +63,6 @@ Ints SortedOrder(KernelContext& context, Coordinates x, const Shape& dims);
 /// number of entries: so the host need not wait for their count.
 struct Runs : Groups {
   Ints starts_before;  ///< For each place in `order`, and the end.
-
-  __device__ int64_t run_at(int64_t place) const { return starts_before[place + 1] - 1; }
 };
 Runs FindRuns(KernelContext& context, Coordinates x, const Shape& dims);
 /// Without the empty groups. Waits.

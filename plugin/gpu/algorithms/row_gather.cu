@@ -34,6 +34,7 @@ __device__ int64_t RowOfPiece(const RowGather& gather, int64_t piece) {
   const int64_t first = piece / 2 * kTile;
   const int64_t last = std::min(first + kTile, gather.sources.size()) - 1;
   const int64_t row = RowOf(gather.pointers, piece % 2 == 0 ? first : last);
+  if (row + 1 == gather.pointers.size()) return -1;  // Sources may follow the last row.
   const bool starts_here = gather.pointers[row] >= first;
   return WholeRow(gather.pointers, row).exists || starts_here != (piece % 2 == 1) ? -1 : row;
 }
@@ -180,7 +181,7 @@ void GatherPacks(KernelContext& context, const RowGather& gather, const Tensor& 
 }
 
 template <class T>
-const void* Widened(KernelContext& context, const Tensor& values) {
+const void* AsAccumulators(KernelContext& context, const Tensor& values) {
   const Span<const T> in = In<T>(values);
   return Tabulate<Accumulator<T>>(context, in.size(),
                                   [=] __device__(int64_t i) { return Accumulator<T>(in[i]); })
@@ -207,7 +208,7 @@ void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& t
 const void* AsWeights(KernelContext& context, const Tensor& values) {
   const void* weights = values.data();
   DispatchSummed(values.dtype(), [&]<class T>() {
-    if constexpr (!std::is_same_v<T, Accumulator<T>>) weights = Widened<T>(context, values);
+    if constexpr (!std::is_same_v<T, Accumulator<T>>) weights = AsAccumulators<T>(context, values);
   });
   return weights;
 }

@@ -1,3 +1,4 @@
+#include <sporadic/internal/cross_hash.h>
 #include <sporadic/ops/coo.h>
 
 #include "kernels.h"
@@ -62,14 +63,6 @@ struct FeatureColumn {
     return width < 0 ? CountBelow(rows, row) : row * width;
   }
 };
-
-/// One step of TensorFlow's concatenation of fingerprints.
-__device__ uint64_t Absorb(uint64_t hash, uint64_t code) {
-  constexpr uint64_t kMultiplier = 0xc6a4a7935bd1e995;
-  const auto mix = [](uint64_t x) { return x ^ (x >> 47); };
-  return mix(mix((hash ^ kMultiplier ^ (mix(code * kMultiplier) * kMultiplier)) * kMultiplier) *
-             kMultiplier);
-}
 
 struct Batch {
   int64_t size = 0;
@@ -142,7 +135,7 @@ void HashedCross(KernelContext& context) {
       const int64_t first = columns[k].start(rows[r]);
       const int64_t features = columns[k].start(rows[r] + 1) - first;
       period /= features;
-      hash = Absorb(hash, columns[k].codes[first + place / period % features]);
+      hash = Absorb(hash, Scramble(columns[k].codes[first + place / period % features]));
     }
     indices[2 * cross] = rows[r];
     indices[2 * cross + 1] = place;

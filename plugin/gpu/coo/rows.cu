@@ -130,7 +130,7 @@ void Sspaddmm(KernelContext& context) {
   const Span<int64_t> indices = Out<int64_t>(context.AllocateOutput(0, {2, count}));
   const Elements out(context.AllocateOutput(1, {count}));
   const Elements of_x1(scaled);
-  const Elements of_product(Rounded(context, product, dense.dtype()));
+  const Elements of_product(Converted(context, product, dense.dtype()));
   ForEach(context, count, [=] __device__(int64_t n) {
     if (n < of_x1.size()) {
       indices[n] = x1_rows[n];

@@ -48,6 +48,12 @@ bool ReadsPageableMemory() {
   return reads != 0;
 }
 
+bool IsPageable(const void* address) {
+  cudaPointerAttributes attributes{};
+  Expect(cudaPointerGetAttributes(&attributes, address), "tell where memory is");
+  return attributes.type == cudaMemoryTypeUnregistered;
+}
+
 __global__ void Probe() {}
 
 }  // namespace
@@ -87,7 +93,7 @@ Handle NewStream() {
 void Copy(Handle stream, void* to, const void* from, int64_t bytes) {
   Expect(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, StreamOf(stream)), "copy memory");
   static const bool may_skip_staging = ReadsPageableMemory();
-  if (may_skip_staging) Wait(stream);
+  if (may_skip_staging && IsPageable(from)) Wait(stream);
 }
 
 void Wait(Handle stream) {

@@ -17,8 +17,8 @@ class SPORADIC_API Stream {
   /// Queues a copy to, from or within the device's memory. A source on the host that is not
   /// borrowed may be reused as soon as this returns.
   virtual void Copy(const Tensor& from, Tensor& to) = 0;
-  /// Waits for all queued work. If some of it refused its data, throws a `DeferredError`, and is
-  /// then ready for the next run.
+  /// Waits for all queued work. If some of it refused its data, no later kernel has written
+  /// anything; it then throws a `DeferredError`, and is ready for the next run.
   virtual void Synchronize() = 0;
 };
 

@@ -64,6 +64,10 @@ class SPORADIC_API KernelContext {
   Tensor& AllocateOutput(OutputId output, Shape shape) {
     return AllocateOutput(output, std::move(shape), 0);
   }
+  /// As `AllocateOutput`, but the result may have the very buffer of an input of its shape and
+  /// dtype that nothing else will read. For a kernel that reads each element before it writes that
+  /// one.
+  virtual Tensor& AllocateOutputOverInput(OutputId output) = 0;
   /// Passes on a tensor that exists, such as an input, without a copy.
   virtual void SetOutput(OutputId output, Tensor tensor) = 0;
 
@@ -73,6 +77,10 @@ class SPORADIC_API KernelContext {
     static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= Memory::kAlignment);
     return {static_cast<T*>(AllocateScratch(count, sizeof(T))), static_cast<size_t>(count)};
   }
+
+  /// Refuses now if so many bytes could not be allocated. It is slow, and meant for a kernel that
+  /// takes long to learn the size of its result.
+  virtual void ExpectRoom(int64_t bytes) = 0;
 
   virtual Stream& stream() = 0;
 

@@ -16,12 +16,18 @@ struct SessionOptions {
   int threads = 0;
   /// Whether a node that has no kernel on its device runs on the CPU, or is refused.
   bool fallback = true;
-  /// Whether common subexpressions are merged and constants folded.
+  /// Whether common subexpressions are merged, and constants and known shapes folded.
   bool optimize = true;
+  /// Whether optimising also fuses nodes that run on the CPU. That may change a result's rounding,
+  /// and an error then names the last of the nodes.
+  bool fuse = true;
   /// The inputs that are fed in the memory of `device`, and the outputs that stay there. A sparse
   /// one's `dense_shape` and `batch_pointers` are the host's all the same.
   std::vector<std::string> device_inputs = {};
   std::vector<std::string> device_outputs = {};
+  /// The bytes that the outputs and scratch memory of one run's nodes may take at a time, on each
+  /// device. Folding constants counts as a run. The machine's memory is a limit too.
+  int64_t memory_limit = INT64_MAX;
 };
 
 struct NodeTiming {

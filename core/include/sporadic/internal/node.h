@@ -10,9 +10,25 @@
 
 namespace sporadic {
 
-/// Checks `inputs` against the declaration, and runs the infer function.
-std::vector<std::vector<Abstract>> Infer(const Primitive& primitive, const Attrs& attrs,
-                                         std::vector<std::vector<Abstract>> inputs);
+/// One node's inference. It can be repeated on other shapes and values, and then allocates nothing.
+class Inference {
+ public:
+  /// Checks `inputs` against the declaration. `attrs` outlives this.
+  Inference(const Primitive& primitive, const Attrs& attrs,
+            std::vector<std::vector<Abstract>> inputs)
+      : context_(primitive, attrs, std::move(inputs)) {}
+
+  /// Takes the shape of `tensor`, and its value if the input is `shape_like`. Refuses its rank.
+  void SetInput(size_t index, size_t element, const Tensor& tensor);
+  /// Runs the infer function. The result lasts until the next call.
+  std::vector<std::vector<Abstract>>& Run();
+  /// Lets go of every tensor.
+  void Forget();
+
+ private:
+  InferContext context_;
+};
+
 /// Checks `attrs` against the declaration, and adds the defaults.
 Attrs CompleteAttrs(const Primitive& primitive, Attrs attrs);
 

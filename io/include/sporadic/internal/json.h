@@ -16,7 +16,7 @@ namespace sporadic {
 
 using Json = nlohmann::ordered_json;
 
-/// Keeps the order of keys. Refuses a repeated key, and nesting deeper than 128.
+/// Keeps the order of keys. Refuses a repeated key, and nesting deeper than the limit.
 Json ParseJson(std::string_view text);
 Json ReadJson(const std::filesystem::path& path);
 

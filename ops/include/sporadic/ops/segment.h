@@ -13,6 +13,11 @@ SPORADIC_API extern const PrimitivePtr kPrimSparseSegmentSqrtNWithNumSegments;
 SPORADIC_API extern const PrimitivePtr kPrimSparseSegmentSumGrad;
 SPORADIC_API extern const PrimitivePtr kPrimSparseSegmentMeanGrad;
 SPORADIC_API extern const PrimitivePtr kPrimSparseSegmentSqrtNGrad;
+SPORADIC_API extern const PrimitivePtr kPrimSegmentSum;
+SPORADIC_API extern const PrimitivePtr kPrimUnsortedSegmentSum;
+SPORADIC_API extern const PrimitivePtr kPrimUnsortedSegmentProd;
+SPORADIC_API extern const PrimitivePtr kPrimUnsortedSegmentMax;
+SPORADIC_API extern const PrimitivePtr kPrimUnsortedSegmentMin;
 
 namespace ops {
 
@@ -40,6 +45,17 @@ SPORADIC_API Value SparseSegmentMeanGrad(Value grad, Value indices, Value segmen
                                          Value output_dim0, NodeOptions options = {});
 SPORADIC_API Value SparseSegmentSqrtNGrad(Value grad, Value indices, Value segment_ids,
                                           Value output_dim0, NodeOptions options = {});
+
+/// Row `s` of the result reduces the slices `x[k]` with `segment_ids[k] == s`.
+SPORADIC_API Value SegmentSum(Value x, Value segment_ids, NodeOptions options = {});
+SPORADIC_API Value UnsortedSegmentSum(Value x, Value segment_ids, Value num_segments,
+                                      NodeOptions options = {});
+SPORADIC_API Value UnsortedSegmentProd(Value x, Value segment_ids, Value num_segments,
+                                       NodeOptions options = {});
+SPORADIC_API Value UnsortedSegmentMax(Value x, Value segment_ids, Value num_segments,
+                                      NodeOptions options = {});
+SPORADIC_API Value UnsortedSegmentMin(Value x, Value segment_ids, Value num_segments,
+                                      NodeOptions options = {});
 
 }  // namespace ops
 }  // namespace sporadic

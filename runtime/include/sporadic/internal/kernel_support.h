@@ -22,6 +22,11 @@ inline const std::string& InputName(const KernelContext& context, size_t index) 
   return context.node().primitive->inputs[index].name;
 }
 
+template <class T>
+const T& AttrOf(const KernelContext& context, std::string_view name) {
+  return std::get<T>(context.node().attrs.find(name)->second);
+}
+
 /// The dims that a host vector holds.
 inline Shape DimsIn(const Tensor& vector) {
   Shape dims;

@@ -14,5 +14,7 @@ inline bool UsesHostMemory(const Device& device) { return &device.memory() == &H
 
 /// Empty if the device has no kernel for the node's primitive and dtypes.
 KernelFactory FindKernel(const CNode& node, std::string_view device);
+/// Whether a second CPU kernel has been registered for it, such as a plugin's in the place of ours.
+bool HasReplacedKernel(const Primitive& primitive);
 
 }  // namespace sporadic

@@ -1,0 +1,174 @@
+"""The dense, lookup and string operators in TensorFlow's terms.
+
+Each function takes TensorFlow's tensors in the order of our signature, and our attributes by name.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from . import Lacks
+from .tensorflow_training import TRAINING
+
+raw = tf.raw_ops
+Function = Callable[..., Any]
+
+
+def _renamed(op: str, **defaults: Any) -> Function:
+    function = getattr(raw, op)
+    names = inspect.signature(function).parameters
+    return lambda *inputs, **attrs: function(
+        **dict(zip(names, inputs, strict=False)), **defaults | attrs
+    )
+
+
+def _wide(*indices: Any) -> list[Any]:
+    """Our index inputs need not have one dtype."""
+    return [tf.cast(index, tf.int64) if index.dtype == tf.int32 else index for index in indices]
+
+
+def _with_wide_indices(op: str) -> Function:
+    return lambda x, *indices, **attrs: _renamed(op)(x, *_wide(*indices), **attrs)
+
+
+def _in_float32(function: Function) -> Function:
+    """For a composition, whose intermediate results would otherwise be rounded to 16 bits."""
+
+    def widened(*inputs: Any, **attrs: Any) -> Any:
+        narrow = {x.dtype for x in inputs} & {tf.float16, tf.bfloat16}
+        if not narrow:
+            return function(*inputs, **attrs)
+        wide = [tf.cast(x, tf.float32) if x.dtype in narrow else x for x in inputs]
+        return tf.cast(function(*wide, **attrs), narrow.pop())
+
+    return widened
+
+
+def _axes(axis: list[int] | None, rank: int) -> Any:
+    return tf.constant(list(range(rank)) if axis is None else axis, tf.int32)
+
+
+def _reduction(op: str) -> Function:
+    return lambda x, axis=None, **attrs: _renamed(op)(x, _axes(axis, x.ndim), **attrs)
+
+
+def _sparse_reduction(op: str) -> Function:
+    return lambda *coo, axis=None, **attrs: _renamed(op)(*coo, _axes(axis, len(coo[2])), **attrs)
+
+
+def _along(op: str, default: int) -> Function:
+    """For an operator that takes the axis as its last input."""
+    return lambda *inputs, axis=default, **attrs: _renamed(op)(*inputs, axis, **attrs)
+
+
+def _assert(condition: Any, x: Any, message: str = "") -> Any:
+    raw.Assert(condition=tf.reduce_all(condition), data=[message])
+    return x
+
+
+def _matmul(x: Any, y: Any, transpose_a: bool = False, transpose_b: bool = False) -> Any:
+    return raw.BatchMatMulV2(x=x, y=y, adj_x=transpose_a, adj_y=transpose_b)
+
+
+def _concat(tensors: list[Any], axis: int = 0) -> Any:
+    if len(tensors) == 1:
+        raise Lacks("no way to concatenate a single tensor")
+    return raw.ConcatV2(values=tensors, axis=axis)
+
+
+def _bincount(array: Any, size: Any, weights: Any, **attrs: Any) -> Any:
+    return _renamed("DenseBincount")(*_wide(array, tf.squeeze(size)), weights, **attrs)
+
+
+def _lookup(x: Any, keys: Any, values: Any, default_value: Any) -> Any:
+    # A table holds few dtypes, so this one holds positions.
+    (x, keys), count = _wide(x, keys), len(values)
+    positions = tf.lookup.KeyValueTensorInitializer(keys, tf.range(count, dtype=tf.int64))
+    table = tf.lookup.StaticHashTable(positions, count, experimental_is_anonymous=True)
+    return tf.gather(tf.concat([values, [default_value]], 0), table.lookup(x))
+
+
+def _pool(params: Any, ids: Any, rows: Any, count: Any, weights: Any, combiner: str) -> Any:
+    if len(weights) == 0:
+        weights = tf.ones(ids.shape, params.dtype)
+    weights = tf.reshape(weights, [len(ids)] + [1] * (params.ndim - 1))
+    sums = tf.math.unsorted_segment_sum(tf.gather(params, ids) * weights, rows, count)
+    if combiner == "sum":
+        return sums
+    terms = {"mean": weights, "sqrtn": weights * weights}[combiner]
+    total = tf.math.unsorted_segment_sum(terms, rows, count)
+    return tf.math.divide_no_nan(sums, total if combiner == "mean" else tf.sqrt(total))
+
+
+def _bags(params: Any, ids: Any, row_splits: Any, weights: Any, combiner: str = "sum") -> Any:
+    bags = tf.RaggedTensor.from_row_splits(ids, row_splits)
+    return _pool(params, ids, bags.value_rowids(), bags.nrows(), weights, combiner)
+
+
+def _sparse_bags(
+    params: Any, indices: Any, ids: Any, shape: Any, weights: Any, combiner: str = "sum"
+) -> Any:
+    count = tf.reduce_prod(shape[:-1])
+    rows = tf.gather_nd(tf.reshape(tf.range(count), shape[:-1]), indices[:, :-1])
+    pooled = _pool(params, ids, rows, count, weights, combiner)
+    return tf.reshape(pooled, [*shape[:-1], *params.shape[1:]])
+
+
+def _sampled_product(indices: Any, a: Any, b: Any) -> Any:
+    return tf.gather_nd(tf.matmul(a, b, transpose_b=True), indices)
+
+
+def _csr_sampled_product(indptr: Any, indices: Any, a: Any, b: Any) -> Any:
+    rows = tf.RaggedTensor.from_row_splits(indices, indptr).value_rowids()
+    return _sampled_product(tf.stack(_wide(rows, indices), 1), a, b)
+
+
+def _sum_to(x: Any, shape: Any) -> Any:
+    axes = raw.BroadcastGradientArgs(s0=tf.cast(shape, tf.int64), s1=tf.shape(x, tf.int64)).r0
+    return tf.reshape(raw.Sum(input=x, axis=axes), shape)
+
+
+def _sampler(true_classes: Any, **attrs: Any) -> Any:
+    # This drops the cached kernels, and with them the random streams: a case is a node's first run.
+    tf.random.set_seed(None)
+    sample = _renamed("LogUniformCandidateSampler", num_true=true_classes.shape[-1], unique=True)
+    return sample(true_classes, **attrs)
+
+
+# An operator that is not here has our name and signature.
+FUNCTIONS: dict[str, Function] = {
+    "Add": _renamed("AddV2"),
+    "ReLU": _renamed("Relu"),
+    "LeakyReLU": _renamed("LeakyRelu"),
+    "Select": _renamed("SelectV2"),
+    "Cast": lambda x, dtype: raw.Cast(x=x, DstT=dtype),
+    "Assert": _assert,
+    **{f"Reduce{op}": _reduction(op) for op in ("Sum", "Mean", "Prod", "Max", "Min", "Any", "All")},
+    "SumTo": _sum_to,
+    "Argmax": _along("ArgMax", -1),
+    "Argmin": _along("ArgMin", -1),
+    "CumSum": _along("Cumsum", 0),
+    "MatMul": _matmul,
+    "TensorShape": _renamed("Shape", out_type="int64"),
+    "ExpandDims": _along("ExpandDims", 0),
+    "Transpose": lambda x, perm: raw.Transpose(x=x, perm=tf.constant(perm, tf.int32)),
+    "Slice": _with_wide_indices("Slice"),
+    "StridedSlice": _with_wide_indices("StridedSlice"),
+    "Concat": _concat,
+    "Stack": _renamed("Pack"),
+    "Gather": _along("GatherV2", 0),
+    "NonZero": _renamed("Where"),
+    "Bincount": _bincount,
+    "Lookup": _lookup,
+    "SparseReduceSum": _sparse_reduction("SparseReduceSum"),
+    "SparseReduceMax": _sparse_reduction("SparseReduceMax"),
+    "EmbeddingBag": _in_float32(_bags),
+    "SparseEmbeddingBag": _in_float32(_sparse_bags),
+    "SDDMM": _in_float32(_csr_sampled_product),
+    "SparseSDDMM": _in_float32(_sampled_product),
+    "StringSplit": _renamed("StringSplitV2", sep=""),
+    "LogUniformCandidateSampler": _sampler,
+    **TRAINING,
+}

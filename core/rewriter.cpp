@@ -1,0 +1,64 @@
+#include <sporadic/internal/rewriter.h>
+
+#include <sporadic/internal/parts.h>
+
+#include <algorithm>
+#include <functional>
+
+namespace sporadic {
+
+std::vector<Argument> Rewriter::InputsOf(const CNode& old) const {
+  std::vector<Argument> inputs = old.inputs;
+  for (Argument& argument : inputs) {
+    for (Value& value : argument) value = (*this)(value);
+  }
+  return inputs;
+}
+
+const AnfNode& Rewriter::Copy(const AnfNode& old) {
+  if (const auto* call = old.as<CNode>()) {
+    target_.Apply(call->primitive, InputsOf(*call), call->attrs, {old.name, call->device});
+  } else if (const auto* constant = old.as<ValueNode>()) {
+    target_.Constant(old.name, constant->value);
+  } else if (const auto& initial_value = old.as<Parameter>()->initial_value) {
+    target_.Variable(old.name, *initial_value);
+  } else {
+    target_.Input(old.name, old.as<Parameter>()->spec);
+  }
+  const AnfNode& copy = *target_.nodes().back();
+  Replace(old, copy);
+  return copy;
+}
+
+void Rewriter::Replace(const AnfNode& old, const AnfNode& replacement) {
+  auto& outputs = values_[old.id];
+  outputs.resize(old.outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = replacement.list(i);
+}
+
+void Rewriter::Replace(Value old, Value replacement) {
+  auto& outputs = values_[old.node->id];
+  outputs.resize(old.node->outputs.size());
+  outputs[old.output].resize(old.node->outputs[old.output].size());
+  outputs[old.output][old.element] = replacement;
+}
+
+std::string Rewriter::FreshName(std::string hint) const {
+  std::erase(hint, ']');
+  std::ranges::replace_if(hint, [](char letter) { return letter == '.' || letter == '['; }, '_');
+  std::string name = hint;
+  for (size_t number = target_.nodes().size();
+       source_->Find(name) != nullptr || target_.Find(name) != nullptr; ++number) {
+    name = hint + "_" + std::to_string(number);
+  }
+  return name;
+}
+
+FuncGraph Rewriter::Finish() {
+  for (const auto& [name, value] : source_->outputs()) {
+    target_.Output(name, MapParts(value, std::cref(*this)));
+  }
+  return std::move(target_);
+}
+
+}  // namespace sporadic

@@ -1,0 +1,299 @@
+#include <sporadic/internal/elementwise.h>
+
+#include <numbers>
+
+#include "dense/operand.h"
+#include "gradient/rule.h"
+
+namespace sporadic {
+namespace {
+
+constexpr TypeRule kEquatable{kRealOrBool | DType::kString, "T"};
+
+void InferBinary(InferContext& context) {
+  const auto [x, y] = context.inputs<2>();
+  context.AddOutput(0, BroadcastShapes(x.shape, "the shape of x", y.shape, "that of y"));
+}
+
+void InferSelect(InferContext& context) {
+  const auto [condition, x, y] = context.inputs<3>();
+  context.AddOutput(
+      0, BroadcastShapes(condition.shape, "the shape of condition",
+                         BroadcastShapes(x.shape, "the shape of x", y.shape, "that of y"),
+                         "that of x and y"));
+}
+
+void InferCast(InferContext& context) {
+  context.AddOutput(0, Abstract{DTypeAttr(context, "dtype", kRealOrBool), context.input(0).shape});
+}
+
+Primitive UnaryOn(TypeRule data, std::string name, std::string summary) {
+  const bool has_floats = data.allowed.contains(DType::kFloat16);
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .details = has_floats ? "Element by element; 16-bit floats are computed in float32."
+                                : "Element by element.",
+          .inputs = {{"x", data}},
+          .outputs = {{"output", data}},
+          .infer = InferSameShape};
+}
+
+Primitive BinaryOn(TypeRule data, std::string name, std::string summary,
+                   std::string_view remark = {}) {
+  Primitive binary = UnaryOn(data, std::move(name), std::move(summary));
+  binary.details +=
+      fmt::format(" x and y are broadcast as in NumPy.{}{}", remark.empty() ? "" : " ", remark);
+  binary.inputs.push_back({"y", data});
+  binary.infer = InferBinary;
+  return binary;
+}
+
+Primitive Predicate(Primitive primitive) {
+  primitive.outputs[0].type = kBoolType;
+  return primitive;
+}
+
+Primitive WithAttr(Primitive primitive, AttrDef attr) {
+  primitive.attrs.push_back(std::move(attr));
+  return primitive;
+}
+
+/// `Term` takes the gradient g of the result y, and x and y, and gives the gradient for x.
+template <class Term>
+Primitive WithTerm(Primitive unary, Term /*term*/) {
+  unary.gradient = [](GradientContext& context) {
+    context.Add(context.input(0), Term()(context.grad(), context.input(0), context.output()));
+  };
+  return unary;
+}
+
+/// `Terms` takes the gradient g of the result z, and x, y and z, and gives the pair for x and y.
+template <class Terms>
+Primitive WithTerms(Primitive binary, Terms /*terms*/) {
+  binary.gradient = [](GradientContext& context) {
+    const auto [x, y] = context.inputs<2>();
+    const auto [for_x, for_y] = Terms()(context.grad(), x, y, context.output());
+    AddBroadcast(context, x, for_x);
+    AddBroadcast(context, y, for_y);
+  };
+  return binary;
+}
+
+/// For a function that is level between its steps.
+Primitive Stepped(Primitive primitive) {
+  return WithRule(std::move(primitive), [](GradientContext& context) {
+    for (const Argument& input : context.node().inputs) context.Add(input[0], ZerosLike(input[0]));
+  });
+}
+
+std::pair<Value, Value> Chosen(Value is_x, Value g) { return {Where(is_x, g), Unless(is_x, g)}; }
+
+/// They are 0 where a base of 0 or less would make the formulas NaN.
+std::pair<Value, Value> PowerTerms(Value g, Value x, Value y, Value z) {
+  return {Unless(ops::LogicalAnd(IsZero(x), IsZero(y)), g * y * ops::Pow(x, y - 1)),
+          Where(IsPositive(x), g * z * ops::Log(x))};
+}
+
+void LeakyReLUGradient(GradientContext& context) {
+  const Value x = context.input(0);
+  const Value g = context.grad();
+  context.Add(x, ops::Select(IsPositive(x), g, context.attr<double>("alpha") * g));
+}
+
+void SelectGradient(GradientContext& context) {
+  const auto [condition, x, y] = context.inputs<3>();
+  const auto [for_x, for_y] = Chosen(condition, context.grad());
+  AddBroadcast(context, x, for_x);
+  AddBroadcast(context, y, for_y);
+}
+
+constexpr const char* kTiesGoToX = "In a tie, x gets the gradient.";
+constexpr const char* kRefusesZero = "An integer divisor of 0 is refused.";
+
+}  // namespace
+
+GVAR_DEF(PrimitivePtr, kPrimAdd,
+         WithTerms(BinaryOn(kRealData, "Add", "x + y."),
+                   [](Value g, Value, Value, Value) { return std::pair(g, g); }));
+GVAR_DEF(PrimitivePtr, kPrimSub,
+         WithTerms(BinaryOn(kRealData, "Sub", "x - y."),
+                   [](Value g, Value, Value, Value) { return std::pair(g, -g); }));
+GVAR_DEF(PrimitivePtr, kPrimMul,
+         WithTerms(BinaryOn(kRealData, "Mul", "x * y."),
+                   [](Value g, Value x, Value y, Value) { return std::pair(g * y, g * x); }));
+GVAR_DEF(
+    PrimitivePtr, kPrimDiv,
+    WithTerms(BinaryOn(kRealData, "Div", "x / y; for integers, rounded toward 0.", kRefusesZero),
+              [](Value g, Value, Value y, Value z) { return std::pair(g / y, -(g / y) * z); }));
+GVAR_DEF(PrimitivePtr, kPrimDivNoNan,
+         WithTerms(BinaryOn(kFloatData, "DivNoNan", "x / y, or 0 where y is 0."),
+                   [](Value g, Value, Value y, Value z) {
+                     const Value for_x = ops::DivNoNan(g, y);
+                     return std::pair(for_x, -for_x * z);
+                   }));
+GVAR_DEF(PrimitivePtr, kPrimFloorDiv,
+         Stepped(BinaryOn(kRealData, "FloorDiv", "x / y, rounded down.", kRefusesZero)));
+GVAR_DEF(PrimitivePtr, kPrimFloorMod,
+         WithTerms(BinaryOn(kRealData, "FloorMod", "The remainder of x / y, with the sign of y.",
+                            kRefusesZero),
+                   [](Value g, Value x, Value y, Value) {
+                     return std::pair(g, -g * ops::FloorDiv(x, y));
+                   }));
+GVAR_DEF(PrimitivePtr, kPrimPow,
+         WithTerms(BinaryOn(kRealData, "Pow", "x to the power y.",
+                            "A negative integer exponent is refused."),
+                   [](Value g, Value x, Value y, Value z) { return PowerTerms(g, x, y, z); }));
+GVAR_DEF(PrimitivePtr, kPrimMaximum,
+         WithTerms(
+             BinaryOn(kRealData, "Maximum", "The larger of x and y; NaN if either is.", kTiesGoToX),
+             [](Value g, Value x, Value y, Value) { return Chosen(ops::GreaterEqual(x, y), g); }));
+GVAR_DEF(PrimitivePtr, kPrimMinimum,
+         WithTerms(BinaryOn(kRealData, "Minimum", "The smaller of x and y; NaN if either is.",
+                            kTiesGoToX),
+                   [](Value g, Value x, Value y, Value) {
+                     return Chosen(ops::LessEqual(x, y), g);
+                   }));
+
+GVAR_DEF(PrimitivePtr, kPrimEqual, Predicate(BinaryOn(kEquatable, "Equal", "x == y.")));
+GVAR_DEF(PrimitivePtr, kPrimNotEqual, Predicate(BinaryOn(kEquatable, "NotEqual", "x != y.")));
+GVAR_DEF(PrimitivePtr, kPrimLess, Predicate(BinaryOn(kRealData, "Less", "x < y.")));
+GVAR_DEF(PrimitivePtr, kPrimLessEqual, Predicate(BinaryOn(kRealData, "LessEqual", "x <= y.")));
+GVAR_DEF(PrimitivePtr, kPrimGreater, Predicate(BinaryOn(kRealData, "Greater", "x > y.")));
+GVAR_DEF(PrimitivePtr, kPrimGreaterEqual,
+         Predicate(BinaryOn(kRealData, "GreaterEqual", "x >= y.")));
+GVAR_DEF(PrimitivePtr, kPrimIsNan, Predicate(UnaryOn(kFloatData, "IsNan", "Whether x is NaN.")));
+GVAR_DEF(PrimitivePtr, kPrimIsFinite,
+         Predicate(UnaryOn(kFloatData, "IsFinite", "Whether x is neither infinite nor NaN.")));
+
+GVAR_DEF(PrimitivePtr, kPrimLogicalAnd, BinaryOn(kBoolType, "LogicalAnd", "x and y."));
+GVAR_DEF(PrimitivePtr, kPrimLogicalOr, BinaryOn(kBoolType, "LogicalOr", "x or y."));
+GVAR_DEF(PrimitivePtr, kPrimLogicalNot, UnaryOn(kBoolType, "LogicalNot", "Not x."));
+
+GVAR_DEF(PrimitivePtr, kPrimNeg,
+         WithTerm(UnaryOn(kRealData, "Neg", "-x."), [](Value g, Value, Value) { return -g; }));
+GVAR_DEF(PrimitivePtr, kPrimAbs,
+         WithTerm(UnaryOn(kRealData, "Abs", "The magnitude of x."),
+                  [](Value g, Value x, Value) { return g * ops::Sign(x); }));
+GVAR_DEF(PrimitivePtr, kPrimSign,
+         Stepped(UnaryOn(kRealData, "Sign", "-1, 0 or 1, by the sign of x; NaN for NaN.")));
+GVAR_DEF(PrimitivePtr, kPrimFloor, Stepped(UnaryOn(kFloatData, "Floor", "x, rounded down.")));
+GVAR_DEF(PrimitivePtr, kPrimCeil, Stepped(UnaryOn(kFloatData, "Ceil", "x, rounded up.")));
+GVAR_DEF(PrimitivePtr, kPrimRound,
+         Stepped(UnaryOn(kFloatData, "Round",
+                         "The whole number nearest to x; of two, the even one.")));
+GVAR_DEF(PrimitivePtr, kPrimExp,
+         WithTerm(UnaryOn(kFloatData, "Exp", "e to the power x."),
+                  [](Value g, Value, Value y) { return g * y; }));
+GVAR_DEF(PrimitivePtr, kPrimLog,
+         WithTerm(UnaryOn(kFloatData, "Log", "The natural logarithm of x."),
+                  [](Value g, Value x, Value) { return g / x; }));
+GVAR_DEF(PrimitivePtr, kPrimLog1p,
+         WithTerm(UnaryOn(kFloatData, "Log1p", "log(1 + x), accurate near 0."),
+                  [](Value g, Value x, Value) { return g / (x + 1); }));
+GVAR_DEF(PrimitivePtr, kPrimSqrt,
+         WithTerm(UnaryOn(kFloatData, "Sqrt", "The square root of x."),
+                  [](Value g, Value, Value y) { return 0.5 * g / y; }));
+GVAR_DEF(PrimitivePtr, kPrimRsqrt,
+         WithTerm(UnaryOn(kFloatData, "Rsqrt", "1 / sqrt(x)."),
+                  [](Value g, Value, Value y) { return -0.5 * g * y * y * y; }));
+GVAR_DEF(PrimitivePtr, kPrimErf,
+         WithTerm(UnaryOn(kFloatData, "Erf", "The error function of x."),
+                  [](Value g, Value x, Value) {
+                    return 2 * std::numbers::inv_sqrtpi * ops::Exp(-x * x) * g;
+                  }));
+
+GVAR_DEF(PrimitivePtr, kPrimReLU,
+         WithTerm(UnaryOn(kRealData, "ReLU", "x, or 0 where it is negative."),
+                  [](Value g, Value, Value y) { return Where(IsPositive(y), g); }));
+GVAR_DEF(PrimitivePtr, kPrimLeakyReLU,
+         WithRule(WithAttr(UnaryOn(kFloatData, "LeakyReLU",
+                                   "x, or alpha * x where it is negative."),
+                           {"alpha", AttrType::kFloat, 0.2}),
+                  LeakyReLUGradient));
+GVAR_DEF(PrimitivePtr, kPrimElu,
+         WithTerm(UnaryOn(kFloatData, "Elu", "x, or exp(x) - 1 where it is negative."),
+                  [](Value g, Value, Value y) {
+                    return ops::Select(IsPositive(y), g, (y + 1) * g);
+                  }));
+GVAR_DEF(PrimitivePtr, kPrimTanh,
+         WithTerm(UnaryOn(kFloatData, "Tanh", "The hyperbolic tangent of x."),
+                  [](Value g, Value, Value y) { return (1 - y * y) * g; }));
+GVAR_DEF(PrimitivePtr, kPrimSigmoid,
+         WithTerm(UnaryOn(kFloatData, "Sigmoid", "1 / (1 + exp(-x))."),
+                  [](Value g, Value, Value y) { return (1 - y) * y * g; }));
+GVAR_DEF(PrimitivePtr, kPrimSoftplus,
+         WithTerm(UnaryOn(kFloatData, "Softplus", "log(1 + exp(x))."),
+                  [](Value g, Value x, Value) { return ops::Sigmoid(x) * g; }));
+
+GVAR_DEF(PrimitivePtr, kPrimSelect,
+         Primitive{.name = "Select",
+                   .summary = "x where condition holds, and y elsewhere.",
+                   .details = "All three are broadcast, as by TensorFlow's SelectV2.",
+                   .inputs = {{"condition", kBoolType}, {"x", kAnyData}, {"y", kAnyData}},
+                   .outputs = {{"output", kAnyData}},
+                   .infer = InferSelect,
+                   .gradient = SelectGradient});
+
+GVAR_DEF(PrimitivePtr, kPrimCast,
+         Primitive{.name = "Cast",
+                   .summary = "x as another dtype.",
+                   .details = "An integer wraps into a narrower one, and a float is rounded toward "
+                              "0 to become one. All but 0 is true.",
+                   .differences = "A float outside an integer's range saturates, and NaN gives 0; "
+                                  "TensorFlow leaves both undefined.",
+                   .inputs = {{"x", {kRealOrBool}}},
+                   .outputs = {{"output", {kRealOrBool}}},
+                   .attrs = {{"dtype", AttrType::kString}},
+                   .infer = InferCast,
+                   .gradient = [](GradientContext& context) {
+                     context.Add(context.input(0), context.grad());
+                   }});
+
+GVAR_DEF(PrimitivePtr, kPrimAssert,
+         Primitive{
+             .name = "Assert",
+             .summary = "x, after refusing the run unless all of condition holds.",
+             .details = "The refusal quotes `message`. Like any check, it runs only if an output "
+                        "depends on its result.",
+             .differences = "TensorFlow's is stateful and has no result. That would keep the runs "
+                            "of a session from overlapping.",
+             .inputs = {{"condition", kBoolType}, {"x", kAnyData}},
+             .outputs = {{"output", kAnyData}},
+             .attrs = {{"message", AttrType::kString, ""}},
+             .infer = [](InferContext& context) { context.AddOutput(0, context.input(1).shape); },
+             .gradient =
+                 [](GradientContext& context) { context.Add(context.input(1), context.grad()); }});
+
+std::string AssertionRemark(const CNode& node) {
+  const auto& message = std::get<std::string>(node.attrs.at("message"));
+  return message.empty() ? "" : ": " + Quote(message);
+}
+
+namespace ops {
+
+Value Unary::operator()(Value x, NodeOptions options) const {
+  return Call(*primitive, {x}, std::move(options));
+}
+
+Value Binary::operator()(Value x, Value y, NodeOptions options) const {
+  return Call(*primitive, {x, y}, std::move(options));
+}
+
+Value LeakyReLU(Value x, double alpha, NodeOptions options) {
+  return Call(kPrimLeakyReLU, {x}, std::move(options), {{"alpha", alpha}});
+}
+
+Value Select(Value condition, Value x, Value y, NodeOptions options) {
+  return Call(kPrimSelect, {condition, x, y}, std::move(options));
+}
+
+Value Cast(Value x, DType dtype, NodeOptions options) {
+  return Call(kPrimCast, {x}, std::move(options), {{"dtype", ToString(dtype)}});
+}
+
+Value Assert(Value condition, Value x, std::string message, NodeOptions options) {
+  return Call(kPrimAssert, {condition, x}, std::move(options), {{"message", std::move(message)}});
+}
+
+}  // namespace ops
+}  // namespace sporadic

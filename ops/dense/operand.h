@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sporadic/internal/scalar_math.h>
+
+#include "definition.h"
+
+namespace sporadic {
+
+inline constexpr TypeRule kRealData{dtypes::kReal, "T"};
+inline constexpr TypeRule kFloatData{dtypes::kFloat, "T"};
+inline constexpr TypeRule kBoolType{DType::kBool};
+
+/// The shape that NumPy stretches both to.
+Shape BroadcastShapes(const Shape& a, std::string_view a_is, const Shape& b, std::string_view b_is);
+
+/// The dims of `shape` from `begin` up to `end`.
+inline Shape DimsOf(const Shape& shape, int64_t begin, int64_t end) {
+  return Shape(std::span(shape.begin() + begin, shape.begin() + end));
+}
+/// `front`, and then the dims of `shape` from `begin` on.
+Shape WithTrailingDims(Shape front, const Shape& shape, int64_t begin);
+
+/// The dtype that an attribute names.
+DType DTypeAttr(const InferContext& context, const std::string& name, DTypeSet allowed);
+
+/// For an operator whose only output has the shape of its first input.
+inline void InferSameShape(InferContext& context) { context.AddOutput(0, context.input(0).shape); }
+
+}  // namespace sporadic

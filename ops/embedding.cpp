@@ -1,0 +1,190 @@
+#include <sporadic/internal/combiner.h>
+#include <sporadic/ops/embedding.h>
+
+#include "coo/operand.h"
+#include "dense/operand.h"
+#include "gradient/entries.h"
+
+// The operators that read the rows of a table where they are, without gathering them first.
+
+namespace sporadic {
+namespace {
+
+/// In the order of `Combiner`, and of `Divisor`.
+const std::vector<std::string>& CombinerNames() {
+  static const std::vector<std::string> names{"sum", "mean", "sqrtn"};
+  return names;
+}
+
+void AddBags(InferContext& context, Shape bags, int64_t ids) {
+  DivisorOf(context.attrs());
+  const Operand& weights = context.input(context.primitive().inputs.size() - 1);
+  if (weights.dim(0) != 0) MergeDims(weights.dim(0), "the length of weights", ids, "that of ids");
+  context.AddOutput(0, WithTrailingDims(std::move(bags), context.input(0).shape, 1));
+}
+
+void InferRaggedBags(InferContext& context) {
+  AddBags(context, {RowsOf(context.input(2))}, context.input(1).dim(0));
+}
+
+void InferSparseBags(InferContext& context) {
+  const auto [entries, rank, shape] = InferCoo(context, 1);
+  if (rank == 1) Fail("dense_shape has 1 element; the ids need rank 2 or more");
+  AddBags(context, shape.has_rank() ? DimsOf(shape, 0, shape.rank() - 1) : shape, entries);
+}
+
+/// `places` has the bag and the id of each entry, and `g` a row for each bag.
+void AddBagTerms(GradientContext& context, const Places& places, Value g) {
+  const Value params = context.input(0);
+  const Value given = context.node().inputs.back()[0];
+  const Value count = DimOf(places.rows, 0);
+  Value weights = Unnarrowed(given);
+  if (const int64_t length = Operand{given.abstract(), ""}.dim(0); length <= 0) {
+    const Value ones = ops::BroadcastTo(Number(weights, 1), VectorOf({count}));
+    weights = length == 0 ? ones : Between(ops::Concat({weights, ones}), Int64(g, 0), count);
+  }
+  Value for_weights = Unnarrowed(DotsAt(places, g, params));
+
+  if (const Divisor divisor = DivisorOf(context.node().attrs); divisor != Divisor::kOne) {
+    const auto bag_sums = [&](Value terms) {
+      return ops::Gather(ops::UnsortedSegmentSum(terms, places.rows, DimOf(g, 0)), places.rows);
+    };
+    const bool is_mean = divisor == Divisor::kCount;
+    const Value divisors = is_mean ? bag_sums(weights) : ops::Sqrt(bag_sums(weights * weights));
+    weights = ops::DivNoNan(weights, divisors);
+    const Value for_divisors = bag_sums(weights * for_weights);
+    for_weights =
+        ops::DivNoNan(for_weights - (is_mean ? for_divisors : for_divisors * weights), divisors);
+  }
+  AddTableTerm(context, places, weights, params, g);
+  context.Add(given, ForOptional(for_weights, given));
+}
+
+void RaggedBagsGradient(GradientContext& context) {
+  AddBagTerms(context, CsrPlaces(context.input(2), context.input(1)), context.grad());
+}
+
+void SparseBagsGradient(GradientContext& context) {
+  const auto [params, indices, ids, shape] = context.inputs<4>();
+  const Value bags = ops::ReduceProd(Between(shape, Int64(shape, 0), Int64(shape, -1)));
+  AddBagTerms(context, {LinesOf(indices, shape), AsInt64(ids)},
+              ops::Reshape(context.grad(), ShapeWithRows(params, bags)));
+}
+
+Primitive Bags(std::string name, std::string_view layout, const std::vector<InputDef>& ids,
+               void (*infer)(InferContext&), void (*gradient)(GradientContext&)) {
+  return {
+      .name = std::move(name),
+      .summary = fmt::format("An embedding lookup in one pass, of {} ids.", layout),
+      .details =
+          "Each row of ids gives the sum of `weights[k] * params[ids[k]]`; empty `weights` count "
+          "as ones. The combiner \"mean\" divides that by the sum of the weights, and \"sqrtn\" by "
+          "the root of the sum of their squares. An empty row, or a divisor of 0, gives zeros.",
+      .differences =
+          "It is `tf.nn.embedding_lookup_sparse`, with a result for empty rows at the end too.",
+      .inputs =
+          Join(Join({{"params", kFloatData, {.min = 1}}}, ids), {{"weights", kFloatData, Rank(1)}}),
+      .outputs = {{"output", kFloatData}},
+      .attrs = {{"combiner", AttrType::kString, "sum"}},
+      .infer = infer,
+      .gradient = gradient};
+}
+
+void InferCsrSamples(InferContext& context) {
+  const auto [indptr, indices, a, b] = context.inputs<4>();
+  MergeDims(RowsOf(indptr), "the rows of indptr", a.dim(0), "those of a");
+  MergeAxes(a, 1, b, 1);
+  context.AddOutput(0, indices.shape);
+}
+
+void InferCooSamples(InferContext& context) {
+  const auto [indices, a, b] = context.inputs<3>();
+  MergeDims(indices.dim(1), "dim 1 of indices", 2, "the rank of a matrix");
+  MergeAxes(a, 1, b, 1);
+  context.AddOutput(0, Shape{indices.dim(0)});
+}
+
+void SamplesGradient(GradientContext& context) {
+  const bool is_csr = context.node().primitive == kPrimSDDMM;
+  const Places places =
+      is_csr ? CsrPlaces(context.input(0), context.input(1)) : CooPlaces(context.input(0));
+  const Value a = context.input(is_csr ? 2 : 1);
+  const Value b = context.input(is_csr ? 3 : 2);
+  AddTableTerm(context, places.Transposed(), context.grad(), a, b);
+  AddTableTerm(context, places, context.grad(), b, a);
+}
+
+Primitive Samples(std::string name, std::string_view layout, std::vector<InputDef> pattern,
+                  void (*infer)(InferContext&)) {
+  return {
+      .name = std::move(name),
+      .summary =
+          fmt::format("a times the transpose of b, at the positions of a {} matrix.", layout),
+      .details =
+          "The entry at (i, j) is the dot product of `a[i]` and `b[j]`. Entries may be in any "
+          "order.",
+      .inputs = Join(std::move(pattern), {{"a", kFloatData, Rank(2)}, {"b", kFloatData, Rank(2)}}),
+      .outputs = {{"output", kFloatData}},
+      .infer = infer,
+      .gradient = SamplesGradient};
+}
+
+Value Pool(PrimitivePtr primitive, std::vector<Argument> inputs, ops::Pooling pooling,
+           NodeOptions options) {
+  const Value params = inputs[0][0];
+  if (!pooling.weights.defined())
+    pooling.weights = params.graph().Constant("", Tensor::Zeros(params.abstract().dtype, {0}));
+  inputs.emplace_back(pooling.weights);
+  return Call(primitive, std::move(inputs), std::move(options),
+              {{"combiner", CombinerNames().at(static_cast<size_t>(pooling.combiner))}});
+}
+
+}  // namespace
+
+Divisor DivisorOf(const Attrs& attrs) {
+  const auto& name = std::get<std::string>(attrs.find("combiner")->second);
+  const auto found = std::ranges::find(CombinerNames(), name);
+  if (found == CombinerNames().end()) FailUnknown("combiner", name, CombinerNames());
+  return static_cast<Divisor>(found - CombinerNames().begin());
+}
+
+GVAR_DEF(PrimitivePtr, kPrimEmbeddingBag,
+         Bags("EmbeddingBag", "ragged",
+              {{"ids", kIndexType, Rank(1)}, {"row_splits", kIndexType, Rank(1)}}, InferRaggedBags,
+              RaggedBagsGradient));
+GVAR_DEF(PrimitivePtr, kPrimSparseEmbeddingBag,
+         Bags("SparseEmbeddingBag", "COO", CooInputs("indices", "ids", "dense_shape", kIndexType),
+              InferSparseBags, SparseBagsGradient));
+
+GVAR_DEF(PrimitivePtr, kPrimSDDMM,
+         Samples("SDDMM", "CSR",
+                 {{"indptr", kIndexType, Rank(1)}, {"indices", kIndexType, Rank(1)}},
+                 InferCsrSamples));
+GVAR_DEF(PrimitivePtr, kPrimSparseSDDMM,
+         Samples("SparseSDDMM", "COO", {{"indices", kIndexType, Rank(2)}}, InferCooSamples));
+
+namespace ops {
+
+Value EmbeddingBag(Value params, Value ids, Value row_splits, Pooling pooling,
+                   NodeOptions options) {
+  return Pool(kPrimEmbeddingBag, {params, ids, row_splits}, pooling, std::move(options));
+}
+
+Value SparseEmbeddingBag(Value params, const CooValue& ids, Pooling pooling, NodeOptions options) {
+  return Pool(kPrimSparseEmbeddingBag, {params, ids.indices, ids.values, ids.dense_shape}, pooling,
+              std::move(options));
+}
+
+CsrValue SDDMM(const CsrValue& pattern, Value a, Value b, NodeOptions options) {
+  CsrValue sampled = pattern;
+  sampled.values = Call(kPrimSDDMM, {pattern.indptr, pattern.indices, a, b}, std::move(options));
+  return sampled;
+}
+
+CooValue SparseSDDMM(const CooValue& pattern, Value a, Value b, NodeOptions options) {
+  return {pattern.indices, Call(kPrimSparseSDDMM, {pattern.indices, a, b}, std::move(options)),
+          pattern.dense_shape};
+}
+
+}  // namespace ops
+}  // namespace sporadic

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sporadic/graph.h>
+
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace sporadic {
+
+struct InGraphOrder {
+  bool operator()(Value a, Value b) const {
+    return std::tie(a.node->id, a.output, a.element) < std::tie(b.node->id, b.output, b.element);
+  }
+};
+
+/// The values that vary with some sources through floats alone, and so pass a gradient to them.
+class Dependence {
+ public:
+  /// It knows of the nodes that the graph has now.
+  Dependence(const FuncGraph& graph, const std::vector<Value>& sources);
+
+  bool Includes(Value value) const;
+  bool IncludesAnInput(const CNode& node) const { return is_fed_[node.id]; }
+
+ private:
+  std::set<Value, InGraphOrder> sources_;
+  std::vector<bool> is_fed_;
+};
+
+/// The variables that `node` may change.
+std::vector<Value> UpdatedBy(const CNode& node);
+
+/// Why no gradient of `of` reaches `source`, naming the node in its way.
+std::string WhyUnreached(Value of, Value source);
+
+}  // namespace sporadic

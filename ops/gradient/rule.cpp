@@ -1,0 +1,193 @@
+#include "gradient/rule.h"
+
+#include <sporadic/internal/scalar_math.h>
+
+#include <algorithm>
+
+#include "definition.h"
+
+namespace sporadic {
+namespace {
+
+bool IsFloat(Value x) { return dtypes::kFloat.contains(x.abstract().dtype); }
+
+Value Int64s(Value near, const std::vector<int64_t>& numbers) {
+  return near.graph().Constant("", Tensor::Of(numbers));
+}
+
+/// Whether broadcasting with `other` is known to leave `shape` as it is.
+bool Covers(const Shape& shape, const Shape& other) {
+  if (other.rank() == 0) return true;
+  if (!other.has_rank() || shape.rank() < other.rank()) return false;
+  return std::equal(other.begin(), other.end(), shape.end() - other.rank(),
+                    [](int64_t theirs, int64_t ours) { return theirs == 1 || ours > 1; });
+}
+
+}  // namespace
+
+Value Number(Value like, double number) {
+  return like.graph().Constant("", Dispatch<dtypes::kReal>(like.abstract().dtype, [&]<class T>() {
+                                 return Tensor::Scalar(Convert<T>(number));
+                               }));
+}
+
+Value Int64(Value near, int64_t number) {
+  return near.graph().Constant("", Tensor::Scalar(number));
+}
+
+Value Filled(Value like, double number) {
+  const Value scalar = Number(like, number);
+  return like.abstract().shape.rank() == 0 ? scalar : ops::BroadcastTo(scalar, ShapeOf(like));
+}
+
+Value Converted(Value x, DType dtype) {
+  return x.abstract().dtype == dtype ? x : ops::Cast(x, dtype);
+}
+
+Value Unnarrowed(Value x) { return Converted(x, WorkingDType(x.abstract().dtype)); }
+
+Value ShapeOf(Value x) {
+  const Shape& shape = x.abstract().shape;
+  return shape.is_known() ? Int64s(x, {shape.begin(), shape.end()}) : ops::TensorShape(x);
+}
+
+Value SizeOf(Value x) {
+  const int64_t size = ElementCount(x.abstract().shape);
+  return size != kUnknown ? Int64(x, size) : ops::ReduceProd(ShapeOf(x));
+}
+
+Value DimIn(Value dims, int64_t position) {
+  const Shape known = Operand{dims.abstract(), ToString(dims)}.AsShape();
+  const int64_t axis = position < 0 ? position + known.rank() : position;
+  if (axis >= 0 && axis < known.rank() && known[axis] != kUnknown) return Int64(dims, known[axis]);
+  const Value index = Int64s(dims, {position});
+  return AsInt64(ops::StridedSlice(dims, index, index, Int64s(dims, {1}), {.shrink_axis_mask = 1}));
+}
+
+Value VectorOf(const std::vector<Value>& scalars) {
+  std::vector<int64_t> numbers;
+  for (const Value scalar : scalars) {
+    if (!scalar.abstract().value.defined()) return ops::Stack(scalars);
+    numbers.push_back(scalar.abstract().value.integer(0));
+  }
+  return Int64s(scalars.at(0), numbers);
+}
+
+Value Flat(Value x) {
+  return x.abstract().shape.rank() == 1 ? x : ops::Reshape(x, Int64s(x, {-1}));
+}
+
+Value ShapeWithRows(Value x, Value rows) {
+  return ops::Concat({VectorOf({rows}), Between(ShapeOf(x), Int64(x, 1), Int64(x, INT64_MAX))});
+}
+
+Value Between(Value x, Value begin, Value end, int64_t axis) {
+  // A negative axis is reached from an ellipsis.
+  const int64_t length = std::abs(axis) + 1;
+  std::vector<Value> begins(length, Int64(x, 0));
+  std::vector<Value> ends(length, Int64(x, INT64_MAX));
+  begins[axis < 0 ? 1 : axis] = begin;
+  ends[axis < 0 ? 1 : axis] = end;
+  return ops::StridedSlice(x, VectorOf(begins), VectorOf(ends),
+                           Int64s(x, std::vector<int64_t>(length, 1)),
+                           {.ellipsis_mask = axis < 0 ? 1 : 0});
+}
+
+Value PositionsIn(Value x) {
+  const Value positions = ops::Range(Int64(x, 0), SizeOf(x), Int64(x, 1));
+  return x.abstract().shape.rank() == 1 ? positions : ShapedLike(positions, x);
+}
+
+Value SumAtPositions(Value terms, Value positions, Value x) {
+  return ShapedLike(ops::UnsortedSegmentSum(terms, positions, SizeOf(x)), x);
+}
+
+Value ForOptional(Value term, Value weights) {
+  return ShapedLike(Between(Flat(term), Int64(term, 0), SizeOf(weights)), weights);
+}
+
+const CNode& Reapply(const CNode& node, const std::map<size_t, Value>& inputs,
+                     const PrimitivePtr* primitive) {
+  std::vector<Argument> arguments = node.inputs;
+  for (const auto& [index, value] : inputs) arguments[index] = value;
+  return AddNode(primitive != nullptr ? *primitive : node.primitive, std::move(arguments), {},
+                 node.attrs);
+}
+
+void AddBroadcast(GradientContext& context, Value input, Value term) {
+  const bool is_whole = std::ranges::all_of(context.node().inputs, [&](const Argument& other) {
+    return other[0] == input || Covers(input.abstract().shape, other[0].abstract().shape);
+  });
+  context.Add(input, is_whole ? term : ops::SumTo(term, ShapeOf(input)));
+}
+
+void AddScaledTerms(GradientContext& context, Value x, Value scale, Value g) {
+  context.Add(x, g * Converted(scale, g.abstract().dtype));
+  context.Add(scale, ShapedLike(ops::ReduceSum(g * x), scale));
+}
+
+void MovedGradient(GradientContext& context) {
+  const CNode& node = context.node();
+  struct Source {
+    Value value;
+    Value begin;
+    Value end;
+  };
+  // The elements of all sources are numbered in one run, from 1, as 0 is the operator's own filler.
+  std::vector<Source> sources;
+  std::vector<Argument> numbered = node.inputs;
+  for (size_t index = 0; index < numbered.size(); ++index) {
+    const bool takes_integers = node.primitive->inputs[index].type.allowed.contains(DType::kInt64);
+    for (Value& input : numbered[index]) {
+      if (!IsFloat(input)) continue;
+      const Value begin = sources.empty() ? Int64(input, 0) : sources.back().end;
+      sources.push_back({input, begin, sources.empty() ? SizeOf(input) : begin + SizeOf(input)});
+      input = Converted(PositionsIn(input) + (begin + 1),
+                        takes_integers ? DType::kInt64 : DType::kFloat64);
+    }
+  }
+  const CNode& moved = AddNode(node.primitive, std::move(numbered), {}, node.attrs);
+
+  std::vector<Value> terms;
+  std::vector<Value> numbers;
+  for (size_t index = 0; index < node.outputs.size(); ++index) {
+    for (const Value output : node.list(index)) {
+      if (!IsFloat(output)) continue;
+      terms.push_back(Flat(context.grad(output)));
+      numbers.push_back(Flat({&moved, index, output.element}));
+    }
+  }
+  const auto joined = [](const auto& all) { return all.size() == 1 ? all[0] : ops::Concat(all); };
+  const Value sums =
+      ops::UnsortedSegmentSum(joined(terms), AsInt64(joined(numbers)) - 1, sources.back().end);
+  for (const auto& [value, begin, end] : sources) {
+    context.Add(value, ShapedLike(sources.size() == 1 ? sums : Between(sums, begin, end), value));
+  }
+}
+
+void ReshapedGradient(GradientContext& context) {
+  context.Add(context.input(0), ShapedLike(context.grad(), context.input(0)));
+}
+
+Value ExtremeTerm(GradientContext& context, Value x, const Grouping& groups) {
+  const Value g = Unnarrowed(context.grad());
+  const Value wins = ops::LogicalOr(ops::Equal(x, groups.spread(context.output())), ops::IsNan(x));
+  return Where(wins,
+               groups.spread(ops::DivNoNan(g, groups.sum(ops::Cast(wins, g.abstract().dtype)))));
+}
+
+Value ProductTerm(GradientContext& context, const Grouping& groups) {
+  // The whole product may overflow where that of the other factors does not.
+  const Value x = Converted(context.input(0), DType::kFloat64);
+  const Value g = Converted(context.grad(), DType::kFloat64);
+  const auto of_others = [&](Value terms) { return groups.spread(groups.sum(terms)) - terms; };
+  const Value is_zero = IsZero(x);
+  const Value factors = ops::Select(is_zero, Number(x, 1), x);
+  const Value term = groups.spread(g * Reapply(context.node(), {{0, factors}}).output()) / factors;
+  const Value other_zeros = of_others(ops::Cast(is_zero, DType::kFloat64));
+  // A single other zero stays a factor, for the sake of second derivatives.
+  const Value beside_zeros = Where(IsZero(other_zeros - 1), term * of_others(Where(is_zero, x)));
+  return ops::Select(IsZero(other_zeros), term, beside_zeros);
+}
+
+}  // namespace sporadic

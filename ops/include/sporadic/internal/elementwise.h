@@ -1,0 +1,71 @@
+#pragma once
+
+#include <sporadic/internal/scalar_math.h>
+#include <sporadic/ops/elementwise.h>
+
+#include <string>
+
+namespace sporadic {
+
+struct ElementwiseOperator {
+  const PrimitivePtr* primitive;
+  Function function;
+};
+
+/// The operators that apply one function to broadcast operands, and convert the result.
+inline constexpr ElementwiseOperator kElementwiseOperators[] = {
+    {&kPrimAdd, Function::kAdd},
+    {&kPrimSub, Function::kSub},
+    {&kPrimMul, Function::kMul},
+    {&kPrimDiv, Function::kDiv},
+    {&kPrimDivNoNan, Function::kDivNoNan},
+    {&kPrimFloorDiv, Function::kFloorDiv},
+    {&kPrimFloorMod, Function::kFloorMod},
+    {&kPrimPow, Function::kPow},
+    {&kPrimMaximum, Function::kMaximum},
+    {&kPrimMinimum, Function::kMinimum},
+    {&kPrimEqual, Function::kEqual},
+    {&kPrimNotEqual, Function::kNotEqual},
+    {&kPrimLess, Function::kLess},
+    {&kPrimLessEqual, Function::kLessEqual},
+    {&kPrimGreater, Function::kGreater},
+    {&kPrimGreaterEqual, Function::kGreaterEqual},
+    {&kPrimLogicalAnd, Function::kMinimum},
+    {&kPrimLogicalOr, Function::kMaximum},
+    {&kPrimLogicalNot, Function::kNot},
+    {&kPrimNeg, Function::kNeg},
+    {&kPrimAbs, Function::kAbs},
+    {&kPrimSign, Function::kSign},
+    {&kPrimReLU, Function::kReLU},
+    {&kPrimFloor, Function::kFloor},
+    {&kPrimCeil, Function::kCeil},
+    {&kPrimRound, Function::kRound},
+    {&kPrimExp, Function::kExp},
+    {&kPrimLog, Function::kLog},
+    {&kPrimLog1p, Function::kLog1p},
+    {&kPrimSqrt, Function::kSqrt},
+    {&kPrimRsqrt, Function::kRsqrt},
+    {&kPrimErf, Function::kErf},
+    {&kPrimTanh, Function::kTanh},
+    {&kPrimSigmoid, Function::kSigmoid},
+    {&kPrimSoftplus, Function::kSoftplus},
+    {&kPrimElu, Function::kElu},
+    {&kPrimIsNan, Function::kIsNan},
+    {&kPrimIsFinite, Function::kIsFinite},
+    {&kPrimLeakyReLU, Function::kLeakyReLU},
+    {&kPrimCast, Function::kIdentity},
+};
+
+constexpr bool Divides(Function function) {
+  return function == Function::kDiv || function == Function::kFloorDiv ||
+         function == Function::kFloorMod;
+}
+inline constexpr const char* kZeroDivisorMessage =
+    "element {} of y is 0, and integers cannot be divided by that";
+inline constexpr const char* kNegativeExponentMessage =
+    "element {} of y is {}, and integers have no negative powers";
+
+/// What follows "element N of condition is false" when an `Assert` node refuses.
+SPORADIC_API std::string AssertionRemark(const CNode& node);
+
+}  // namespace sporadic

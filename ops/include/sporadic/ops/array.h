@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sporadic/graph.h>
+
+#include <optional>
+#include <vector>
+
+namespace sporadic {
+
+SPORADIC_API extern const PrimitivePtr kPrimTensorShape;
+SPORADIC_API extern const PrimitivePtr kPrimReshape;
+SPORADIC_API extern const PrimitivePtr kPrimExpandDims;
+SPORADIC_API extern const PrimitivePtr kPrimSqueeze;
+SPORADIC_API extern const PrimitivePtr kPrimStopGradient;
+SPORADIC_API extern const PrimitivePtr kPrimRange;
+SPORADIC_API extern const PrimitivePtr kPrimTranspose;
+SPORADIC_API extern const PrimitivePtr kPrimBroadcastTo;
+SPORADIC_API extern const PrimitivePtr kPrimTile;
+SPORADIC_API extern const PrimitivePtr kPrimSlice;
+SPORADIC_API extern const PrimitivePtr kPrimStridedSlice;
+SPORADIC_API extern const PrimitivePtr kPrimConcat;
+SPORADIC_API extern const PrimitivePtr kPrimStack;
+SPORADIC_API extern const PrimitivePtr kPrimGather;
+SPORADIC_API extern const PrimitivePtr kPrimGatherNd;
+SPORADIC_API extern const PrimitivePtr kPrimNonZero;
+
+namespace ops {
+
+SPORADIC_API Value TensorShape(Value x, DType out_type = DType::kInt64, NodeOptions options = {});
+/// One dim of `shape` may be -1.
+SPORADIC_API Value Reshape(Value x, Value shape, NodeOptions options = {});
+SPORADIC_API Value ExpandDims(Value x, int64_t axis = 0, NodeOptions options = {});
+/// By default it drops every dim of 1.
+SPORADIC_API Value Squeeze(Value x, std::optional<std::vector<int64_t>> axis = {},
+                           NodeOptions options = {});
+/// `x`, as a constant to differentiation.
+SPORADIC_API Value StopGradient(Value x, NodeOptions options = {});
+SPORADIC_API Value Range(Value start, Value limit, Value delta, NodeOptions options = {});
+
+/// Dim d of the result is dim `perm[d]` of `x`.
+SPORADIC_API Value Transpose(Value x, std::vector<int64_t> perm, NodeOptions options = {});
+SPORADIC_API Value BroadcastTo(Value x, Value shape, NodeOptions options = {});
+SPORADIC_API Value Tile(Value x, Value multiples, NodeOptions options = {});
+/// A size of -1 takes the rest of its dim.
+SPORADIC_API Value Slice(Value x, Value begin, Value size, NodeOptions options = {});
+
+/// Bit i of each concerns element i of `begin`, `end` and `strides`.
+struct SliceMasks {
+  int64_t begin_mask = 0;
+  int64_t end_mask = 0;
+  int64_t ellipsis_mask = 0;
+  int64_t new_axis_mask = 0;
+  int64_t shrink_axis_mask = 0;
+};
+SPORADIC_API Value StridedSlice(Value x, Value begin, Value end, Value strides,
+                                SliceMasks masks = {}, NodeOptions options = {});
+
+SPORADIC_API Value Concat(std::vector<Value> tensors, int64_t axis = 0, NodeOptions options = {});
+SPORADIC_API Value Stack(std::vector<Value> tensors, int64_t axis = 0, NodeOptions options = {});
+
+struct GatherAxes {
+  int64_t axis = 0;
+  int64_t batch_dims = 0;
+};
+SPORADIC_API Value Gather(Value params, Value indices, GatherAxes axes = {},
+                          NodeOptions options = {});
+/// The last dim of `indices` holds the leading coordinates of a slice.
+SPORADIC_API Value GatherNd(Value params, Value indices, NodeOptions options = {});
+/// The coordinates of the elements that are not zero: int64 [count, rank].
+SPORADIC_API Value NonZero(Value x, NodeOptions options = {});
+
+}  // namespace ops
+}  // namespace sporadic

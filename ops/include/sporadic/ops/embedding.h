@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sporadic/graph.h>
+
+namespace sporadic {
+
+SPORADIC_API extern const PrimitivePtr kPrimEmbeddingBag;
+SPORADIC_API extern const PrimitivePtr kPrimSparseEmbeddingBag;
+SPORADIC_API extern const PrimitivePtr kPrimSDDMM;
+SPORADIC_API extern const PrimitivePtr kPrimSparseSDDMM;
+
+namespace ops {
+
+/// What a weighted sum is divided by: 1, the sum of the weights, or the root of their squares' sum.
+enum class Combiner : uint8_t { kSum, kMean, kSqrtN };
+
+struct Pooling {
+  Combiner combiner = Combiner::kSum;
+  Value weights = {};  ///< One for each id; by default, ones.
+};
+
+/// For each row of `ids`, the rows of `params` that it names, combined. An empty row gives zeros.
+SPORADIC_API Value EmbeddingBag(Value params, Value ids, Value row_splits, Pooling pooling = {},
+                                NodeOptions options = {});
+SPORADIC_API Value SparseEmbeddingBag(Value params, const CooValue& ids, Pooling pooling = {},
+                                      NodeOptions options = {});
+
+/// `pattern` with new values: at (i, j), the dot product of row i of `a` and row j of `b`.
+SPORADIC_API CsrValue SDDMM(const CsrValue& pattern, Value a, Value b, NodeOptions options = {});
+SPORADIC_API CooValue SparseSDDMM(const CooValue& pattern, Value a, Value b,
+                                  NodeOptions options = {});
+
+}  // namespace ops
+}  // namespace sporadic

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sporadic/graph.h>
+
+#include <vector>
+
+namespace sporadic {
+
+SPORADIC_API extern const PrimitivePtr kPrimUnique;
+SPORADIC_API extern const PrimitivePtr kPrimBincount;
+SPORADIC_API extern const PrimitivePtr kPrimBucketize;
+SPORADIC_API extern const PrimitivePtr kPrimLookup;
+
+namespace ops {
+
+struct Distinct {
+  Value y;    ///< In order of first appearance.
+  Value idx;  ///< The place of each element in `y`.
+};
+SPORADIC_API Distinct Unique(Value x, DType out_idx = DType::kInt32, NodeOptions options = {});
+
+/// `weights` gives the result its dtype, and may be empty.
+SPORADIC_API Value Bincount(Value array, Value size, Value weights, bool binary_output = false,
+                            NodeOptions options = {});
+/// How many of the ascending `boundaries` are at most each element.
+SPORADIC_API Value Bucketize(Value x, std::vector<double> boundaries, NodeOptions options = {});
+/// For each element of `x`, the value that goes with that key.
+SPORADIC_API Value Lookup(Value x, Value keys, Value values, Value default_value,
+                          NodeOptions options = {});
+
+}  // namespace ops
+}  // namespace sporadic

@@ -1,0 +1,118 @@
+#include <sporadic/ops/segment.h>
+
+#include "dense/operand.h"
+#include "gradient/rule.h"
+
+// The reductions that give each slice of their data a segment.
+
+namespace sporadic {
+namespace {
+
+void InferSortedSegments(InferContext& context) {
+  const auto [x, segment_ids] = context.inputs<2>();
+  const int64_t segments = MergeAxes(x, 0, segment_ids, 0) == 0 ? 0 : SegmentsUpToLast(segment_ids);
+  context.AddOutput(0, WithTrailingDims({segments}, x.shape, 1));
+}
+
+void InferUnsortedSegments(InferContext& context) {
+  const auto [x, segment_ids, num_segments] = context.inputs<3>();
+  const int64_t segments = num_segments.AsSize();
+  if (!x.shape.has_rank() || !segment_ids.shape.has_rank())
+    return context.AddOutput(0, Shape::Unknown());
+  const int64_t depth = segment_ids.shape.rank();
+  MergeShapes(segment_ids.shape, "the shape of segment_ids",
+              DimsOf(x.shape, 0, std::min(depth, x.shape.rank())), "the first dims of x");
+  context.AddOutput(0, WithTrailingDims({segments}, x.shape, depth));
+}
+
+Grouping SegmentGroups(const CNode& node) {
+  return {
+      .sum =
+          [&node](Value x) { return Reapply(node, {{0, x}}, &kPrimUnsortedSegmentSum).output(); },
+      .spread =
+          [ids = node.inputs[1][0]](Value reduced) {
+            // Negative ids take a row of zeros.
+            const Value zeros =
+                ops::BroadcastTo(Number(reduced, 0), ShapeWithRows(reduced, Int64(ids, 1)));
+            return ops::Gather(ops::Concat({zeros, reduced}), ops::ReLU(AsInt64(ids) + 1));
+          }};
+}
+
+void SegmentSumGradient(GradientContext& context) {
+  context.Add(context.input(0), SegmentGroups(context.node()).spread(context.grad()));
+}
+
+void SegmentProdGradient(GradientContext& context) {
+  context.Add(context.input(0), ProductTerm(context, SegmentGroups(context.node())));
+}
+
+void SegmentExtremeGradient(GradientContext& context) {
+  const Value x = context.input(0);
+  context.Add(x, ExtremeTerm(context, x, SegmentGroups(context.node())));
+}
+
+Primitive Unsorted(std::string name, std::string_view gives, std::string_view of_none) {
+  return {
+      .name = std::move(name),
+      .summary = fmt::format("The {} of the slices of x in each segment.", gives),
+      .details = fmt::format("`segment_ids` has the first dims of x, and ids below `num_segments`. "
+                             "Slices with a negative id are left out. An empty segment gives {}.",
+                             of_none),
+      .inputs = {{"x", kRealData},
+                 {"segment_ids", kIndexType},
+                 ShapeInput("num_segments", kIndexType, {.max = 1})},
+      .outputs = {{"output", kRealData}},
+      .infer = InferUnsortedSegments};
+}
+
+}  // namespace
+
+GVAR_DEF(PrimitivePtr, kPrimSegmentSum,
+         Primitive{.name = "SegmentSum",
+                   .summary = "The sum of the rows of x in each sorted segment.",
+                   .details = "`segment_ids` never decreases, and its last element is the last "
+                              "row. An empty segment gives 0.",
+                   .inputs = {{"x", kRealData, {.min = 1}}, {"segment_ids", kIndexType, Rank(1)}},
+                   .outputs = {{"output", kRealData}},
+                   .infer = InferSortedSegments,
+                   .gradient = [](GradientContext& context) {
+                     context.Add(context.input(0), ops::Gather(context.grad(), context.input(1)));
+                   }});
+
+GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentSum,
+         WithRule(Unsorted("UnsortedSegmentSum", "sum", "0"), SegmentSumGradient));
+GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentProd,
+         WithRule(Unsorted("UnsortedSegmentProd", "product", "1"), SegmentProdGradient));
+GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentMax,
+         WithRule(Unsorted("UnsortedSegmentMax", "maximum",
+                           "the lowest finite number, and no segment less; a NaN spreads"),
+                  SegmentExtremeGradient));
+GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentMin,
+         WithRule(Unsorted("UnsortedSegmentMin", "minimum",
+                           "the highest finite number, and no segment more; a NaN spreads"),
+                  SegmentExtremeGradient));
+
+namespace ops {
+
+Value SegmentSum(Value x, Value segment_ids, NodeOptions options) {
+  return Call(kPrimSegmentSum, {x, segment_ids}, std::move(options));
+}
+
+Value UnsortedSegmentSum(Value x, Value segment_ids, Value num_segments, NodeOptions options) {
+  return Call(kPrimUnsortedSegmentSum, {x, segment_ids, num_segments}, std::move(options));
+}
+
+Value UnsortedSegmentProd(Value x, Value segment_ids, Value num_segments, NodeOptions options) {
+  return Call(kPrimUnsortedSegmentProd, {x, segment_ids, num_segments}, std::move(options));
+}
+
+Value UnsortedSegmentMax(Value x, Value segment_ids, Value num_segments, NodeOptions options) {
+  return Call(kPrimUnsortedSegmentMax, {x, segment_ids, num_segments}, std::move(options));
+}
+
+Value UnsortedSegmentMin(Value x, Value segment_ids, Value num_segments, NodeOptions options) {
+  return Call(kPrimUnsortedSegmentMin, {x, segment_ids, num_segments}, std::move(options));
+}
+
+}  // namespace ops
+}  // namespace sporadic

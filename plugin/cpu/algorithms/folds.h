@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sporadic/internal/reduction.h>
+
+#include "algorithms/indices.h"
+#include "algorithms/radix_sort.h"
+
+// Reductions by sum, product, maximum or minimum, in an order that follows from the inputs alone.
+
+namespace sporadic::cpu {
+
+/// Reduces the middle dim of `x`, which has elements of a working dtype, into scratch memory.
+Tensor FoldAxis(KernelContext& context, Function function, Tensor x, AxisSplit split);
+
+/// `keys` as groups, less the items whose key is `count`. It overwrites them.
+Groups GroupKept(KernelContext& context, std::span<int64_t> keys, int64_t count);
+
+/// Row g of `result`, which has elements, reduces the rows of `values` in group g.
+void FoldGroups(KernelContext& context, Function function, const Groups& groups,
+                const Tensor& values, Tensor& result, Start start = Start::kNeutral);
+
+}  // namespace sporadic::cpu

@@ -1,0 +1,40 @@
+#include "algorithms/sparse_factor.h"
+
+namespace sporadic::cpu {
+namespace {
+
+constexpr std::string_view kFactorColumns = "the columns of the matrix";
+
+}  // namespace
+
+void SparseFactor::Gather(KernelContext& context, const SparseRows& matrix, const Tensor& dense,
+                          Tensor& product) const {
+  GatherRows(context,
+             {.pointers = matrix.pointers,
+              .sources = matrix.columns,
+              .source_bound = kFactorColumns,
+              .weights = AsWeights(context, matrix.values),
+              .then = &chain_},
+             dense, product);
+}
+
+SlicedMatrix SparseFactor::Slice(KernelContext& context, const SparseRows& matrix,
+                                 const Tensor& dense) {
+  CheckInRange(context, matrix.columns, {dense.dim(0), kFactorColumns});
+  return {context, AsInt64(context, matrix.pointers), matrix.columns, dense.dim(0), matrix.values};
+}
+
+SparseFactor::Kept SparseFactor::Keep(KernelContext& context, const SparseRows& matrix,
+                                      const Tensor& dense) {
+  CheckInRange(context, matrix.columns, {dense.dim(0), kFactorColumns});
+  Tensor columns = Tensor::Uninitialized(dense.dim(0) <= INT32_MAX ? DType::kInt32 : DType::kInt64,
+                                         {matrix.columns.size()});
+  ForEach(context, columns.size(),
+          [from = matrix.columns, to = IndexWriter("the columns", columns)](int64_t k) {
+            to.Set(k, from[k]);
+          });
+  const Pointers pointers = AsInt64(context, matrix.pointers);
+  return {{pointers.begin(), pointers.end()}, std::move(columns), matrix.values.Clone()};
+}
+
+}  // namespace sporadic::cpu

@@ -1,0 +1,172 @@
+#include <sporadic/ops/lookup.h>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "algorithms/folds.h"
+#include "algorithms/hashing.h"
+#include "algorithms/working.h"
+#include "kernels.h"
+
+namespace sporadic::cpu {
+namespace {
+
+template <class Key>
+using Positions = boost::unordered_flat_map<Key, int64_t>;
+
+/// For each key, where it first appears; but `loner` equals nothing.
+template <class Key>
+std::span<int64_t> FirstAppearances(KernelContext& context, std::span<const Key> keys,
+                                    std::optional<Key> loner) {
+  const std::span<int64_t> firsts = context.Scratch<int64_t>(std::ssize(keys));
+  const Groups parts = Partition(context, keys, PartitionBits(std::ssize(keys)),
+                                 context.Scratch<int64_t>(std::ssize(keys)));
+  context.ParallelFor(parts.size(), [&](int64_t part) {
+    Positions<Key> seen(
+        std::min(parts.pointers[part + 1] - parts.pointers[part], 2 * kKeysPerTable));
+    ForEachInPart(keys, parts, part, [&](int64_t i) {
+      firsts[i] = keys[i] == loner ? i : seen.try_emplace(keys[i], i).first->second;
+    });
+  });
+  return firsts;
+}
+
+void FindDistinct(KernelContext& context) {
+  const Tensor& x = context.input(0);
+  const auto nan_key =
+      dtypes::kFloat.contains(x.dtype()) ? std::optional(UINT64_MAX) : std::nullopt;
+  const std::span<const int64_t> firsts =
+      x.dtype() == DType::kString
+          ? FirstAppearances<std::string_view>(context, StringsOf(context, x), std::nullopt)
+          : FirstAppearances<uint64_t>(context, NumberKeys(context, x, UINT64_MAX), nan_key);
+  const auto distinct = Select(context, x.size(), [=](int64_t i) { return firsts[i] == i; });
+  TakeOutput(context, 0, x, distinct);
+  const std::span<int64_t> places = context.Scratch<int64_t>(x.size());
+  ForEach(context, std::ssize(distinct), [=](int64_t k) { places[distinct[k]] = k; });
+  ForEach(context, x.size(),
+          [=, idx = AllocateIndices(context, 1)](int64_t i) { idx.Set(i, places[firsts[i]]); });
+}
+
+void CountBins(KernelContext& context) {
+  const Indices array = IndexInput(context, 0);
+  const Tensor& weights = context.input(2);
+  if (const auto at =
+          FindFirst(context, 0, array.size(), [=](int64_t i) { return array[i] < 0; })) {
+    Fail("element {} of array is {}, which is negative", *at, array[*at]);
+  }
+  Tensor& result = context.AllocateOutput(0);
+  if (result.size() == 0) return;
+  const int64_t bins = result.dim(result.rank() - 1);
+  const int64_t width = context.input(0).dim(result.rank() - 1);
+  const auto bin_of = [=, all = result.size()](int64_t i) {
+    return array[i] >= bins ? all : (i < width ? 0 : i / width * bins) + array[i];
+  };
+  const Groups groups =
+      GroupKept(context, Tabulate<int64_t>(context, array.size(), bin_of), result.size());
+  const bool is_binary = AttrOf<bool>(context, "binary_output");
+  if (weights.size() > 0 && !is_binary)
+    return FoldGroups(context, Function::kAdd, groups, weights, result);
+  const auto counts = Tabulate<int64_t>(context, groups.size(), [=](int64_t g) {
+    return std::min(groups.pointers[g + 1] - groups.pointers[g], is_binary ? 1 : INT64_MAX);
+  });
+  ConvertAll(context, TensorAt(counts.data(), DType::kInt64, result.shape()), result);
+}
+
+template <class Float>
+class Buckets final : public KernelMod {
+ public:
+  void Init(const InitContext& context) override {
+    for (const double boundary : context.attr<std::vector<double>>("boundaries"))
+      boundaries_.push_back(static_cast<Float>(boundary));
+  }
+
+  void Launch(KernelContext& context) const override {
+    Tensor x = Widened(context, context.input(0));
+    if (x.dtype() != DTypeOf<Float>()) {
+      const Tensor integers = std::exchange(x, ScratchTensor(context, DTypeOf<Float>(), x.shape()));
+      ConvertAll(context, integers, x);
+    }
+    const auto search = [boundaries = std::span(boundaries_), in = Data<Float>(x),
+                         out = MutableData<int32_t>(context.AllocateOutput(0))](int64_t i) {
+      // As std::upper_bound, without a branch that depends on the data.
+      size_t reached = 0;
+      for (size_t rest = boundaries.size(); rest > 0; rest /= 2) {
+        reached += in[i] < boundaries[reached + rest / 2] ? 0 : rest - rest / 2;
+      }
+      out[i] = static_cast<int32_t>(reached);
+    };
+    ForEach(context, x.size(), search, kProbeCost);
+  }
+
+ private:
+  std::vector<Float> boundaries_;
+};
+
+/// Gives the values of a `Lookup` at these positions, and its default for a negative one.
+void SetFound(KernelContext& context, std::span<const int64_t> found) {
+  const auto give = [&]<class Element>(auto values, Element fallback) {
+    WriteElements<Element>(context, 0, context.output_shape(0), [&](Element* out) {
+      ForEach(context, std::ssize(found),
+              [=](int64_t i) { out[i] = found[i] < 0 ? fallback : values[found[i]]; });
+    });
+  };
+  const Tensor& values = context.input(2);
+  if (values.dtype() == DType::kString) return give(Strings(values), context.input(3).string(0));
+  DispatchBySize(values.dtype(), [&]<class Element>() {
+    give(Data<Element>(values), *Data<Element>(context.input(3)));
+  });
+}
+
+/// `Key` is `std::string_view` or `int64_t`.
+template <class Key>
+class KeyLookup final : public KernelMod {
+ public:
+  void Init(const InitContext& context) override {
+    constant_keys_ = context.node().inputs[1][0].abstract().value;
+    if (constant_keys_.defined()) constant_positions_ = Index(constant_keys_);
+  }
+
+  void Launch(KernelContext& context) const override {
+    const auto [x, keys] = context.inputs<2>();
+    const Positions<Key> fed = constant_keys_.defined() ? Positions<Key>() : Index(keys);
+    const Positions<Key>& positions = constant_keys_.defined() ? constant_positions_ : fed;
+    const auto wanted = KeysOf(x);
+    const std::span<int64_t> found = context.Scratch<int64_t>(x.size());
+    const auto probe = [&](int64_t i) {
+      const auto entry = positions.find(wanted[i]);
+      found[i] = entry == positions.end() ? -1 : entry->second;
+    };
+    ForEach(context, x.size(), probe, kProbeCost);
+    SetFound(context, found);
+  }
+
+ private:
+  static auto KeysOf(const Tensor& tensor) {
+    if constexpr (std::is_same_v<Key, int64_t>) {
+      return Indices("", tensor);
+    } else {
+      return Strings(tensor);
+    }
+  }
+
+  static Positions<Key> Index(const Tensor& tensor) {
+    const auto keys = KeysOf(tensor);
+    Positions<Key> positions(tensor.size());
+    for (int64_t i = 0; i < tensor.size(); ++i) positions.try_emplace(keys[i], i);
+    return positions;
+  }
+
+  Tensor constant_keys_;  // The positions may view its strings.
+  Positions<Key> constant_positions_;
+};
+
+const KernelRegistration kLookupKernels[] = {
+    {kPrimUnique, kCpu, MakeKernel(FindDistinct)},
+    {kPrimBincount, kCpu, MakeKernel(CountBins)},
+    {kPrimBucketize, kCpu, MakeKernel<Buckets<float>>()},
+    {kPrimBucketize, kCpu, MakeKernel<Buckets<double>>(), {{DType::kFloat64, "T"}}},
+    {kPrimLookup, kCpu, MakeKernel<KeyLookup<int64_t>>(), {{dtypes::kIndex, "K"}}},
+    {kPrimLookup, kCpu, MakeKernel<KeyLookup<std::string_view>>(), {{DType::kString, "K"}}},
+};
+
+}  // namespace
+}  // namespace sporadic::cpu

@@ -1,0 +1,113 @@
+#include "simd/softmax.h"
+
+#include <cmath>
+#include <limits>
+
+#include "simd/functions.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/softmax.cpp"
+#include <hwy/foreach_target.h>  // Must come before the other Highway headers.
+//
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sporadic::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Calls `body(k, mask)` for each vector of a row with elements. A loop over the few elements of a
+/// short row would mispredict its end; most rows fit one vector.
+template <class D, class Body>
+HWY_INLINE void ForEachVector(D d, int64_t begin, int64_t end, const Body& body) {
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  do {
+    body(begin, hn::FirstN(d, std::min(end - begin, lanes)));
+    begin += lanes;
+  } while (begin < end);
+}
+
+/// Where a masked access could touch the lanes that it leaves out, vectors have one lane.
+template <class Float>
+using RowTag = hn::CappedTag<Float, HWY_MEM_OPS_MIGHT_FAULT ? 1 : 64 / sizeof(Float)>;
+
+/// Highway's masked load of one lane reads a whole register's worth, past the end of the tensor.
+template <class D>
+HWY_INLINE auto LoadSome(hn::Mask<D> mask, D d, const hn::TFromD<D>* from) {
+  return HWY_MEM_OPS_MIGHT_FAULT ? hn::LoadU(d, from) : hn::MaskedLoad(mask, d, from);
+}
+
+/// The exponentials of all these rows are taken at once, so short rows fill the vectors too.
+template <class Float>
+void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* result,
+                   SoftmaxForm form) {
+  const RowTag<Float> d;
+  const auto* const in = static_cast<const Float*>(logits);
+  auto* const out = static_cast<Float*>(result);
+  const auto for_each_row = [&](const auto& body) HWY_ATTR {
+    for (size_t row = 1; row < rows.size(); ++row) {
+      if (rows[row - 1] == rows[row]) continue;
+      body(rows[row - 1], rows[row]);
+    }
+  };
+  // A NaN is passed over here, and then spreads through the sum.
+  const auto subtract_largest = [&](int64_t begin, int64_t end, Float more = 0) HWY_ATTR {
+    auto largest = hn::Set(d, -std::numeric_limits<Float>::infinity());
+    ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
+      const auto x = LoadSome(mask, d, in + k);
+      largest = hn::IfThenElse(hn::And(mask, hn::Gt(x, largest)), x, largest);
+    });
+    largest = hn::MaxOfLanes(d, largest);
+    ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
+      hn::BlendedStore(LoadSome(mask, d, in + k) - largest - hn::Set(d, more), mask, d, out + k);
+    });
+  };
+  // Lanes add a few vectors each, and doubles add those, so the error does not grow with the row.
+  const auto sum_of = [&](int64_t begin, int64_t end) HWY_ATTR {
+    const auto block = static_cast<int64_t>(16 * hn::Lanes(d));
+    double total = 0;
+    do {
+      auto sums = hn::Zero(d);
+      ForEachVector(d, begin, std::min(begin + block, end),
+                    [&](int64_t k, auto mask) HWY_ATTR { sums += LoadSome(mask, d, out + k); });
+      total += hn::GetLane(hn::SumOfLanes(d, sums));
+      begin += block;
+    } while (begin < end);
+    return total;
+  };
+
+  for_each_row(subtract_largest);
+  Float* const all = out + rows.front();
+  ChooseMap(Function::kExp, DTypeOf<Float>())(all, all, all, rows.back() - rows.front());
+  for_each_row([&](int64_t begin, int64_t end) HWY_ATTR {
+    const double sum = sum_of(begin, end);
+    if (form == SoftmaxForm::kLogarithm) {
+      return subtract_largest(begin, end, static_cast<Float>(std::log(sum)));
+    }
+    const auto scale = hn::Set(d, static_cast<Float>(1 / sum));
+    ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
+      hn::BlendedStore(LoadSome(mask, d, out + k) * scale, mask, d, out + k);
+    });
+  });
+}
+
+SoftmaxFunction ChooseSoftmaxHere(DType dtype) {
+  return dtype == DType::kFloat64 ? SoftmaxOfRows<double> : SoftmaxOfRows<float>;
+}
+
+}  // namespace
+}  // namespace sporadic::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sporadic::cpu {
+
+HWY_EXPORT(ChooseSoftmaxHere);
+
+SoftmaxFunction ChooseSoftmax(DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(ChooseSoftmaxHere)(dtype);
+}
+
+}  // namespace sporadic::cpu
+#endif

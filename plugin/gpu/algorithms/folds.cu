@@ -1,0 +1,90 @@
+#include "algorithms/folds.h"
+
+#include "algorithms/row_gather.h"
+#include "algorithms/working.h"
+
+namespace sporadic::gpu {
+namespace {
+
+/// Piece p takes every `pieces`-th element from p on, so neighbouring threads read neighbours.
+template <class W>
+void FoldPieces(KernelContext& context, Function function, Span<const W> in, AxisSplit split,
+                int64_t pieces, Span<W> out) {
+  const int64_t step = pieces * split.inner;
+  const int64_t slab = split.length * split.inner;
+  Generate(context, out, [=] __device__(int64_t i) {
+    const int64_t start = i / step * slab;
+    W total = in[start + i % step];
+    for (int64_t k = i % step + step; k < slab; k += step)
+      total = Fold(function, total, in[start + k]);
+    return total;
+  });
+}
+
+template <class W>
+void FoldSorted(KernelContext& context, Function function, Groups groups, Span<const W> in,
+                W neutral, W if_empty, Span<W> out) {
+  const int64_t width = out.size() / groups.size();
+  const Span<W> rows = Tabulate<W>(context, in.size(), [=] __device__(int64_t i) {
+    return in[groups.order[i / width] * width + i % width];
+  });
+  const Ints group_at = Tabulate(context, groups.order.size(), [=] __device__(int64_t place) {
+    return RowOf(groups.pointers, place);
+  });
+  // At each level, every kFanIn-th of a group's remaining rows takes in those after it.
+  for (int64_t stride = 1; stride < group_at.size(); stride *= kFanIn) {
+    ForEach(context, rows.size(), [=] __device__(int64_t i) {
+      const int64_t place = i / width;
+      const int64_t g = group_at[place];
+      if (g == groups.size() || (place - groups.pointers[g]) % (stride * kFanIn) != 0) return;
+      const int64_t reach = std::min(stride * kFanIn, groups.pointers[g + 1] - place);
+      for (int64_t k = stride; k < reach; k += stride)
+        rows[i] = Fold(function, rows[i], rows[i + k * width]);
+    });
+  }
+  Generate(context, out, [=] __device__(int64_t i) {
+    const int64_t g = i / width;
+    return groups.length(g) == 0
+               ? if_empty
+               : Fold(function, neutral, rows[groups.pointers[g] * width + i % width]);
+  });
+}
+
+}  // namespace
+
+Tensor FoldAxis(KernelContext& context, Function function, Tensor x, AxisSplit split) {
+  while (split.length > 1) {
+    const int64_t pieces = CeilDiv(split.length, kFanIn);
+    Tensor totals = ScratchTensor(context, x.dtype(), {split.outer, pieces, split.inner});
+    DispatchNumber<kWorkingDTypes>(x.dtype(), [&]<class W>() {
+      FoldPieces(context, function, In<W>(x), split, pieces, Out<W>(totals));
+    });
+    x = std::move(totals);
+    split.length = pieces;
+  }
+  return x;
+}
+
+Groups GroupKept(KernelContext& context, Ints keys, int64_t count) {
+  const Groups all = GroupByKey(context, keys, count + 1);
+  return {{all.pointers.data(), count + 1}, all.order};
+}
+
+void FoldGroups(KernelContext& context, Function function, const Groups& groups,
+                const Tensor& values, Tensor& result, Start start) {
+  if (function == Function::kAdd) {
+    const int64_t width = result.size() / groups.size();
+    Tensor sums = TensorAt(result.mutable_data(), result.dtype(), {groups.size(), width});
+    return SumGroups(context, groups, values.Reshape({values.size() / width, width}), sums);
+  }
+  const Tensor rows = Widened(context, values);
+  WriteWidened(context, result, [&](Tensor& totals) {
+    DispatchNumber<kWorkingDTypes>(rows.dtype(), [&]<class W>() {
+      const W neutral = Neutral<W>(function, values.dtype(), start == Start::kNeutral);
+      FoldSorted<W>(context, function, groups, In<W>(rows), neutral,
+                    start == Start::kNeutral ? neutral : 0, Out<W>(totals));
+    });
+  });
+}
+
+}  // namespace sporadic::gpu

@@ -1,0 +1,55 @@
+#include "algorithms/working.h"
+
+namespace sporadic::gpu {
+namespace {
+
+template <class W>
+void ConvertThrough(KernelContext& context, const Tensor& from, Tensor& to) {
+  const Reals in(from);
+  const Reals out(to);
+  ForEach(context, from.size(), [=] __device__(int64_t i) { out.Set(i, in.Get<W>(i)); });
+}
+
+template <class T>
+__device__ uint64_t KeyOf(T number, uint64_t nan_key) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<uint64_t>(number) - static_cast<uint64_t>(std::numeric_limits<T>::min());
+  } else {
+    const double wide = number;
+    return std::isnan(wide) ? nan_key : wide == 0 ? 0 : std::bit_cast<uint64_t>(wide);
+  }
+}
+
+template <class T>
+Ints KeysOfAll(KernelContext& context, Span<const T> numbers, uint64_t nan_key) {
+  return Tabulate(context, numbers.size(), [=] __device__(int64_t i) {
+    return static_cast<int64_t>(KeyOf(numbers[i], nan_key));
+  });
+}
+
+}  // namespace
+
+void ConvertAll(KernelContext& context, const Tensor& from, Tensor& to) {
+  DispatchNumber<kWorkingDTypes>(WorkingDType(from.dtype()),
+                                 [&]<class W>() { ConvertThrough<W>(context, from, to); });
+}
+
+Tensor Converted(KernelContext& context, const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype) return tensor;
+  Tensor converted = ScratchTensor(context, dtype, tensor.shape());
+  ConvertAll(context, tensor, converted);
+  return converted;
+}
+
+Tensor Widened(KernelContext& context, const Tensor& tensor) {
+  return Converted(context, tensor, WorkingDType(tensor.dtype()));
+}
+
+Ints Keys(KernelContext& context, const Tensor& numbers, uint64_t nan_key) {
+  Ints keys;
+  DispatchNumber<kRealOrBool>(
+      numbers.dtype(), [&]<class T>() { keys = KeysOfAll(context, In<T>(numbers), nan_key); });
+  return keys;
+}
+
+}  // namespace sporadic::gpu

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <sporadic/internal/scalar_math.h>
+
+#include "algorithms/loops.h"
+#include "algorithms/numbers.h"
+
+// Moving numbers into and out of their working types.
+
+namespace sporadic::gpu {
+
+/// Elements of a real dtype, or bool, which is left to run time.
+class Reals {
+ public:
+  explicit Reals(const Tensor& tensor)
+      : data_(const_cast<void*>(tensor.data())), size_(tensor.size()), dtype_(tensor.dtype()) {}
+
+  /// `W` is their working type.
+  template <class W>
+  __device__ W Get(int64_t i) const {
+    W number{};
+    At(i, [&]<class T>(const T& element) {
+      if constexpr (std::is_same_v<Working<T>, W>) number = static_cast<W>(+element);
+    });
+    return number;
+  }
+  template <class W>
+  __device__ void Set(int64_t i, W number) const {
+    At(i, [&]<class T>(T& element) { element = Convert<T>(number); });
+  }
+
+ private:
+  template <DTypeSet kSet = kRealOrBool, class Visit>
+  __device__ void At(int64_t i, const Visit& visit) const {
+    constexpr DType kFirst = kSet.first();
+    if (dtype_ == kFirst) {
+      CheckAccess(i, size_);
+      visit(static_cast<ElementOf<kFirst>*>(data_)[i]);
+    } else if constexpr (kSet.size() > 1) {
+      At<kSet - kFirst>(i, visit);
+    }
+  }
+
+  void* data_;
+  int64_t size_;
+  DType dtype_;
+};
+
+void ConvertAll(KernelContext& context, const Tensor& from, Tensor& to);
+/// `tensor` in its working dtype, or in another, until the launch ends.
+Tensor Widened(KernelContext& context, const Tensor& tensor);
+Tensor Converted(KernelContext& context, const Tensor& tensor, DType dtype);
+
+/// Calls `fill(Tensor&)` to write `result` in its working dtype.
+template <class Fill>
+void WriteWidened(KernelContext& context, Tensor& result, const Fill& fill) {
+  if (WorkingDType(result.dtype()) == result.dtype()) return fill(result);
+  Tensor wide = ScratchTensor(context, WorkingDType(result.dtype()), result.shape());
+  fill(wide);
+  ConvertAll(context, wide, result);
+}
+
+/// Keys that are equal exactly when the numbers are, and have `KeyBits`. As unsigned numbers, those
+/// of integers keep their order. Every NaN becomes `nan_key`.
+Ints Keys(KernelContext& context, const Tensor& numbers, uint64_t nan_key = 0);
+inline int KeyBits(DType dtype) {
+  return dtypes::kFloat.contains(dtype) ? 64 : 8 * static_cast<int>(SizeOf(dtype));
+}
+/// Where `key` first is among `sorted` ones, or -1.
+__device__ inline int64_t FindKey(const Ints& sorted, int64_t key) {
+  const int64_t place = PartitionPoint(0, sorted.size(), [&](int64_t i) {
+    return static_cast<uint64_t>(sorted[i]) < static_cast<uint64_t>(key);
+  });
+  return place < sorted.size() && sorted[place] == key ? place : -1;
+}
+
+}  // namespace sporadic::gpu

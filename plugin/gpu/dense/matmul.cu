@@ -1,0 +1,80 @@
+#include <sporadic/ops/reduce.h>
+
+#include "kernels.h"
+
+namespace sporadic::gpu {
+namespace {
+
+/// The matrices of an operand, as the product uses them.
+template <class Float>
+struct Factor {
+  Factor(KernelContext& context, size_t input, bool is_transposed, const Shape& batch)
+      : elements(In<Float>(Widened(context, context.input(input)))) {
+    const Shape& shape = context.input(input).shape();
+    const int64_t width = shape[shape.rank() - 1];
+    rows = is_transposed ? width : shape[shape.rank() - 2];
+    columns = is_transposed ? shape[shape.rank() - 2] : width;
+    row_stride = is_transposed ? 1 : width;
+    column_stride = is_transposed ? width : 1;
+    starts = OffsetsOfAll(context, batch,
+                          Leading(BroadcastStrides(shape, batch.rank() + 2), batch.rank()));
+  }
+
+  Span<const Float> elements;
+  Ints starts;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+/// A thread keeps 4 by 4 sums in registers. Its columns are far apart, so that neighbouring threads
+/// read neighbours.
+template <class Float>
+void MultiplyTiles(KernelContext& context, const Shape& batch, Span<Float> product) {
+  constexpr int kSide = 4;
+  const Factor<Float> a(context, 0, AttrOf<bool>(context, "transpose_a"), batch);
+  const Factor<Float> b(context, 1, AttrOf<bool>(context, "transpose_b"), batch);
+  const int64_t across = CeilDiv(b.columns, kSide);
+  const int64_t tiles = CeilDiv(a.rows, kSide) * across;
+  ForEach(context, a.starts.size() * tiles, [=] __device__(int64_t job) {
+    const int64_t matrix = job / tiles;
+    const int64_t top = job % tiles / across * kSide;
+    const int64_t left = job % across;
+    int64_t a_at[kSide];
+    int64_t b_at[kSide];
+    for (int i = 0; i < kSide; ++i) {  // Past an edge, the last row or column is read again.
+      a_at[i] = a.starts[matrix] + std::min(top + i, a.rows - 1) * a.row_stride;
+      b_at[i] = b.starts[matrix] + std::min(left + i * across, b.columns - 1) * b.column_stride;
+    }
+    Float sums[kSide * kSide] = {};
+    for (int64_t k = 0; k < a.columns; ++k) {
+      for (int i = 0; i < kSide * kSide; ++i) {
+        sums[i] += a.elements[a_at[i / kSide] + k * a.column_stride] *
+                   b.elements[b_at[i % kSide] + k * b.row_stride];
+      }
+    }
+    for (int i = 0; i < kSide * kSide; ++i) {
+      const int64_t row = top + i / kSide;
+      const int64_t column = left + i % kSide * across;
+      if (row < a.rows && column < b.columns)
+        product[(matrix * a.rows + row) * b.columns + column] = sums[i];
+    }
+  });
+}
+
+void DenseProduct(KernelContext& context) {
+  Tensor& result = context.AllocateOutput(0);
+  if (result.size() == 0) return;
+  const Shape batch = Leading(result.shape(), result.rank() - 2);
+  WriteWidened(context, result, [&](Tensor& product) {
+    DispatchNumber<kWorkingFloats>(product.dtype(), [&]<class Float>() {
+      MultiplyTiles(context, batch, Out<Float>(product));
+    });
+  });
+}
+
+const KernelRegistration kMatMulKernel = OnGpu(kPrimMatMul, DenseProduct);
+
+}  // namespace
+}  // namespace sporadic::gpu

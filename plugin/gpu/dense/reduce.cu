@@ -1,0 +1,170 @@
+#include "algorithms/folds.h"
+#include "kernels.h"
+
+namespace sporadic::gpu {
+namespace {
+
+template <class W>
+void FinishTotals(KernelContext& context, Function function, bool is_mean, const Tensor& totals,
+                  Span<W> out) {
+  const int64_t terms = context.input(0).size() / out.size();
+  const W neutral = Neutral<W>(function, context.input(0).dtype());
+  const Span<const W> in = In<W>(totals);
+  Generate(context, out, [=] __device__(int64_t i) {
+    const W total = terms == 0 ? neutral : in[i];
+    return is_mean ? Mean(total, terms) : total;
+  });
+}
+
+template <Function kFunction, bool kIsMean = false>
+void ReduceAxes(KernelContext& context) {
+  const Tensor& x = context.input(0);
+  Tensor& result = context.AllocateOutput(0);
+  if (result.size() == 0) return;
+  Tensor totals = Widened(context, x);
+  if (x.size() > 0) {
+    for (const AxisSplit split : ReductionSteps(context.node(), x.shape(), result.shape()))
+      totals = FoldAxis(context, kFunction, std::move(totals), split);
+  }
+  WriteWidened(context, result, [&](Tensor& wide) {
+    DispatchNumber<kWorkingDTypes>(wide.dtype(), [&]<class W>() {
+      FinishTotals(context, kFunction, kIsMean, totals, Out<W>(wide));
+    });
+  });
+}
+
+void SumStretchedDims(KernelContext& context) {
+  if (context.input(0).shape() == context.output_shape(0))
+    return context.SetOutput(0, context.input(0));
+  ReduceAxes<Function::kAdd>(context);
+}
+
+template <Function kFunction>
+void ReduceEntries(KernelContext& context) {
+  const Coordinates x = CheckedCoo(context);
+  Tensor& result = context.AllocateOutput(0);
+  if (result.size() == 0) return;
+  const Ints offsets =
+      Offsets(context, x, KeptDims(context.node().attrs, DimsIn(context.input(2))), x.rank);
+  FoldGroups(context, kFunction, GroupByKey(context, offsets, result.size()), context.input(1),
+             result, Start::kFirstOrZero);
+}
+
+/// The position of each element that is the extreme of its line, or a NaN; for the others, the
+/// largest int64.
+template <class W>
+void MarkExtremes(KernelContext& context, Span<const W> x, Span<const W> extremes, AxisSplit split,
+                  Span<int64_t> out) {
+  Generate(context, out, [=] __device__(int64_t i) {
+    const int64_t row = i / split.inner;
+    const bool wins =
+        IsNaN(x[i]) || x[i] == extremes[row / split.length * split.inner + i % split.inner];
+    return wins ? row % split.length : INT64_MAX;
+  });
+}
+
+template <Function kFunction>
+void FindExtremes(KernelContext& context) {
+  Tensor& result = context.AllocateOutput(0);
+  if (result.size() == 0) return;
+  const Tensor x = Widened(context, context.input(0));
+  const AxisSplit split = SplitAtAxis(x.shape(), context.node().attrs);
+  const Tensor extremes = FoldAxis(context, kFunction, x, split);
+  Tensor marks = ScratchTensor(context, DType::kInt64, x.shape());
+  DispatchNumber<kWorkingDTypes>(x.dtype(), [&]<class W>() {
+    MarkExtremes(context, In<W>(x), In<W>(extremes), split, Out<int64_t>(marks));
+  });
+  ConvertAll(context, FoldAxis(context, Function::kMinimum, marks, split), result);
+}
+
+template <class Float>
+void SoftmaxOfLines(KernelContext& context, SoftmaxForm form, const Tensor& logits,
+                    Tensor& result) {
+  const int64_t width = logits.dim(logits.rank() - 1);
+  const AxisSplit split{logits.size() / width, width, 1};
+  const Span<const Float> in = In<Float>(logits);
+  const Span<const Float> largest = In<Float>(FoldAxis(context, Function::kMaximum, logits, split));
+  const Span<Float> out = Out<Float>(result);
+  Generate(context, out,
+           [=] __device__(int64_t i) { return std::exp(in[i] - largest[i / width]); });
+  const Span<const Float> sums = In<Float>(FoldAxis(context, Function::kAdd, result, split));
+  Generate(context, out, [=] __device__(int64_t i) {
+    const int64_t line = i / width;
+    return form == SoftmaxForm::kPlain ? out[i] / sums[line]
+                                       : in[i] - largest[line] - std::log(sums[line]);
+  });
+}
+
+template <SoftmaxForm kForm>
+void DenseSoftmax(KernelContext& context) {
+  Tensor& result = context.AllocateOutput(0);
+  if (result.size() == 0) return;
+  const Tensor logits = Widened(context, context.input(0));
+  WriteWidened(context, result, [&](Tensor& wide) {
+    DispatchNumber<kWorkingFloats>(
+        wide.dtype(), [&]<class Float>() { SoftmaxOfLines<Float>(context, kForm, logits, wide); });
+  });
+}
+
+/// Each thread sums one piece of a line, on top of the running sum of the pieces' totals.
+template <class W>
+void SumDown(KernelContext& context, Span<const W> in, AxisSplit split, ops::Cumulation how,
+             Span<W> out) {
+  const int64_t pieces = CeilDiv(split.length, kFanIn);
+  const int64_t jobs = split.outer * pieces * split.inner;
+  const auto sum_piece = [=] __device__(int64_t job, W sum, bool writes) {
+    const int64_t piece = job / split.inner;
+    const int64_t first = piece % pieces * kFanIn;
+    for (int64_t k = first; k < std::min(first + kFanIn, split.length); ++k) {
+      const int64_t i =
+          (piece / pieces * split.length + (how.reverse ? split.length - 1 - k : k)) * split.inner +
+          job % split.inner;
+      const W before = sum;
+      sum = Apply(Function::kAdd, sum, in[i]);
+      if (writes) out[i] = how.exclusive ? before : sum;
+    }
+    return sum;
+  };
+  const Span<W> carries = Scratch<W>(context, pieces > 1 ? jobs : 0);
+  if (pieces > 1) {
+    const Span<const W> totals = Tabulate<W>(
+        context, jobs, [=] __device__(int64_t job) { return sum_piece(job, 0, false); });
+    SumDown(context, totals, {split.outer, pieces, split.inner}, {.exclusive = true}, carries);
+  }
+  ForEach(context, jobs,
+          [=] __device__(int64_t job) { sum_piece(job, pieces > 1 ? carries[job] : 0, true); });
+}
+
+void RunningSums(KernelContext& context) {
+  Tensor& result = context.AllocateOutput(0);
+  if (result.size() == 0) return;
+  const Tensor x = Widened(context, context.input(0));
+  const AxisSplit split = SplitAtAxis(x.shape(), context.node().attrs);
+  const ops::Cumulation how{.exclusive = AttrOf<bool>(context, "exclusive"),
+                            .reverse = AttrOf<bool>(context, "reverse")};
+  WriteWidened(context, result, [&](Tensor& sums) {
+    DispatchNumber<kWorkingDTypes>(
+        x.dtype(), [&]<class W>() { SumDown(context, In<W>(x), split, how, Out<W>(sums)); });
+  });
+}
+
+const KernelRegistration kReduceKernels[] = {
+    OnGpu(kPrimSumTo, SumStretchedDims),
+    OnGpu(kPrimReduceSum, ReduceAxes<Function::kAdd>),
+    OnGpu(kPrimReduceMean, ReduceAxes<Function::kAdd, true>),
+    OnGpu(kPrimReduceProd, ReduceAxes<Function::kMul>),
+    OnGpu(kPrimReduceMax, ReduceAxes<Function::kMaximum>),
+    OnGpu(kPrimReduceMin, ReduceAxes<Function::kMinimum>),
+    OnGpu(kPrimReduceAny, ReduceAxes<Function::kMaximum>),
+    OnGpu(kPrimReduceAll, ReduceAxes<Function::kMinimum>),
+    OnGpu(kPrimSparseReduceSum, ReduceEntries<Function::kAdd>),
+    OnGpu(kPrimSparseReduceMax, ReduceEntries<Function::kMaximum>),
+    OnGpu(kPrimArgmax, FindExtremes<Function::kMaximum>),
+    OnGpu(kPrimArgmin, FindExtremes<Function::kMinimum>),
+    OnGpu(kPrimSoftmax, DenseSoftmax<SoftmaxForm::kPlain>),
+    OnGpu(kPrimLogSoftmax, DenseSoftmax<SoftmaxForm::kLogarithm>),
+    OnGpu(kPrimCumSum, RunningSums),
+};
+
+}  // namespace
+}  // namespace sporadic::gpu

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Each takes any bytes. It returns what went wrong, or nothing if they gave a result or a refusal.
+
+namespace sporadic::test {
+
+/// `format` is "graph", or the extension of a tensor file without its dot.
+std::string FuzzParser(const std::string& format, std::string_view bytes);
+
+/// The first line names an operator. The rest chooses one of its conformance cases and changes it.
+/// That call then runs on the CPU and the emulated GPU, which must agree.
+std::string FuzzOperator(std::string_view bytes);
+
+inline std::string Fuzz(const std::string& target, std::string_view bytes) {
+  return target == "operators" ? FuzzOperator(bytes) : FuzzParser(target, bytes);
+}
+
+}  // namespace sporadic::test

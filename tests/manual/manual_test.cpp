@@ -1,0 +1,69 @@
+#include "support/support.h"
+
+// Each test gives an example of the manual the names that it takes for granted.
+
+namespace sporadic::test {
+namespace {
+
+class Manual : public ::testing::Test {
+ protected:
+  template <class T>
+  Value Constant(const std::vector<T>& values, const Shape& shape) {
+    return graph.Constant("", Tensor::Of(values, shape));
+  }
+
+  FuncGraph graph;
+};
+
+TEST(Readme, PropagatesFeatures) {
+  const CsrTensor triangle{Tensor::Of<int>({0, 2, 4, 6}), Tensor::Of<int>({1, 2, 0, 2, 0, 1}),
+                           Tensor::Of<float>({1, 1, 1, 1, 1, 1}), Tensor::Of<int>({3, 3})};
+  const Tensor features = Tensor::Of<float>({1, 2, 1, 2, 3, 6}, {3, 2});
+#include "README_0.inc"
+  EXPECT_THAT(mean, IsTensor(Tensor::Of<float>({6, 12}, {1, 2})));
+}
+
+TEST_F(Manual, ChainsSparseOperators) {
+  const CooValue user{Constant<int64_t>({0, 0}, {1, 2}), Constant<int64_t>({7}, {1}),
+                      Constant<int64_t>({2, 1}, {2})};
+  const CooValue item = user;
+  const Value unknown_id = Constant<int64_t>({1000}, {});
+#include "cpp_0.inc"
+  const Tensor ids = Session(graph).Run()["ids"];
+  EXPECT_THAT(std::vector(ids.values<int64_t>().begin(), ids.values<int64_t>().end()),
+              ::testing::ElementsAre(::testing::Lt(1000), 1000));
+}
+
+TEST_F(Manual, ScoresSearchesAndServesTheSavedGraph) {
+  const Value table = Constant(std::vector<float>(10'000, 1), {10'000, 1});
+  const Value weights = Constant<float>({100}, {1, 1});
+#include "cpp_1.inc"
+  const ScratchFolder folder;
+  WriteGraph(folder / "graph.json", graph);
+
+  const TensorMap request{{"searches", Tensor::Of<std::string>({"red shoes", ""})}};
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+#include "cpp_3.inc"
+  std::filesystem::current_path(before);
+  EXPECT_THAT(score, IsTensor(Tensor::Of<float>({1, 0.5}, {2, 1})));
+}
+
+TEST_F(Manual, NamesANode) {
+  const CsrValue adj = graph.CsrInput("adj", DType::kFloat32);
+  const Value x = graph.Input("x", DType::kFloat32);
+#include "cpp_2.inc"
+  graph.Output("h", h);
+  EXPECT_THAT(ToString(graph), HasSubstr("hop1"));
+}
+
+TEST_F(Manual, KeepsTensorsOnTheGpu) {
+  if (TestedGpu() != "gpu") GTEST_SKIP() << "It needs SPORADIC_TEST_DEVICE=gpu, and a card.";
+  graph.Output("y", ops::Neg(graph.Input("x", DType::kFloat32)));
+  const Tensor x = Tensor::Of<float>({1, 2});
+#include "gpu_0.inc"
+  EXPECT_THAT(on_host, IsTensor(Tensor::Of<float>({-1, -2})));
+}
+
+}  // namespace
+}  // namespace sporadic::test
