@@ -1,0 +1,77 @@
+#include <sporadic/train.h>
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "facts.h"
+#include "module.h"
+#include "shared_graph.h"
+
+namespace sporadic::python {
+namespace {
+
+/// The kind, its learning rate and its other settings, in order.
+using OptimizerFacts = std::tuple<std::string, std::variant<double, Address>, std::vector<double>>;
+
+Optimizer ToOptimizer(const FuncGraph& graph, const OptimizerFacts& facts) {
+  const auto& [kind, given, settings] = facts;
+  const auto* number = std::get_if<double>(&given);
+  const LearningRate rate =
+      number != nullptr ? LearningRate(*number) : Resolve(graph, std::get<Address>(given));
+  if (kind == "adagrad") return Adagrad{rate, settings.at(0), settings.at(1)};
+  if (kind == "adam") return Adam{rate, settings.at(0), settings.at(1), settings.at(2)};
+  return Sgd{rate};
+}
+
+std::vector<Facts> AddGradients(SharedGraph& self, const Address& of,
+                                const std::vector<Address>& wrt, bool is_row_sparse) {
+  return self.Change([&](FuncGraph& graph) {
+    std::vector<Facts> gradients;
+    if (is_row_sparse) {
+      for (const auto& [values, rows] : RowSparseGradients(Resolve(graph, of), Resolve(graph, wrt)))
+        gradients.push_back(FactsOf({values, rows}));
+    } else {
+      for (const Value dense : Gradients(Resolve(graph, of), Resolve(graph, wrt)))
+        gradients.push_back(FactsOf({dense}));
+    }
+    return gradients;
+  });
+}
+
+std::unique_ptr<SharedGraph> Differentiated(const SharedGraph& self, const std::string& of,
+                                            const std::vector<std::string>& wrt) {
+  return self.Read([&](const FuncGraph& graph) {
+    return std::make_unique<SharedGraph>(Differentiate(graph, of, wrt));
+  });
+}
+
+void AddStep(SharedGraph& self, const Address& variable, const std::vector<Address>& gradient,
+             const OptimizerFacts& optimizer) {
+  self.Change([&](FuncGraph& graph) {
+    std::vector<Value> parts = Resolve(graph, gradient);
+    parts.resize(2);
+    ApplyGradient(Resolve(graph, variable), {parts[0], parts[1]}, ToOptimizer(graph, optimizer));
+  });
+}
+
+void AddSteps(SharedGraph& self, const Address& loss, const std::vector<Address>& variables,
+              const OptimizerFacts& optimizer) {
+  self.Change([&](FuncGraph& graph) {
+    Minimize(Resolve(graph, loss), Resolve(graph, variables), ToOptimizer(graph, optimizer));
+  });
+}
+
+}  // namespace
+
+void DefineTraining(nb::module_& module) {
+  module.def("gradients", AddGradients);
+  module.def("differentiate", Differentiated);
+  module.def("apply_gradient", AddStep);
+  module.def("minimize", AddSteps);
+}
+
+}  // namespace sporadic::python

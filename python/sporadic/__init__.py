@@ -1,0 +1,54 @@
+"""Builds and runs graphs of sparse, segment and ragged tensor operators."""
+
+import typing as _typing
+
+from sporadic import _core, ops
+from sporadic._error import Error
+from sporadic._gradients import RowSparse, differentiate, gradients, row_sparse_gradients
+from sporadic._graph import Graph, load
+from sporadic._optimizers import Adagrad, Adam, Sgd, apply_gradient, minimize
+from sporadic._outputs import Outputs
+from sporadic._registry import Attribute, Operand, Operator, load_plugin, operators
+from sporadic._session import Session
+from sporadic._sparse import Coo, Csr
+from sporadic._value import Value
+
+__version__ = _core.VERSION
+__all__ = [
+    "Adagrad",
+    "Adam",
+    "Attribute",
+    "Coo",
+    "Csr",
+    "Error",
+    "Graph",
+    "Operand",
+    "Operator",
+    "Outputs",
+    "RowSparse",
+    "Session",
+    "Sgd",
+    "Value",
+    "apply_gradient",
+    "differentiate",
+    "from_tensorflow",
+    "gradients",
+    "load",
+    "load_plugin",
+    "minimize",
+    "operators",
+    "ops",
+    "row_sparse_gradients",
+]
+
+# Pickles and tracebacks then hold only names that will last.
+for _name in __all__:
+    if _name[0].isupper():
+        globals()[_name].__module__ = __name__
+
+
+def from_tensorflow(concrete_function: _typing.Any) -> Graph:
+    """Returns a traced `tf.function` as a graph, with its weights. Only this needs TensorFlow."""
+    from sporadic import import_tensorflow
+
+    return import_tensorflow.from_tensorflow(concrete_function)

@@ -1,0 +1,86 @@
+"""The extension. It takes only arrays that need no conversion; the package prepares the others."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, TypeAlias, final
+
+from numpy.typing import NDArray
+
+from sporadic._sparse import Coo, Csr
+
+_Path: TypeAlias = str | PathLike[str]
+_Tensor: TypeAlias = NDArray[Any] | Coo[NDArray[Any]] | Csr[NDArray[Any]]
+# Node, output and element.
+_Address: TypeAlias = tuple[str, int, int]
+# Address, reference, dtype and shape: of a dense value, of each sparse part, or of each element.
+_Facts: TypeAlias = list[tuple[_Address, str, str, list[int] | None]]
+# The kind, its learning rate and its other settings, in order.
+_Optimizer: TypeAlias = tuple[str, float | _Address, Sequence[float]]
+
+VERSION: str
+DTYPES: list[str]
+
+@final
+class Graph:
+    def __init__(self, /) -> None: ...
+    def add_input(
+        self, name: str, layout: str, dtype: str, shape: list[int] | None, index_dtype: str, /
+    ) -> _Facts: ...
+    def add_constant(self, name: str, value: _Tensor, /) -> _Facts: ...
+    def add_variable(self, name: str, value: _Tensor, /) -> _Facts: ...
+    def add_node(
+        self,
+        op: str,
+        inputs: Sequence[Sequence[_Address]],
+        attrs: dict[str, Any],
+        name: str,
+        device: str,
+        /,
+    ) -> list[_Facts]: ...
+    def add_output(self, name: str, parts: Sequence[_Address], /) -> None: ...
+    def inputs(self, /) -> list[tuple[str, _Facts]]: ...
+    def variables(self, /) -> list[tuple[str, _Facts]]: ...
+    def outputs(self, /) -> list[tuple[str, _Facts]]: ...
+    def save(self, path: _Path, /) -> None: ...
+    def text(self, /) -> str: ...
+
+@final
+class Session:
+    def run(self, inputs: Mapping[str, object], /) -> dict[str, Any] | None:
+        """Returns None, and runs nothing, if an input needs converting."""
+    def state(self, /) -> dict[str, Any]: ...
+    def set_state(self, values: dict[str, _Tensor], /) -> None: ...
+    def save_state(self, path: _Path, /) -> None: ...
+    def load_state(self, path: _Path, memory: int, /) -> None: ...
+    def text(self, /) -> str: ...
+
+def load_graph(path: _Path, memory: int, nodes: int, json_depth: int, /) -> Graph: ...
+def compile(
+    graph: Graph,
+    device: str,
+    threads: int,
+    fallback: bool,
+    optimize: bool,
+    fuse: bool,
+    memory_limit: int,
+    /,
+) -> Session: ...
+def gradients(
+    graph: Graph, of: _Address, wrt: Sequence[_Address], row_sparse: bool, /
+) -> list[_Facts]:
+    """For each, the values and then any rows."""
+
+def differentiate(graph: Graph, of: str, wrt: Sequence[str], /) -> Graph: ...
+def apply_gradient(
+    graph: Graph, variable: _Address, gradient: Sequence[_Address], optimizer: _Optimizer, /
+) -> None: ...
+def minimize(
+    graph: Graph, loss: _Address, variables: Sequence[_Address], optimizer: _Optimizer, /
+) -> None: ...
+def operator_names() -> list[str]: ...
+def describe_operator(name: str, /) -> dict[str, Any]: ...
+def load_plugin(library: _Path, /) -> None: ...
+def convert(array: NDArray[Any], dtype: str, /) -> NDArray[Any]:
+    """Rounds to a float or complex dtype, and refuses any other change of a value."""
+
+def from_dlpack(capsule: object, /) -> NDArray[Any]: ...

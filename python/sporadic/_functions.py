@@ -1,0 +1,105 @@
+"""Makes the Python function of an operator from its declaration."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sporadic._arrays import DTYPE_NAMES
+from sporadic._attributes import typed_attrs
+from sporadic._eager import run_eagerly
+from sporadic._error import Error
+from sporadic._operands import to_arguments
+from sporadic._outputs import Outputs
+from sporadic._patterns import pattern_at_start
+from sporadic._registry import Operator
+from sporadic._signatures import docstring, identifier, signature
+from sporadic._sparse import Coo, Csr
+from sporadic._tensors import is_scipy
+from sporadic._value import Value
+
+
+def make_function(operator: Operator) -> Callable[..., Any]:
+    input_names = {identifier(operand.name): operand.name for operand in operator.inputs}
+    attr_names = {identifier(attr.name): attr.name for attr in operator.attrs}
+    has_lists = any(operand.list for operand in operator.inputs)
+    one_each = (1,) * len(operator.inputs)
+
+    def function(*positional: Any, name: str = "", device: str = "", **keywords: Any) -> Any:
+        named, attrs = {}, {}
+        for key, value in keywords.items():
+            if key in input_names:
+                named[input_names[key]] = value
+            else:
+                attrs[attr_names.get(key, key)] = value
+        if attrs:
+            attrs = typed_attrs(operator, attrs)
+        if len(positional) == len(one_each) and not (has_lists or named) and _are_plain(positional):
+            results = run_eagerly(operator, positional, one_each, attrs, name, device)
+        else:
+            results = _call(operator, _bind(operator, positional, named), attrs, name, device)
+        return _package(operator, results)
+
+    function.__name__ = function.__qualname__ = operator.name
+    function.__module__ = "sporadic.ops"
+    function.__doc__ = docstring(operator)
+    function.__signature__ = signature(operator)  # type: ignore[attr-defined]
+    return function
+
+
+def _are_plain(values: Sequence[Any]) -> bool:
+    """Arrays of our dtypes, the common case, need no binding and no choice of dtypes."""
+    for value in values:
+        if type(value) is not np.ndarray or value.dtype not in DTYPE_NAMES:
+            return False
+    return True
+
+
+def _bind(operator: Operator, positional: Sequence[Any], named: dict[str, Any]) -> dict[str, Any]:
+    """A sparse tensor fills as many inputs as it has parts there."""
+    values: list[Any] = []
+    for value in positional:
+        if type(value) is np.ndarray or not (isinstance(value, Coo | Csr) or is_scipy(value)):
+            values.append(value)
+            continue
+        rest = operator.inputs[len(values) :]
+        try:
+            pattern = pattern_at_start(rest)
+            if pattern is None:
+                raise Error("got a sparse tensor; expected one of its parts")
+            values += pattern.split(value)
+        except Error as error:
+            place = rest[0].name if rest else "after the last input"
+            raise Error(f"{operator.name}: {place}: {error}") from None
+    if len(values) > len(operator.inputs):
+        raise Error(f"{operator.name}: got {len(values)} inputs; expected {len(operator.inputs)}")
+    inputs = {operand.name: value for operand, value in zip(operator.inputs, values, strict=False)}
+    for name in named:
+        if name in inputs:
+            raise Error(f"{operator.name}: the input {name} is given twice")
+    return inputs | named
+
+
+def _call(
+    operator: Operator, inputs: dict[str, Any], attrs: dict[str, Any], name: str, device: str
+) -> list[Any]:
+    arguments = to_arguments(operator, inputs)
+    tensors = [tensor for argument in arguments for tensor in argument]
+    for tensor in tensors:
+        if isinstance(tensor, Value):
+            # As converted, since a DLPack capsule can be read only once.
+            converted = {
+                operand.name: argument if operand.list else argument[0]
+                for operand, argument in zip(operator.inputs, arguments, strict=True)
+            }
+            added = tensor.graph.apply(operator.name, converted, attrs, name=name, device=device)
+            return list(added.values())
+    return run_eagerly(operator, tensors, tuple(map(len, arguments)), attrs, name, device)
+
+
+def _package(operator: Operator, results: Sequence[Any]) -> Any:
+    if len(operator.outputs) > 1:
+        outputs = Outputs(results)
+        outputs._operator = operator.name
+        return outputs
+    return results[0] if len(results) == 1 else tuple(results) or None

@@ -1,0 +1,75 @@
+"""Reverse-mode differentiation."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from sporadic import _core
+from sporadic._error import Error
+from sporadic._graph import AnyValue, Graph
+from sporadic._sparse import Coo, Csr
+from sporadic._value import Value
+
+if TYPE_CHECKING:
+    from sporadic._core import _Address
+
+
+class RowSparse(NamedTuple):
+    """The gradient of a table: `values[k]` is for row `rows[k]`, and the other rows are zero."""
+
+    values: Value
+    rows: Value
+
+
+def gradients(of: AnyValue, wrt: Iterable[AnyValue]) -> list[Value]:
+    """Adds to the graph the gradient of the sum of `of` for each of `wrt`, in that value's shape.
+
+    A sparse value stands for its stored values. A gradient that does not exist is refused.
+    """
+    return [parts[0] for parts in _add_gradients(of, wrt, row_sparse=False)]
+
+
+def row_sparse_gradients(of: AnyValue, wrt: Iterable[AnyValue]) -> list[Value | RowSparse]:
+    """As `gradients`, but a table that is only read row by row gets the rows that were read."""
+    found = _add_gradients(of, wrt, row_sparse=True)
+    return [parts[0] if len(parts) == 1 else RowSparse(*parts) for parts in found]
+
+
+def differentiate(graph: Graph, of: str, wrt: Iterable[str]) -> Graph:
+    """Returns `graph` with an output `grad_NAME` for each input, constant or variable in `wrt`.
+
+    That is the gradient of the sum of the output `of`.
+    """
+    if isinstance(wrt, str):
+        raise TypeError("wrt must be a list of names")
+    extended = Graph()
+    extended._core = _core.differentiate(graph._core, of, list(wrt))
+    return extended
+
+
+def graph_of(value: object, place: str) -> Graph:
+    numbers = _numbers(value)
+    if not isinstance(numbers, Value):
+        raise Error(f"{place} is of type {type(value).__name__}; expected a Value")
+    return numbers.graph
+
+
+def address_of(graph: Graph, value: object, place: str) -> "_Address":
+    return graph._address(_numbers(value), place)
+
+
+def addresses_of(graph: Graph, values: Iterable[object], place: str) -> list["_Address"]:
+    # A sparse value is a tuple, and would pass for the list of its parts.
+    if isinstance(values, Value | Coo | Csr):
+        raise TypeError(f"{place} must be a list of values")
+    return [address_of(graph, value, f"{place}[{i}]") for i, value in enumerate(values)]
+
+
+def _numbers(value: object) -> object:
+    return value.values if isinstance(value, Coo | Csr) else value
+
+
+def _add_gradients(of: AnyValue, wrt: Iterable[AnyValue], row_sparse: bool) -> list[list[Value]]:
+    graph = graph_of(of, "of")
+    sources = addresses_of(graph, wrt, "wrt")
+    found = _core.gradients(graph._core, address_of(graph, of, "of"), sources, row_sparse)
+    return [graph._values(facts) for facts in found]

@@ -1,0 +1,166 @@
+"""Builds a draft, with each node inferred, folded if it can be, and made only once."""
+
+import functools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from sporadic._registry import find_operator
+
+from ._emit import SMALL, evaluate, infer, is_pure
+from ._nodes import DTYPES, Argument, Kind, Node, Tensor, Unsupported
+from ._shortcuts import SHORTCUTS
+
+# The operators whose second input gives positions or sizes, rather than being a like operand.
+_INDEXED = {"BroadcastTo", "Gather", "Reshape", "Slice", "StridedSlice", "Tile"}
+
+
+class Draft:
+    """`draft.Add(x, 1)` applies an operator that has one output.
+
+    A Python number takes the dtype of the last tensor among the inputs, unless it is an index. A
+    list, where the operator takes one tensor, is an int64 vector of numbers and scalars.
+    """
+
+    def __init__(self) -> None:
+        self.name = ""  # Of the nodes that are added next.
+        self.effects: list[Node] = []  # Refused nodes that matter even if no output needs them.
+        self._made: dict[Hashable, list[Tensor]] = {}
+        self._required: set[Tensor] = set()
+        self._checked: Tensor | None = None  # The last of the chain of assertions.
+        self._excuses: list[Tensor] = []
+
+    def __getattr__(self, op: str) -> Callable[..., Tensor]:
+        return lambda *inputs, **attrs: self.apply(op, *inputs, **attrs)[0]
+
+    def apply(self, op: str, *inputs: Any, **attrs: Any) -> list[Tensor]:
+        """All outputs, with the lists among them spelled out."""
+        arguments = self._arguments(op, inputs)
+        shortcut = SHORTCUTS[op](self, *arguments, **attrs) if op in SHORTCUTS else None
+        if shortcut is None:
+            return self.add(op, *arguments, **attrs)
+        return [shortcut] if isinstance(shortcut, Tensor) else shortcut
+
+    def add(self, op: str, *arguments: Argument, **attrs: Any) -> list[Tensor]:
+        """`apply`, without conversions or shortcuts."""
+        node = Node(op, self.name, arguments, attrs)
+        if not is_pure(node):
+            return infer(node)
+        key = (op, arguments, repr(sorted(attrs.items())))
+        if key not in self._made:
+            self._made[key] = [self._folded(output) for output in infer(node)]
+        return list(self._made[key])
+
+    def constant(self, value: Any, dtype: str = "int64", name: str = "") -> Tensor:
+        if dtype not in DTYPES:
+            raise Unsupported(f"the dtype {dtype} is not supported")
+        array = np.asarray(value, object if dtype == "string" else dtype)
+        node = Node(Kind.CONSTANT, name or f"{self.name}/constant", attrs={"value": array})
+        tensor = Tensor(node, 0, dtype, array.shape)
+        if array.size > SMALL:
+            return tensor
+        contents = tuple(array.flat) if dtype == "string" else array.tobytes()
+        return self._made.setdefault((dtype, array.shape, contents), [tensor])[0]
+
+    def zero(self, dtype: str) -> Tensor:
+        return self.constant(b"" if dtype == "string" else 0, dtype)
+
+    def vector(self, elements: Sequence[int | Tensor]) -> Tensor:
+        if not elements:
+            return self.constant([])
+        scalars = [e if isinstance(e, Tensor) else self.constant(e) for e in elements]
+        return self.Stack([self.Cast(scalar, dtype="int64") for scalar in scalars], axis=0)
+
+    def shape(self, x: Tensor, dtype: str = "int64") -> Tensor:
+        return self.TensorShape(x, out_type=dtype)
+
+    def dim(self, x: Tensor, axis: int, dtype: str = "int64") -> Tensor:
+        position = self.Add(self.rank(x), axis) if axis < 0 else axis
+        return self.Gather(self.shape(x, dtype), position, axis=0, batch_dims=0)
+
+    def dims(self, x: Tensor, dtype: str = "int64") -> list[Tensor]:
+        return [self.dim(x, axis, dtype) for axis in range(x.known_rank())]
+
+    def rank(self, x: Tensor, dtype: str = "int64") -> Tensor:
+        return self.dim(self.shape(x), 0, dtype) if x.rank is None else self.constant(x.rank, dtype)
+
+    def size(self, x: Tensor, dtype: str = "int64") -> Tensor:
+        return self.ReduceProd(self.shape(x, dtype), keep_dims=False)
+
+    def product(self, scalars: Sequence[Tensor]) -> Tensor:
+        return functools.reduce(self.Mul, scalars) if scalars else self.constant(1)
+
+    def count_to(self, limit: Tensor) -> Tensor:
+        return self.Range(0, limit, 1)
+
+    def require(self, condition: Tensor, message: str) -> None:
+        """Makes a run fail unless all of `condition` holds."""
+        condition = functools.reduce(self.LogicalOr, self._excuses, condition)
+        if terms := condition.made_by("ReduceAll"):
+            condition = terms[0]
+        if condition in self._required or (condition.value is not None and condition.value.all()):
+            return
+        self._required.add(condition)
+        # Each passes on the one before, so that all hang on a single output and fail in order.
+        previous = self._checked or self.constant(True, "bool")
+        self._checked = infer(
+            Node("Assert", self.name, (condition, previous), {"message": message})
+        )[0]
+
+    @contextmanager
+    def unless(self, excuse: Tensor) -> Iterator[None]:
+        """What is required meanwhile need not hold if `excuse` does."""
+        self._excuses.append(excuse)
+        try:
+            yield
+        finally:
+            self._excuses.pop()
+
+    def is_excused(self) -> bool:
+        return bool(self._excuses)
+
+    def at_least(self, size: Tensor, least: Tensor) -> Tensor:
+        """For an operator that refuses a smaller size, as it must not where there is an excuse."""
+        if not self.is_excused():
+            return size
+        self.require(self.GreaterEqual(size, least), "a size is negative")
+        return self.Maximum(size, least)
+
+    def checked(self, output: Tensor) -> Tensor:
+        """The same tensor, which now needs all that was required."""
+        if self._checked is None:
+            return output
+        return infer(Node("Assert", "checked", (self._checked, output)))[0]
+
+    def _folded(self, tensor: Tensor) -> Tensor:
+        operands = tensor.node.operands()
+        if (tensor.size or 0) > SMALL or any(
+            t.value is None or t.value.size > SMALL for t in operands
+        ):
+            return tensor
+        value = evaluate(tensor, "an input")
+        return self.constant(value, tensor.dtype, self.name) if value.size <= SMALL else tensor
+
+    def _arguments(self, op: str, inputs: Sequence[Any]) -> list[Argument]:
+        dtypes = [given.dtype for given in inputs if isinstance(given, Tensor)]
+        number_dtype = dtypes[-1] if dtypes and op not in _INDEXED else "int64"
+
+        def convert(given: Any, is_list: bool) -> Argument:
+            if is_list:
+                return tuple(given)
+            if isinstance(given, Tensor):
+                return given
+            return (
+                self.vector(given)
+                if isinstance(given, list)
+                else self.constant(given, number_dtype)
+            )
+
+        declared = find_operator(op).inputs
+        arguments = [convert(g, d.list) for g, d in zip(inputs, declared, strict=True)]
+        for tensor in Node(op, self.name, arguments).operands():
+            if tensor.dtype not in DTYPES:
+                raise Unsupported(f"the dtype {tensor.dtype} is not supported")
+        return arguments

@@ -1,0 +1,189 @@
+"""Shapes, and operators that only move elements."""
+
+import itertools
+
+from .._draft import Draft
+from .._emit import evaluate
+from .._nodes import Tensor, Unsupported
+from .table import axes_of, axis_of, filled, flat, formulas, rule, same, take
+
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+
+same("Reshape BroadcastTo Tile Slice GatherNd")
+same("StridedSlice", takes=" ".join(_MASKS))
+same("Shape", "TensorShape", takes="out_type")
+same("Pack", "Stack", takes="axis")
+same("Where", "NonZero")
+same("XlaSplitND", takes="num_splits paddings")
+same("XlaConcatND", takes="num_concats paddings")
+
+formulas(
+    ConcatV2=lambda g, parts, axis: g.Concat(parts, axis=axis_of(axis)),
+    ExpandDims=lambda g, x, axis: g.ExpandDims(x, axis=axis_of(axis)),
+    Fill=lambda g, shape, value: g.BroadcastTo(value, g.at_least(shape, g.zero(shape.dtype))),
+    OnesLike=lambda g, x: filled(g, x, 1),
+    Rank=lambda g, x: g.rank(x, "int32"),
+    ShapeN=lambda g, tensors, *, out_type: [g.shape(x, out_type) for x in tensors],
+    Size=lambda g, x, *, out_type: g.size(x, out_type),
+    Squeeze=lambda g, x, *, squeeze_dims: (
+        g.Squeeze(x, axis=squeeze_dims) if squeeze_dims else g.Squeeze(x)
+    ),
+    ZerosLike=lambda g, x: g.BroadcastTo(g.zero(x.dtype), g.shape(x)),
+)
+
+
+def _from_front(x: Tensor, axis: int) -> int:
+    return axis + x.known_rank() if axis < 0 else axis
+
+
+@rule("Range")
+def _range(g: Draft, start: Tensor, limit: Tensor, step: Tensor) -> Tensor:
+    if g.is_excused() and (step.value is None or step.value <= 0):
+        raise Unsupported("in a branch, its step must be a positive constant")
+    return g.Range(start, g.at_least(limit, start), step)
+
+
+@rule("BroadcastArgs")
+def _broadcast_shapes(g: Draft, first: Tensor, second: Tensor) -> Tensor:
+    rank = g.Maximum(g.size(first), g.size(second))
+    one = g.constant(1, first.dtype)
+    x, y = (
+        g.Concat([g.BroadcastTo(one, [g.Sub(rank, g.size(shape))]), shape], axis=0)
+        for shape in (first, second)
+    )
+    shape = g.Select(g.Equal(x, 1), y, x)
+    g.require(g.LogicalOr(g.Equal(y, 1), g.Equal(y, shape)), "the shapes do not broadcast")
+    return shape
+
+
+@rule("Transpose")
+def _transpose(g: Draft, x: Tensor, perm: Tensor) -> Tensor:
+    axes = axes_of(perm)
+    return g.Transpose(x, perm=[axis + len(axes) if axis < 0 else axis for axis in axes])
+
+
+@rule("GatherV2")
+def _gather(g: Draft, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int) -> Tensor:
+    return g.Gather(x, indices, axis=axis_of(axis), batch_dims=_from_front(indices, batch_dims))
+
+
+@rule("ReverseV2")
+def reverse(g: Draft, x: Tensor, axes: Tensor) -> Tensor:
+    reversed_axes = {_from_front(x, axis) for axis in axes_of(axes)}
+    if not reversed_axes:
+        return x
+    steps = [-1 if axis in reversed_axes else 1 for axis in range(max(reversed_axes) + 1)]
+    unused, whole = [0] * len(steps), (1 << len(steps)) - 1
+    return g.StridedSlice(x, unused, unused, steps, begin_mask=whole, end_mask=whole)
+
+
+@rule("Unpack")
+def _unpack(g: Draft, x: Tensor, *, num: int, axis: int) -> list[Tensor]:
+    g.require(g.Equal(g.dim(x, axis), num), f"dim {axis} must be {num}")
+    return [take(g, x, i, axis) for i in range(num)]
+
+
+@rule("Split")
+def _split(g: Draft, axis: Tensor, x: Tensor, *, num_split: int) -> list[Tensor]:
+    size = g.FloorDiv(g.dim(x, axis_of(axis)), num_split)
+    return _cut(g, x, axis_of(axis), [size] * num_split)
+
+
+@rule("SplitV")
+def _split_by_sizes(
+    g: Draft, x: Tensor, sizes: Tensor, axis: Tensor, *, num_split: int
+) -> list[Tensor]:
+    sizes = g.Cast(sizes, dtype="int64")
+    rest = g.Sub(g.dim(x, axis_of(axis)), g.ReduceSum(g.ReLU(sizes)))
+    given = [take(g, sizes, i) for i in range(num_split)]
+    return _cut(g, x, axis_of(axis), [g.Select(g.Equal(size, -1), rest, size) for size in given])
+
+
+def _cut(g: Draft, x: Tensor, axis: int, sizes: list[Tensor]) -> list[Tensor]:
+    axis = _from_front(x, axis)
+    *starts, end = itertools.accumulate(sizes, g.Add, initial=g.constant(0))
+    g.require(g.Equal(end, g.dim(x, axis)), f"the pieces must add up to dim {axis}")
+    zeros, whole = [0] * axis, (1 << axis) - 1
+    return [
+        g.StridedSlice(
+            x, [*zeros, start], [*zeros, stop], [1] * (axis + 1), begin_mask=whole, end_mask=whole
+        )
+        for start, stop in itertools.pairwise([*starts, end])
+    ]
+
+
+@rule("Pad PadV2")
+def _pad(g: Draft, x: Tensor, paddings: Tensor, value: Tensor | None = None) -> Tensor:
+    value = value or g.zero(x.dtype)
+    for axis in range(x.known_rank()):
+        dims = g.dims(x)
+        before, after = (
+            []
+            if width == g.zero(width.dtype)
+            else [g.BroadcastTo(value, [*dims[:axis], width, *dims[axis + 1 :]])]
+            for width in (take(g, flat(g, paddings), 2 * axis + side) for side in (0, 1))
+        )
+        x = g.Concat([*before, x, *after], axis=axis)
+    return x
+
+
+@rule("OneHot")
+def one_hot(g: Draft, ids: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int) -> Tensor:
+    ids = ids if ids.dtype == "int64" else g.Cast(ids, dtype="int32")
+    classes = g.count_to(g.Cast(depth, dtype=ids.dtype))
+    if axis != -1:
+        classes = g.Reshape(classes, [-1] + [1] * (ids.known_rank() - axis))
+    return g.Select(g.Equal(g.ExpandDims(ids, axis=axis), classes), on, off)
+
+
+@rule("MatrixDiagV3", ignores="align")
+def _diagonal_matrix(
+    g: Draft, x: Tensor, k: Tensor, height: Tensor, width: Tensor, padding: Tensor
+) -> Tensor:
+    layout = [evaluate(t, "the band or size").ravel().tolist() for t in (k, height, width)]
+    if layout != [[0], [-1], [-1]]:
+        raise Unsupported("only the main diagonal of a square matrix is supported")
+    places = g.count_to(g.dim(x, -1))
+    on_diagonal = g.Equal(g.ExpandDims(places, axis=1), places)
+    return g.Select(on_diagonal, g.ExpandDims(x, axis=-1), padding)
+
+
+@rule("DynamicPartition")
+def _partition(g: Draft, x: Tensor, parts: Tensor, *, num_partitions: int) -> list[Tensor]:
+    in_range = g.LogicalAnd(g.GreaterEqual(parts, 0), g.Less(parts, num_partitions))
+    g.require(in_range, f"each partition must be in [0, {num_partitions})")
+    return [g.GatherNd(x, g.NonZero(g.Equal(parts, i))) for i in range(num_partitions)]
+
+
+@rule("DynamicStitch ParallelDynamicStitch")
+def _stitch(g: Draft, places: list[Tensor], pieces: list[Tensor]) -> Tensor:
+    """Each row of the result is gathered from the last that claims its place, or from zeros."""
+    inner = g.dims(pieces[0])[places[0].known_rank() :]
+    rows = [
+        g.Reshape(piece, [g.size(place), *inner]) if place.rank != 1 else piece
+        for place, piece in zip(places, pieces, strict=True)
+    ]
+    claimed = g.Concat([flat(g, place) for place in places], axis=0)
+    count = g.Add(g.Maximum(g.ReduceMax(claimed), -1), 1)
+    claimants = g.Range(1, g.Add(g.size(claimed), 1), 1)
+    sources = g.SparseToDenseV2(
+        claimed, g.Stack([count], axis=0), claimants, g.constant(0), validate_indices=False
+    )
+    zeros = g.BroadcastTo(g.zero(pieces[0].dtype), [1, *inner])
+    return take(g, g.Concat([zeros, *rows], axis=0), sources)
+
+
+@rule("ScatterNd")
+def _scatter(g: Draft, indices: Tensor, updates: Tensor, shape: Tensor) -> Tensor:
+    outer = g.Slice(shape, [0], [g.dim(indices, -1)])
+    count = g.ReduceProd(outer, keep_dims=False)
+    # A gather from the places' own numbers checks each coordinate on the way.
+    places = g.GatherNd(g.Reshape(g.count_to(count), outer), indices)
+    return g.Reshape(g.UnsortedSegmentSum(updates, places, count), shape)
+
+
+formulas(
+    TensorScatterAdd=lambda g, x, indices, updates: g.Add(
+        x, _scatter(g, indices, updates, g.shape(x))
+    )
+)

@@ -1,0 +1,87 @@
+"""Operators on the row splits and values of a RaggedTensor."""
+
+from .._draft import Draft
+from .._nodes import Tensor
+from .coo import cross
+from .table import as_coo, expect_integers, flat, rule, same, take
+
+same("RaggedTensorToSparse")
+same("RaggedTensorToTensor", takes="row_partition_types")
+
+
+def _ranges(g: Draft, starts: Tensor, lengths: Tensor, steps: Tensor | None = None) -> list[Tensor]:
+    """The splits and values of a row for each start."""
+    splits = g.Concat([g.constant([0], lengths.dtype), g.CumSum(lengths)], axis=0)
+    total = take(g, splits, g.size(lengths))
+    rows = g.CSR2COO(splits, total)
+    offsets = g.Sub(g.count_to(total), take(g, splits, rows))
+    if steps is not None:
+        offsets = g.Mul(offsets, take(g, steps, rows))
+    return [splits, g.Add(take(g, starts, rows), offsets)]
+
+
+@rule("RaggedRange")
+def _range(
+    g: Draft, starts: Tensor, limits: Tensor, steps: Tensor, *, Tsplits: str
+) -> list[Tensor]:
+    expect_integers(starts)
+    lengths = flat(g, g.ReLU(g.Neg(g.FloorDiv(g.Sub(starts, limits), steps))))
+    starts, steps = (g.BroadcastTo(x, g.shape(lengths)) for x in (starts, steps))
+    splits, values = _ranges(g, starts, lengths, steps)
+    return [g.Cast(splits, dtype=Tsplits), values]
+
+
+@rule("RaggedGather")
+def _gather(g: Draft, levels: list[Tensor], values: Tensor, indices: Tensor) -> list[Tensor]:
+    dims = g.dims(indices, levels[0].dtype)
+    results = [
+        g.Mul(g.count_to(g.Add(g.product(dims[:axis]), 1)), dims[axis])
+        for axis in range(1, len(dims))
+    ]
+    rows = flat(g, indices)
+    for splits in levels:
+        starts = take(g, splits, rows)
+        kept, rows = _ranges(g, starts, g.Sub(take(g, splits, g.Add(rows, 1)), starts))
+        results.append(kept)
+    return [*(results if dims else results[1:]), take(g, values, rows)]
+
+
+@rule("RaggedFillEmptyRows")
+def _fill_empty_rows(
+    g: Draft, rows: Tensor, values: Tensor, height: Tensor, default: Tensor
+) -> list[Tensor]:
+    indices = g.ExpandDims(rows, axis=1)
+    indices, *others = g.apply("SparseFillEmptyRows", indices, values, [height], default)
+    return [flat(g, indices), *others]
+
+
+@rule("RaggedCross", ignores="hashed_output")  # TensorFlow obeys out_values_type alone.
+def _cross(
+    g: Draft,
+    ragged_values: list[Tensor],
+    ragged_splits: list[Tensor],
+    sparse_indices: list[Tensor],
+    sparse_values: list[Tensor],
+    sparse_shapes: list[Tensor],
+    dense: list[Tensor],
+    *,
+    input_order: str,
+    num_buckets: int,
+    hash_key: int,
+    out_values_type: str,
+    out_row_splits_type: str,
+) -> list[Tensor]:
+    by_kind = {
+        "R": (
+            g.apply("RaggedTensorToSparse", [s], x)
+            for s, x in zip(ragged_splits, ragged_values, strict=True)
+        ),
+        "S": map(list, zip(sparse_indices, sparse_values, sparse_shapes, strict=True)),
+        "D": (as_coo(g, x) for x in dense),
+    }
+    columns = map(list, zip(*(next(by_kind[kind]) for kind in input_order), strict=True))
+    indices, values, shape = cross(
+        g, *columns, [], out_type=out_values_type, num_buckets=num_buckets, hash_key=hash_key
+    )
+    splits = g.COO2CSR(take(g, indices, 0, axis=1), take(g, shape, 0))
+    return [values, g.Cast(splits, dtype=out_row_splits_type)]

@@ -1,0 +1,129 @@
+"""Reductions, products and losses."""
+
+import functools
+import re
+from typing import Any
+
+from .._draft import Draft
+from .._nodes import Tensor, Unsupported
+from .moves import one_hot
+from .table import axes_of, axis_of, formulas, rule, same
+
+
+def reduced_axes(g: Draft, axes: Tensor, rank: Tensor) -> dict[str, Any]:
+    """The attribute for these axes. TensorFlow spells out "all", even if the rank is unknown."""
+    every_axis = g.count_to(g.Cast(rank, dtype=axes.dtype))
+    return {} if axes == every_axis else {"axis": axes_of(axes)}
+
+
+def _reduce(op: str, g: Draft, x: Tensor, axes: Tensor, *, keep_dims: bool) -> list[Tensor]:
+    return g.apply(op, x, keep_dims=keep_dims, **reduced_axes(g, axes, g.rank(x, "int32")))
+
+
+def _find(op: str, g: Draft, x: Tensor, axis: Tensor, *, output_type: str) -> list[Tensor]:
+    x = g.Cast(x, dtype="uint8") if x.dtype == "bool" else x
+    return g.apply(op, x, axis=axis_of(axis), output_type=output_type)
+
+
+same("Softmax LogSoftmax")
+same("MatMul", takes="transpose_a transpose_b", ignores="grad_a grad_b")
+same(
+    "BatchMatMul BatchMatMulV2 BatchMatMulV3",
+    "MatMul",  # It takes no complex numbers, so an adjoint is a transpose.
+    ignores="grad_x grad_y",
+    adj_x="transpose_a",
+    adj_y="transpose_b",
+)
+
+
+@rule("SparseMatMul", ignores="a_is_sparse b_is_sparse")
+def _hinted_product(
+    g: Draft, a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool
+) -> Tensor:
+    """Both operands are dense, in spite of the name."""
+    a, b = (g.Cast(x, dtype="float32") for x in (a, b))
+    return g.MatMul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+
+
+formulas(
+    **{
+        op_type: functools.partial(_reduce, f"Reduce{op_type}")
+        for op_type in ("Sum", "Mean", "Prod", "Max", "Min", "Any", "All")
+    },
+    ArgMax=functools.partial(_find, "Argmax"),
+    ArgMin=functools.partial(_find, "Argmin"),
+    Cumsum=lambda g, x, axis, *, exclusive, reverse: g.CumSum(
+        x, axis=axis_of(axis), exclusive=exclusive, reverse=reverse
+    ),
+    L2Loss=lambda g, x: g.Mul(g.ReduceSum(g.Mul(x, x)), 0.5),
+)
+
+
+@rule("SoftmaxCrossEntropyWithLogits")
+def _cross_entropy(g: Draft, logits: Tensor, labels: Tensor) -> list[Tensor]:
+    loss = g.Neg(g.ReduceSum(g.Mul(labels, g.LogSoftmax(logits)), axis=[-1]))
+    return [loss, g.Sub(g.Softmax(logits), labels)]
+
+
+@rule("SparseSoftmaxCrossEntropyWithLogits")
+def _cross_entropy_of_ids(g: Draft, logits: Tensor, ids: Tensor) -> list[Tensor]:
+    loss = g.Neg(g.Gather(g.LogSoftmax(logits), ids, axis=1, batch_dims=1))
+    on, off = g.constant(1, logits.dtype), g.zero(logits.dtype)
+    return [loss, g.Sub(g.Softmax(logits), one_hot(g, ids, g.dim(logits, 1), on, off, axis=-1))]
+
+
+@rule("Einsum")
+def _einsum(g: Draft, operands: list[Tensor], *, equation: str) -> Tensor:
+    """One or two operands. Two become a batched matrix product."""
+    *terms, result = _spelled_out(equation, operands)
+    if any(len(set(term)) < len(term) for term in (*terms, result)):
+        raise Unsupported(f"{equation} repeats a label within a term")
+    if len(operands) == 1:
+        return _arranged(g, operands[0], terms[0], result)
+
+    left, right = terms
+    batch = [label for label in result if label in left and label in right]
+    inner = [label for label in left if label in right and label not in result]
+    rows, columns = ([k for k in result if k in term and k not in batch] for term in terms)
+    x = _arranged(g, operands[0], left, [*batch, *rows, *inner])
+    y = _arranged(g, operands[1], right, [*batch, *inner, *columns])
+    product = g.MatMul(
+        _as_matrices(g, x, len(batch), len(rows)), _as_matrices(g, y, len(batch), len(inner))
+    )
+    dims = [
+        *g.dims(product)[: len(batch)],
+        *g.dims(x)[len(batch) : len(batch) + len(rows)],
+        *g.dims(y)[len(batch) + len(inner) :],
+    ]
+    return _arranged(g, g.Reshape(product, dims), [*batch, *rows, *columns], result)
+
+
+def _spelled_out(equation: str, operands: list[Tensor]) -> list[list[str]]:
+    """The labels of each term. The dims of an ellipsis are numbered from its end."""
+    terms = [term.replace("...", ".") for term in re.split(",|->", equation)]
+    widths = [
+        x.known_rank() - len(term.replace(".", ""))
+        for x, term in zip(operands, terms, strict=False)
+    ]
+    return [
+        [
+            label
+            for letter in term
+            for label in (map(str, range(-width, 0)) if letter == "." else letter)
+        ]
+        for term, width in zip(terms, [*widths, max(widths)], strict=True)
+    ]
+
+
+def _arranged(g: Draft, x: Tensor, labels: list[str], wanted: list[str]) -> Tensor:
+    """With the wanted labels in their order, and summed over the others."""
+    if summed := [axis for axis, label in enumerate(labels) if label not in wanted]:
+        x = g.ReduceSum(x, axis=summed)
+    kept = [label for label in labels if label in wanted]
+    return g.Transpose(x, perm=[kept.index(label) for label in wanted])
+
+
+def _as_matrices(g: Draft, x: Tensor, batch_rank: int, row_rank: int) -> Tensor:
+    dims = g.dims(x)
+    rows, columns = dims[batch_rank : batch_rank + row_rank], dims[batch_rank + row_rank :]
+    return g.Reshape(x, [*dims[:batch_rank], g.product(rows), g.product(columns)])

@@ -1,0 +1,89 @@
+"""Segment reductions and counts."""
+
+import functools
+
+from .._draft import Draft
+from .._nodes import Tensor
+from .table import filled, flat, formulas, rule, same, take
+
+for _combiner in ("Sum", "Mean", "SqrtN"):
+    _op = f"SparseSegment{_combiner}"
+    same(f"{_op} {_op}WithNumSegments {_op}Grad", ignores="sparse_gradient")
+same("SegmentSum UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")
+same("Unique ListDiff", takes="out_idx")
+same("DenseBincount", "Bincount", takes="binary_output")
+
+
+def _lengths(g: Draft, segment_ids: Tensor) -> Tensor:
+    """Of the sorted segments. Ids that are not sorted are refused."""
+    return g.SegmentSum(filled(g, segment_ids, 1), segment_ids)
+
+
+def _per_row(g: Draft, vector: Tensor, x: Tensor) -> Tensor:
+    return g.Reshape(vector, [-1] + [1] * (x.known_rank() - 1))
+
+
+def _extreme(op: str, g: Draft, x: Tensor, segment_ids: Tensor) -> Tensor:
+    lengths = _lengths(g, segment_ids)
+    extremes = g.apply(op, x, segment_ids, g.size(lengths))[0]
+    return g.Select(_per_row(g, g.Equal(lengths, 0), x), 0, extremes)
+
+
+@rule("SegmentMean")
+def _mean(g: Draft, x: Tensor, segment_ids: Tensor) -> Tensor:
+    if "float" in x.dtype:
+        return g.SparseSegmentMean(x, g.count_to(g.dim(x, 0)), segment_ids)
+    divisors = g.Cast(g.Maximum(_lengths(g, segment_ids), 1), dtype=x.dtype)
+    return g.Div(g.SegmentSum(x, segment_ids), _per_row(g, divisors, x))
+
+
+formulas(
+    SegmentMax=functools.partial(_extreme, "UnsortedSegmentMax"),
+    SegmentMin=functools.partial(_extreme, "UnsortedSegmentMin"),
+    SegmentProd=lambda g, x, ids: g.UnsortedSegmentProd(x, ids, g.size(_lengths(g, ids))),
+    Bincount=lambda g, x, size, weights: g.Bincount(flat(g, x), size, flat(g, weights)),
+)
+
+
+@rule("UniqueWithCounts")
+def _unique_with_counts(g: Draft, x: Tensor, *, out_idx: str) -> list[Tensor]:
+    y, idx = g.apply("Unique", x, out_idx=out_idx)
+    return [y, idx, g.Bincount(idx, g.size(y), g.constant([], out_idx))]
+
+
+@rule("SparseBincount")
+def _count_sparse(
+    g: Draft,
+    indices: Tensor,
+    x: Tensor,
+    shape: Tensor,
+    size: Tensor,
+    weights: Tensor,
+    *,
+    binary_output: bool,
+) -> Tensor:
+    is_vector = g.Equal(g.size(shape), 1)
+    rows = g.Select(is_vector, 0, take(g, indices, 0, axis=1))
+    height = g.Select(is_vector, 1, take(g, shape, 0))
+    counts = _count_rows(g, rows, height, x, size, weights, binary_output)
+    outer = g.Slice(shape, [0], [g.Select(is_vector, 0, g.constant(1))])
+    return g.Reshape(counts, g.Concat([outer, g.vector([size])], axis=0))
+
+
+@rule("RaggedBincount")
+def _count_ragged(
+    g: Draft, splits: Tensor, x: Tensor, size: Tensor, weights: Tensor, *, binary_output: bool
+) -> Tensor:
+    rows, height = g.CSR2COO(splits, g.size(x)), g.Sub(g.size(splits), 1)
+    return g.Reshape(_count_rows(g, rows, height, x, size, weights, binary_output), [height, size])
+
+
+def _count_rows(
+    g: Draft, rows: Tensor, height: Tensor, x: Tensor, size: Tensor, weights: Tensor, binary: bool
+) -> Tensor:
+    """The counts of all rows, end to end. A value past the last bin counts in none."""
+    x, size = g.Cast(x, dtype="int64"), g.Cast(size, dtype="int64")
+    g.require(g.GreaterEqual(x, 0), "the values to count must not be negative")
+    total = g.Mul(height, size)
+    bins = g.Select(g.Less(x, size), g.Add(g.Mul(rows, size), x), total)
+    return g.Bincount(bins, total, weights, binary_output=binary)

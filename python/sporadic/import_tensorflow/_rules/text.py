@@ -1,0 +1,51 @@
+"""Strings, and the samplers of word models."""
+
+import numpy as np
+
+from .._draft import Draft
+from .._nodes import Tensor, Unsupported
+from .moves import reverse
+from .table import flat, formulas, rule, same, take, text_of
+
+same("StringLower")
+same("StringToHashBucketFast", takes="num_buckets")
+same("StringToNumber", takes="out_type")
+same(
+    "LogUniformCandidateSampler",
+    takes="num_sampled unique range_max seed seed2",
+    ignores="num_true",
+)
+
+formulas(
+    AsString=lambda g, x: x if x.dtype == "string" else g.AsString(x),
+    StringSplitV2=lambda g, x, separator, *, maxsplit: g.apply(
+        "StringSplit", x, sep=text_of(separator, "the separator"), maxsplit=maxsplit
+    ),
+)
+
+
+@rule("StringSplit")
+def _split_at_character(
+    g: Draft, x: Tensor, delimiter: Tensor, *, skip_empty: bool
+) -> list[Tensor]:
+    """TensorFlow 1's form, in which an empty string has no token, even without `skip_empty`."""
+    separator = text_of(delimiter, "the delimiter")
+    if len(separator.encode()) != 1:
+        raise Unsupported("the delimiter is not one byte")
+    indices, tokens, _ = g.apply("StringSplit", x, sep=separator)
+    rows, height = take(g, indices, 0, axis=1), g.size(x)
+    texts = tokens if skip_empty else take(g, x, rows)
+    kept = flat(g, g.NonZero(g.NotEqual(texts, g.zero("string"))))
+    splits = g.COO2CSR(take(g, rows, kept), height)
+    return g.apply("RaggedTensorToSparse", [splits], take(g, tokens, kept))
+
+
+@rule("ComputeAccidentalHits", ignores="num_true seed seed2")
+def _accidental_hits(g: Draft, true_classes: Tensor, sampled: Tensor) -> list[Tensor]:
+    # Of candidates that are drawn twice, TensorFlow finds the last.
+    keys, places = (reverse(g, x, g.constant(0)) for x in (sampled, g.count_to(g.size(sampled))))
+    found = g.Lookup(true_classes, keys, places, -1)
+    hits = g.NonZero(g.GreaterEqual(found, 0))
+    rows = g.Cast(take(g, hits, 0, axis=1), dtype="int32")
+    weights = g.BroadcastTo(g.constant(np.finfo(np.float32).min, "float32"), g.shape(rows))
+    return [rows, g.GatherNd(found, hits), weights]

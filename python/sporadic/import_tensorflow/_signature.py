@@ -1,0 +1,141 @@
+"""Binds a concrete function's arguments, captures and results to a graph's names."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+import sporadic
+
+from ._draft import Draft
+from ._emit import emit
+from ._nodes import DTYPES, Kind, Node, Tensor
+from ._walk import expect_supported, inline, refusal, shape_of
+
+
+class _Port(NamedTuple):
+    """An input or output: one of TensorFlow's tensors, or the three of a SparseTensor."""
+
+    name: str
+    spec: Any
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.spec, tf.SparseTensorSpec)
+
+    def parts(self) -> list[Any]:
+        return list(tf.nest.flatten(self.spec, expand_composites=True))
+
+
+def import_function(function: Any) -> sporadic.Graph:
+    if not isinstance(function, tf.types.experimental.ConcreteFunction):
+        raise sporadic.Error(
+            f"got a {type(function).__name__}; expected a concrete function, as from "
+            "tf.function(f).get_concrete_function(...) or a SavedModel's signatures"
+        )
+    g = Draft()
+    arguments = [tensor for port in _inputs(function) for tensor in _declare(g, port)]
+    results = iter(inline(g, function.graph, [*arguments, *_captures(g, function)]))
+    outputs = {port.name: [next(results) for _ in port.parts()] for port in _outputs(function)}
+    if not outputs:
+        raise sporadic.Error("the function returns no tensor")
+
+    for name, parts in outputs.items():
+        for part in parts:
+            if part.dtype not in DTYPES and part.node.op is not Kind.REFUSED:
+                g.effects.append(refusal("Output", name, _no_dtype(part.dtype), [part]))
+    carrier = min(outputs.values(), key=lambda parts: parts[0].dtype == "string")
+    carrier[0] = g.checked(carrier[0]) if carrier[0].dtype in DTYPES else carrier[0]
+    expect_supported([*g.effects, *(part.node for parts in outputs.values() for part in parts)])
+    return emit([tensor.node for tensor in arguments], outputs)
+
+
+def _no_dtype(dtype: str) -> str:
+    return f"the dtype {dtype} is not supported"
+
+
+def _declare(g: Draft, port: _Port) -> list[Tensor]:
+    dtype, layout = port.spec.dtype.name, "coo" if port.is_sparse else "dense"
+    attrs = {"dtype": dtype, "shape": shape_of(port.spec.shape), "layout": layout}
+    node = Node(Kind.INPUT, port.name, attrs=attrs)
+    if dtype not in DTYPES:
+        node = refusal("Placeholder", port.name, _no_dtype(dtype))
+        g.effects.append(node)
+    return [Tensor(node, i, p.dtype.name, shape_of(p.shape)) for i, p in enumerate(port.parts())]
+
+
+def _captures(g: Draft, function: Any) -> Iterator[Tensor]:
+    names = {id(v.handle): v.name.removesuffix(":0") for v in function.variables}
+    for captured in function.captured_inputs:
+        dtype, name = captured.dtype.name, names.get(id(captured), "captured")
+        if tf.is_symbolic_tensor(captured):
+            node = refusal("Placeholder", captured.name, "it is captured from another graph")
+        elif dtype in DTYPES:
+            yield g.constant(captured.numpy(), dtype, name)
+            continue
+        elif dtype == "resource":
+            node = Node(Kind.RESOURCE, name, attrs={"handle": captured})
+        else:
+            node = refusal("Const", name, _no_dtype(dtype))
+        yield Tensor(node, 0, dtype, shape_of(captured.shape))
+
+
+def _inputs(function: Any) -> list[_Port]:
+    fed = function.inputs[: len(function.inputs) - len(function.captured_inputs)]
+    arguments, keywords = function.structured_input_signature or ((), {})
+    if not arguments and all(isinstance(spec, tf.TensorSpec) for spec in keywords.values()):
+        # A SavedModel's signature. Only this private list has its names unchanged and in order.
+        names = function._arg_keywords or [tensor.op.name for tensor in fed]
+        return [_Port(n, tf.TensorSpec(t.shape, t.dtype)) for n, t in zip(names, fed, strict=True)]
+
+    ports: list[_Port] = []
+    for argument in (*arguments, *(keywords[key] for key in sorted(keywords))):
+        for path, spec in _leaves(argument):
+            first = fed[sum(len(port.parts()) for port in ports)]
+            name = getattr(spec, "name", None) or _join([_parameter_name(first), *path])
+            ports += _split(name, spec)
+    return ports
+
+
+def _parameter_name(placeholder: Any) -> str:
+    named = placeholder.op.node_def.attr.get("_user_specified_name")
+    return str(placeholder.op.name if named is None else named.s.decode())
+
+
+def _outputs(function: Any) -> list[_Port]:
+    results = function.structured_outputs
+    ports: dict[str, _Port] = {}
+    for path, spec in _leaves(results):
+        name = _join(path if path and isinstance(path[0], str) else ["output", *(path or [0])])
+        for port in _split(name, spec):
+            while port.name in ports:
+                port = port._replace(name=f"{port.name}_")
+            ports[port.name] = port
+    return list(ports.values())
+
+
+def _leaves(structure: Any) -> Iterator[tuple[Sequence[str | int], Any]]:
+    """The path and spec of each tensor in nested lists and dicts, in TensorFlow's order."""
+    paths = tf.__internal__.nest.yield_flat_paths(structure)
+    for path, leaf in zip(paths, tf.nest.flatten(structure), strict=True):
+        if isinstance(leaf, tf.TypeSpec):
+            yield path, leaf
+        elif isinstance(leaf, tf.Tensor | tf.__internal__.CompositeTensor):
+            yield path, tf.type_spec_from_value(leaf)
+
+
+def _split(name: str, spec: Any) -> list[_Port]:
+    """A graph has no ragged or other composite ports, so each of their parts gets a dense one."""
+    port = _Port(name, spec)
+    if isinstance(spec, tf.TensorSpec) or port.is_sparse:
+        return [port]
+    parts = port.parts()
+    suffixes = list(map(str, range(len(parts))))
+    if isinstance(spec, tf.RaggedTensorSpec):
+        levels = [f"row_splits_{level}" for level in range(spec.ragged_rank)]
+        suffixes = ["values", *(["row_splits"] if len(levels) == 1 else levels)]
+    return [_Port(f"{name}_{suffix}", part) for suffix, part in zip(suffixes, parts, strict=True)]
+
+
+def _join(path: Iterable[str | int]) -> str:
+    return "_".join(map(str, path))

@@ -1,0 +1,167 @@
+"""Walks TensorFlow's functions, and hands each node that would run to its rule."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+import sporadic
+
+from ._draft import Draft
+from ._nodes import DTYPES, Kind, Node, Shape, Tensor, Unsupported, ancestors
+from ._rules import RULES, Function, Rule
+
+
+def shape_of(shape: Any) -> Shape:
+    return None if shape.rank is None else tuple(shape.as_list())
+
+
+def inline(g: Draft, function: Any, arguments: Sequence[Tensor]) -> list[Tensor]:
+    """Adds the nodes of one of TensorFlow's function graphs, and returns its results."""
+    tensors = {
+        parameter.name: argument.refined(shape_of(parameter.shape))
+        for parameter, argument in zip(function.inputs, arguments, strict=True)
+    }
+    caller = g.name
+    for op in _operations(function):
+        g.name = op.name
+        results = _lower(g, op, [tensors[tensor.name] for tensor in op.inputs])
+        for output, result in zip(op.outputs, results, strict=True):
+            tensors.setdefault(output.name, result.refined(shape_of(output.shape)))
+    g.name = caller
+    return [tensors[output.name] for output in function.outputs]
+
+
+def refusal(op_type: str, name: str, reason: str | None, inputs: Sequence[Tensor] = ()) -> Node:
+    """The reason is empty for an op type without a rule, and None if another node is to blame."""
+    return Node(Kind.REFUSED, name, inputs, {"type": op_type, "reason": reason})
+
+
+def expect_supported(needed: Iterable[Node]) -> None:
+    """Raises one error for all that is refused among these nodes and their ancestors."""
+    faults: dict[tuple[str, str], list[str]] = {}
+    for node in ancestors(needed):
+        if node.op is Kind.REFUSED and node.attrs["reason"] is not None:
+            faults.setdefault((node.attrs["type"], node.attrs["reason"]), []).append(node.name)
+    lines = [
+        f'  {op_type}, at node "{names[0]}"'
+        + (f" and {len(names) - 1} more" if names[1:] else "")
+        + (f": {reason}" if reason else "")
+        for (op_type, reason), names in sorted(faults.items())
+    ]
+    if lines:
+        raise sporadic.Error("\n".join(["the model has unsupported operations:", *lines]))
+
+
+def _operations(function: Any) -> Iterator[Any]:
+    """Those that a call runs, each after all that it waits for."""
+    fed = {tensor.name for tensor in function.inputs}
+    # The last of its effects wait for the others, so the order is that of the traced code.
+    roots = [*function.control_outputs, *(t.op for t in function.outputs if t.name not in fed)]
+    pending = [(op, False) for op in reversed(roots)]
+    seen = {tensor.op for tensor in function.inputs if len(tensor.op.outputs) == 1}
+    while pending:
+        op, is_ready = pending.pop()
+        if is_ready:
+            yield op
+        elif op not in seen:
+            seen.add(op)
+            before = [*op.control_inputs, *(t.op for t in op.inputs if t.name not in fed)]
+            pending += [(op, True), *((other, False) for other in reversed(before))]
+
+
+def _lower(g: Draft, op: Any, inputs: list[Tensor]) -> list[Tensor]:
+    """A node that is refused still has outputs, so that the walk goes on and finds the others."""
+    reason: str | None = ""
+    if op.type in RULES:
+        try:
+            return _follow(RULES[op.type], g, op, inputs)
+        except (Unsupported, sporadic.Error, tf.errors.OpError) as error:
+            reason = re.sub(r'^node ".*?" \((\w+)\):', r"in \1,", str(error))
+        opaque = (Kind.REFUSED, Kind.UNKNOWN)
+        if any(tensor.node.op in opaque and tensor.dtype not in DTYPES for tensor in inputs):
+            reason = None
+    node = refusal(op.type, op.name, reason, [*inputs, *_survey_functions(g, op)])
+    if op.op_def.is_stateful or any(declared.is_ref for declared in op.op_def.input_arg):
+        g.effects.append(node)
+    return [
+        Tensor(node, i, t.dtype.base_dtype.name, shape_of(t.shape))
+        for i, t in enumerate(op.outputs)
+    ]
+
+
+def _follow(rule: Rule, g: Draft, op: Any, inputs: list[Tensor]) -> list[Tensor]:
+    result = rule.lower(g, *_grouped(op, inputs), **_attributes(rule, g, op))
+    results = [result] if isinstance(result, Tensor) else list(result or [])
+    for output, tensor in zip(op.outputs, results, strict=True):
+        if tensor.dtype != output.dtype.base_dtype.name:
+            raise Unsupported(f"a result of {output.dtype.name} is not supported")
+    return results
+
+
+def _grouped(op: Any, inputs: list[Tensor]) -> Iterator[Tensor | list[Tensor]]:
+    """TensorFlow keeps the inputs in one sequence, even those that are declared as lists."""
+    rest = iter(inputs)
+    for declared in op.op_def.input_arg:
+        if declared.number_attr:
+            yield [next(rest) for _ in range(op.get_attr(declared.number_attr))]
+        elif declared.type_list_attr:
+            yield [next(rest) for _ in op.get_attr(declared.type_list_attr)]
+        else:
+            yield next(rest)
+
+
+def _attributes(rule: Rule, g: Draft, op: Any) -> Mapping[str, Any]:
+    """Those that the rule takes. Any other must be implied, harmless or at its default."""
+    implied = {
+        name
+        for declared in (*op.op_def.input_arg, *op.op_def.output_arg)
+        for name in (declared.type_attr, declared.number_attr, declared.type_list_attr)
+    }
+    taken = {}
+    for attr in op.op_def.attr:
+        if attr.name in rule.takes:
+            taken[attr.name] = _plain(g, op, op.get_attr(attr.name))
+        elif attr.name in implied or attr.name in rule.ignores:
+            continue
+        elif op.node_def.attr[attr.name] != attr.default_value:
+            value = _plain(g, op, op.get_attr(attr.name))
+            raise Unsupported(f"{attr.name}={value!r} is not supported")
+    return taken
+
+
+def _plain(g: Draft, op: Any, value: Any) -> Any:
+    """An attribute in Python's own types; a function as one that inlines it."""
+    match value, type(value).__name__:
+        case list(), _:
+            return [_plain(g, op, element) for element in value]
+        case bytes(), _:
+            return value.decode(errors="surrogateescape")
+        case tf.DType(), _:
+            return value.name
+        case _, "TensorShapeProto":
+            return shape_of(tf.TensorShape(value))
+        case _, "NameAttrList":
+            return Function(
+                _graph(op, value.name), functools.partial(inline, g, _graph(op, value.name))
+            )
+    return value
+
+
+def _graph(caller: Any, name: str) -> Any:
+    return caller.graph._get_function(name).graph  # TensorFlow has no public way to do this.
+
+
+def _survey_functions(g: Draft, op: Any) -> Iterator[Tensor]:
+    """The results of the functions that a refused node calls, which may hold more to report."""
+    for attr in op.op_def.attr:
+        if attr.type not in ("func", "list(func)"):
+            continue
+        for named in tf.nest.flatten(op.get_attr(attr.name)):
+            function, source = _graph(op, named.name), Node(Kind.UNKNOWN, op.name)
+            parameters = enumerate(function.inputs)
+            yield from inline(
+                g, function, [Tensor(source, i, p.dtype.name, None) for i, p in parameters]
+            )

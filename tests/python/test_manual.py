@@ -1,0 +1,68 @@
+"""The manual's examples in Python and for the shell run as they stand."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sporadic
+from sporadic import ops
+
+ROOT = Path(__file__).parents[2]
+
+
+def examples(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+    assert found
+    return found
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """A folder like the project's, with small stand-ins for the files that a reader brings."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    for name in "build", "examples", "LICENSE":
+        Path(name).symlink_to(ROOT / name)
+    Path("cora").mkdir()
+    shutil.copy("examples/propagate/borders.mtx", "cora/adjacency.mtx")
+    shutil.copy("examples/propagate/languages.mtx", "cora/features.mtx")
+    np.save("cora/labels.npy", np.arange(13) % 3)
+    Path("criteo_sample.csv").write_text("C1,C19,C26\na,b,c\nd,,e\n")
+
+
+def shell(commands):
+    subprocess.run(["bash", "-euc", commands], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/training.md"])
+def test_python(page):
+    exec("\n".join(examples(page, "python")), {})
+
+
+def test_the_command_line():
+    shell("\n".join(examples("docs/command-line.md", "sh")))
+    assert np.load("pooled.npy").shape[0] == 2
+
+
+def test_the_readme_runs_a_graph_on_files():
+    shutil.copy("cora/adjacency.mtx", "edges.mtx")
+    np.save("features.npy", np.ones((13, 4)))
+    for name in "members.txt", "groups.txt":
+        Path(name).write_text("0\n1\n2\n")
+    shell(examples("README.md", "sh")[-1])
+    assert np.load("pooled.npy").shape == (3, 4)
+
+
+def test_the_readme_scores_searches():
+    graph = sporadic.Graph()
+    graph.output("score", ops.Equal(graph.input("searches", "string", [None]), "hat"))
+    graph.save("graph.json")
+    names = {}
+    exec(examples("README.md", "python")[0], names)
+    assert names["scores"].tolist() == [False, True]
