@@ -4,6 +4,7 @@
 #include <cusparse.h>
 
 #include <algorithm>
+#include <array>
 
 namespace benchmark {
 namespace {
@@ -14,11 +15,15 @@ constexpr float kOne = 1;
 constexpr float kZero = 0;
 constexpr cusparseOperation_t kPlain = CUSPARSE_OPERATION_NON_TRANSPOSE;
 
+struct Refusal : Error {
+  using Error::Error;
+};
+
 void Expect(cudaError_t status) {
   if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
 }
 void Expect(cusparseStatus_t status) {
-  if (status != CUSPARSE_STATUS_SUCCESS) throw Error(cusparseGetErrorString(status));
+  if (status != CUSPARSE_STATUS_SUCCESS) throw Refusal(cusparseGetErrorString(status));
 }
 
 cusparseHandle_t Handle() {
@@ -56,7 +61,7 @@ std::vector<PeerCall> VectorProducts(const CsrTensor& matrix, const Tensor& dens
     size_t bytes = 0;
     Expect(cusparseSpMV_bufferSize(Handle(), kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F, algorithm,
                                    &bytes));
-    calls.emplace_back([=, buffer = Buffer(bytes)] {
+    calls.emplace_back([=, buffer = Buffer(bytes), operands = std::pair(matrix, dense)] {
       Expect(cusparseSpMV(Handle(), kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F, algorithm,
                           buffer.get()));
     });
@@ -85,7 +90,7 @@ std::vector<PeerCall> CusparseProducts(const CsrTensor& matrix, const Tensor& de
         Handle(), kPlain, kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F, algorithm, &bytes);
     if (status == CUSPARSE_STATUS_NOT_SUPPORTED) continue;
     Expect(status);
-    calls.emplace_back([=, buffer = Buffer(bytes)] {
+    calls.emplace_back([=, buffer = Buffer(bytes), operands = std::pair(matrix, dense)] {
       Expect(cusparseSpMM(Handle(), kPlain, kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F, algorithm,
                           buffer.get()));
     });
@@ -111,10 +116,57 @@ PeerCall CusparseTranspose(const CsrTensor& matrix, Tensor& values) {
   return [=, buffer = Buffer(bytes)] { convert(cusparseCsr2cscEx2, buffer.get()); };
 }
 
+PeerCall CusparseSquare(const CsrTensor& matrix, Tensor& values) {
+  const int64_t size = matrix.dense_shape.integer(0);
+  return [=, a = Describe(matrix), operand = matrix, out = values.mutable_data(),
+          entries = values.size(), pointers = Buffer(matrix.indptr.byte_size()),
+          indices = Buffer(values.byte_size()),
+          buffers = std::array<std::shared_ptr<void>, 2>()]() mutable {
+    cusparseSpMatDescr_t c = nullptr;
+    cusparseSpGEMMDescr_t work = nullptr;
+    Expect(cusparseCreateCsr(&c, size, size, 0, pointers.get(), nullptr, nullptr,
+                             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
+                             CUDA_R_32F));
+    Expect(cusparseSpGEMM_createDescr(&work));
+    const auto call = [&](auto function, auto... rest) {
+      Expect(function(Handle(), kPlain, kPlain, &kOne, a, a, &kZero, c, CUDA_R_32F,
+                      CUSPARSE_SPGEMM_DEFAULT, work, rest...));
+    };
+    // Each phase is first asked for the size of its buffer, which later runs keep.
+    const auto run_phase = [&](auto function, std::shared_ptr<void>& buffer) {
+      size_t bytes = 0;
+      call(function, &bytes, nullptr);
+      if (!buffer) buffer = Buffer(bytes);
+      call(function, &bytes, buffer.get());
+    };
+    run_phase(cusparseSpGEMM_workEstimation, buffers[0]);
+    run_phase(cusparseSpGEMM_compute, buffers[1]);
+    std::array<int64_t, 3> sizes{};
+    Expect(cusparseSpMatGetSize(c, &sizes[0], &sizes[1], &sizes[2]));
+    if (sizes[2] != entries) throw Error("cuSPARSE's product has another number of entries");
+    Expect(cusparseCsrSetPointers(c, pointers.get(), indices.get(), out));
+    call(cusparseSpGEMM_copy);
+    Expect(cusparseSpGEMM_destroyDescr(work));
+    Expect(cusparseDestroySpMat(c));
+  };
+}
+
 PeerCall DeviceCopy(int64_t bytes) {
   return [=, from = Buffer(bytes / 2), to = Buffer(bytes / 2)] {
     Expect(cudaMemcpyAsync(to.get(), from.get(), bytes / 2, cudaMemcpyDeviceToDevice));
   };
+}
+
+std::optional<std::string> RunOnce(const PeerCall& call, Tensor& result) {
+  Expect(cudaMemset(result.mutable_data(), 0, result.byte_size()));
+  std::optional<std::string> reason;
+  try {
+    call();
+  } catch (const Refusal& refusal) {
+    reason = refusal.what();
+  }
+  Expect(cudaDeviceSynchronize());  // `ToHost` has its own stream, which would not wait.
+  return reason;
 }
 
 double MedianMilliseconds(const std::function<void()>& call) {

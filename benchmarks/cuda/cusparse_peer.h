@@ -3,6 +3,8 @@
 #include <sporadic/sporadic.h>
 
 #include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
 // What Sporadic is timed against on a GPU. All tensors are in its memory, with int32 indices and
@@ -10,7 +12,8 @@
 
 namespace benchmark {
 
-/// Queues one run of one algorithm. Its scratch memory and its result are allocated already.
+/// Queues one run of one algorithm. It holds its operands, and its scratch memory and its result
+/// are allocated already.
 using PeerCall = std::function<void()>;
 
 /// Each of cuSPARSE's algorithms that takes these operands. They all write `result`.
@@ -18,8 +21,13 @@ std::vector<PeerCall> CusparseProducts(const sporadic::CsrTensor& matrix,
                                        const sporadic::Tensor& dense, sporadic::Tensor& result);
 /// It writes the transpose's values to `values`.
 PeerCall CusparseTranspose(const sporadic::CsrTensor& matrix, sporadic::Tensor& values);
+/// It writes the values of `matrix` times itself to `values`.
+PeerCall CusparseSquare(const sporadic::CsrTensor& matrix, sporadic::Tensor& values);
 /// Reads half of `bytes`, and writes the other half.
 PeerCall DeviceCopy(int64_t bytes);
+
+/// Zeroes `result`, runs `call`, which writes it, and waits. Gives the reason if cuSPARSE refuses.
+std::optional<std::string> RunOnce(const PeerCall& call, sporadic::Tensor& result);
 
 /// Between two CUDA events, of a call that has finished or that queues on the default stream.
 double MedianMilliseconds(const std::function<void()>& call);

@@ -1,87 +1,62 @@
 """The rows on ids and strings, as a recommender has them."""
 
-import functools
-
 import numpy as np
-import torch
 
-import inputs
-from peers import Peer, tensorflow
-from workloads.workload import Workload, seeded
+from inputs import Array, Bags, dense, seeded, words
+from peers.form import Task
+from workloads.workload import Gather, Workload, one_node
 
-
-def entries_of(bags: inputs.Bags) -> dict[str, inputs.Array]:
-    segment_ids = np.repeat(np.arange(bags.lengths.size, dtype=np.int32), bags.lengths)
-    return {"indices": bags.ids, "segment_ids": segment_ids}
+WIDTH = 64
 
 
-def splits_of(bags: inputs.Bags) -> inputs.Array:
-    return np.concatenate([[0], np.cumsum(bags.lengths)]).astype(np.int32)
+def embedding(bags: Bags) -> Workload:
+    table = dense(seeded(), bags.vocabulary, WIDTH)
+    operands = {"x": table, "indices": bags.ids, "segment_ids": bags.segment_ids}
+    model, gather = one_node("SparseSegmentMean", operands), Gather(table, bags.ids)
+    return Workload(model, ["y"], Task("embedding", table, bags), bags.ids.size, gather=gather)
 
 
-def embedding(bags: inputs.Bags) -> Workload:
-    operands = map(torch.from_numpy, (bags.ids, bags.table, splits_of(bags)))
-    pool = functools.partial(torch.nn.functional.embedding_bag, *operands, include_last_offset=True)
-    lengths = torch.from_numpy(bags.lengths.astype(np.float32)[:, None])
-    return Workload(
-        "SparseSegmentMean",
-        {"x": bags.table} | entries_of(bags),
-        ["y"],
-        {
-            "PyTorch": Peer(lambda: pool(mode="mean")),
-            # Only the sum takes PyTorch's fastest path.
-            "PyTorch (sum, then divide)": Peer(lambda: pool(mode="sum").div_(lengths)),
-            "TensorFlow": tensorflow("SparseSegmentMean", data=bags.table, **entries_of(bags)),
-        },
-        gathered=("x", bags.ids),
-    )
-
-
-def embedding_grad(bags: inputs.Bags) -> Workload:
-    grad = inputs.dense(seeded(), bags.lengths.size, bags.table.shape[1])
-    arguments = entries_of(bags) | {"output_dim0": np.array(len(bags.table), np.int32)}
-    peers = {"TensorFlow": tensorflow("SparseSegmentMeanGrad", grad=grad, **arguments)}
-    return Workload("SparseSegmentMeanGrad", {"x": grad} | arguments, ["y"], peers)
+def embedding_grad(bags: Bags) -> Workload:
+    grad = dense(seeded(), bags.splits.size - 1, WIDTH)
+    operands = {"x": grad, "indices": bags.ids, "segment_ids": bags.segment_ids}
+    operands["output_dim0"] = np.array(bags.vocabulary, np.int32)
+    model = one_node("SparseSegmentMeanGrad", operands)
+    return Workload(model, ["y"], Task("embedding_grad", grad, bags), bags.ids.size)
 
 
 def cross(rows: int) -> Workload:
     """Three sparse columns of three strings a row."""
-    indices = np.stack(np.divmod(np.arange(3 * rows), 3), axis=1)
-    columns = [np.char.mod("%08x", seeded(k).integers(1 << 32, size=3 * rows)) for k in range(3)]
-    arguments = {
-        "indices": [indices] * 3,
-        "values": [column.astype("S") for column in columns],
+    operands: dict[str, list[Array]] = {
+        "indices": [np.stack(np.divmod(np.arange(3 * rows), 3), axis=1)] * 3,
+        "values": [words(seeded(k).integers(1 << 32, size=3 * rows)) for k in range(3)],
         "shapes": [np.array([rows, 3])] * 3,
         "dense_inputs": [],
     }
     attrs = {"hashed_output": True, "num_buckets": 1_000_003, "hash_key": 7, "out_type": "int64"}
-    peers = {
-        "TensorFlow": tensorflow("SparseCross", 3, **arguments, **attrs, internal_type="string")
-    }
-    outputs = ["output_indices", "output_values", "output_shape"]
-    return Workload("SparseCross", arguments, outputs, peers, attrs)
+    model = one_node("SparseCross", operands, attrs)
+    return Workload(model, list(model.graph.outputs), Task("cross", operands | attrs), 27 * rows)
 
 
 def list_diff(size: int) -> Workload:
     x, y = (seeded(k).integers(2 * size, size=count) for k, count in enumerate((size, size // 4)))
-    peers = {"TensorFlow": tensorflow("ListDiff", 2, x=x, y=y)}
-    return Workload("ListDiff", {"x": x, "y": y}, ["out", "idx"], peers)
+    model = one_node("ListDiff", {"x": x, "y": y})
+    return Workload(model, ["out", "idx"], Task("list_diff", x, y), x.size + y.size)
 
 
 def intersection(rows: int) -> Workload:
     a, b = (seeded(k).integers(128, size=(rows, 32)) for k in range(2))
-    op, attrs = "DenseToDenseSetOperation", {"set_operation": "intersection"}
-    peers = {"TensorFlow": tensorflow(op, 3, set1=a, set2=b, **attrs)}
-    return Workload(op, {"x1": a, "x2": b}, ["y_indices", "y_values", "y_shape"], peers, attrs)
+    attrs = {"set_operation": "intersection"}
+    model = one_node("DenseToDenseSetOperation", {"x1": a, "x2": b}, attrs)
+    return Workload(model, list(model.graph.outputs), Task("intersection", a, b), a.size + b.size)
 
 
-def ragged_to_tensor(bags: inputs.Bags) -> Workload:
-    arguments = {
+def ragged_to_tensor(bags: Bags) -> Workload:
+    operands: dict[str, Array | list[Array]] = {
         "shape": np.array(-1, np.int32),
         "values": bags.ids,
         "default_value": np.array(-1, np.int32),
-        "row_partition_tensors": [splits_of(bags)],
+        "row_partition_tensors": [bags.splits],
     }
-    op, attrs = "RaggedTensorToTensor", {"row_partition_types": ["ROW_SPLITS"]}
-    peers = {"TensorFlow": tensorflow(op, **arguments, **attrs)}
-    return Workload(op, arguments, ["result"], peers, attrs)
+    attrs = {"row_partition_types": ["ROW_SPLITS"]}
+    model = one_node("RaggedTensorToTensor", operands, attrs)
+    return Workload(model, ["result"], Task("ragged_to_tensor", operands | attrs), bags.ids.size)
