@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
-#include <set>
 
 #include "commands.h"
 #include "profile.h"
@@ -26,16 +25,10 @@ TensorMap ReadAllInputs(const Arguments& arguments, const FuncGraph& graph) {
   return inputs;
 }
 
-/// A file that lacks part of the state is another graph's, so it is refused.
 void LoadState(const std::string& file, const ReadLimits& limits, Session& session) {
   const TensorMap saved = ReadState(file, limits);
   try {
-    session.SetState(saved);
-    std::set<std::string_view> names;
-    for (const auto& [name, tensor] : saved) names.insert(name);
-    for (const auto& [name, tensor] : session.state()) {
-      if (!names.contains(name)) throw Error(fmt::format("it has no value for {:?}", name));
-    }
+    session.RestoreState(saved);
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", file, error.what()));
   }

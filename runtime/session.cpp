@@ -104,15 +104,22 @@ class Session::Impl {
     return variable_binding_.Name(parts);
   }
 
-  void SetState(const TensorMap& values) {
-    std::vector<Tensor> parts = AtHome(values);
+  void SetState(const TensorMap& values) { Assign(AtHome(values)); }
+
+  void RestoreState(const TensorMap& saved) {
+    std::vector<Tensor> parts = AtHome(saved);
+    variable_binding_.ExpectAll(parts);
+    Assign(std::move(parts));
+  }
+
+ private:
+  void Assign(std::vector<Tensor> parts) {
     const std::unique_lock lock(variables_mutex_);
     for (size_t i = 0; i < parts.size(); ++i) {
       if (parts[i].defined()) variables_[i] = std::move(parts[i]);
     }
   }
 
- private:
   const Device& HomeOf(size_t variable) const {
     return *plan_.devices[plan_.variable_devices[variable]];
   }
@@ -155,6 +162,8 @@ TensorMap Session::Run(const TensorMap& inputs, Profile& profile) const {
 TensorMap Session::state() const { return impl_->state(); }
 
 void Session::SetState(const TensorMap& values) { impl_->SetState(values); }
+
+void Session::RestoreState(const TensorMap& saved) { impl_->RestoreState(saved); }
 
 const FuncGraph& Session::graph() const { return impl_->graph(); }
 

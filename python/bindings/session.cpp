@@ -7,7 +7,6 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include <algorithm>
-#include <set>
 
 #include "module.h"
 #include "shared_graph.h"
@@ -64,18 +63,10 @@ void SaveState(const Session& session, const std::filesystem::path& path) {
   RunWithoutGil([&] { WriteState(path, session.state()); });
 }
 
-/// A file that lacks part of the state is another graph's, so it is refused.
 void LoadState(Session& session, const std::filesystem::path& path, int64_t memory) {
   RunWithoutGil([&] {
     const TensorMap saved = ReadState(path, {.memory = memory});
-    std::set<std::string_view> names;
-    for (const auto& [name, tensor] : saved) names.insert(name);
-    Within(path.string(), [&] {
-      for (const auto& [name, tensor] : session.state()) {
-        if (!names.contains(name)) Fail("it has no value for {:?}", name);
-      }
-      session.SetState(saved);
-    });
+    Within(path.string(), [&] { session.RestoreState(saved); });
   });
 }
 

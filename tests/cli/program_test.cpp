@@ -202,7 +202,7 @@ TEST_F(Program, StateCarriesARandomStreamToTheNextCall) {
   EXPECT_THAT(err, HasSubstr(R"(s.npz: unknown variable "pairs")"));
   ASSERT_EQ(Call("run " + example + " --save-state none.npz"), 0) << err;
   EXPECT_EQ(Call(run + "--load-state none.npz"), 1);
-  EXPECT_THAT(err, HasSubstr(R"(none.npz: it has no value for "pairs")"));
+  EXPECT_THAT(err, HasSubstr(R"(none.npz: variable "pairs" is missing)"));
 }
 
 TEST_F(Program, ConformFailsIfAnyCaseFailsOrNonePasses) {

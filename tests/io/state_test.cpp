@@ -67,7 +67,7 @@ TEST(StateFile, AResumedSessionContinuesBitForBit) {
   WriteState(folder / "state.npz", first.state());
   WriteGraph(folder / "graph.json", graph);
   Session resumed(ReadGraph(folder / "graph.json"));
-  resumed.SetState(ReadState(folder / "state.npz"));
+  resumed.RestoreState(ReadState(folder / "state.npz"));
   for (int run = 0; run < 3; ++run)
     EXPECT_THAT(resumed.Run()["labels"], IsTensor(first.Run()["labels"]));
 }

@@ -323,7 +323,7 @@ class ResumedTraining : public OperatorTest {
 
     Session resumed(later_graph, TestedOptions(later_threads));
     EXPECT_FALSE(SameBits(resumed.state(), unbroken.state()));
-    resumed.SetState(ReadState(folder / "state.npz"));
+    resumed.RestoreState(ReadState(folder / "state.npz"));
     for (int step = 0; step < kSteps; ++step) EXPECT_TRUE(SameBits(resumed.Run(), unbroken.Run()));
     EXPECT_TRUE(SameBits(resumed.state(), unbroken.state()));
     EXPECT_THAT(resumed.state()["table_adam_step"],

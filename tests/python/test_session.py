@@ -94,7 +94,7 @@ def test_state(tmp_path, device):
     with pytest.raises(Error, match=r'variable "count": got int32\[2\]'):
         session.set_state({"count": [0, 0]})
     sporadic.Session(sporadic.Graph()).save_state(tmp_path / "other.npz")
-    with pytest.raises(Error, match=r'other.npz: it has no value for "count"'):
+    with pytest.raises(Error, match=r'other.npz: variable "count" is missing'):
         session.load_state(tmp_path / "other.npz")
     with pytest.raises(Error, match="the memory limit is 1,"):
         session.load_state(tmp_path / "other.npz", memory_limit=1)

@@ -91,5 +91,16 @@ TEST_F(Variables, AreSetAllOrNone) {
   EXPECT_THAT(session.state()["other"], IsTensor(Ints({0})));
 }
 
+TEST_F(Variables, AreRestoredOnlyWhole) {
+  graph.Variable("other", Ints({0}));
+  Session session(graph);
+  EXPECT_EQ(Refusal([&] { session.RestoreState({{"other", Ints({9})}}); }),
+            R"(variable "total" is missing; expected int64[2])");
+  EXPECT_THAT(session.state()["other"], IsTensor(Ints({0})));
+  session.RestoreState({{"other", Ints({9})}, {"total", Ints({5, 6})}});
+  EXPECT_THAT(session.state()["total"], IsTensor(Ints({5, 6})));
+  EXPECT_THAT(session.state()["other"], IsTensor(Ints({9})));
+}
+
 }  // namespace
 }  // namespace sporadic::test

@@ -79,7 +79,7 @@ class SPORADIC_API KernelContext {
   }
 
   /// Refuses now if so many bytes could not be allocated. It is slow, and meant for a kernel that
-  /// takes long to learn the size of its result.
+  /// takes long to learn the size of its result, or whose result is many tensors.
   virtual void ExpectRoom(int64_t bytes) = 0;
 
   virtual Stream& stream() = 0;

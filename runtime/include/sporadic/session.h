@@ -58,6 +58,8 @@ class SPORADIC_API Session {
   TensorMap state() const;
   /// Sets the named parts of the state: all of them or, if one is refused, none.
   void SetState(const TensorMap& values);
+  /// The same for a saved state. One that lacks a part is another graph's, so it is refused.
+  void RestoreState(const TensorMap& saved);
 
   /// What runs: the graph after the passes, with each node's device and the copies between them.
   /// It is for reading: add no node through its values.
