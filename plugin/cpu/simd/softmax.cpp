@@ -1,5 +1,7 @@
 #include "simd/softmax.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -28,21 +30,58 @@ HWY_INLINE void ForEachVector(D d, int64_t begin, int64_t end, const Body& body)
   } while (begin < end);
 }
 
-/// Where a masked access could touch the lanes that it leaves out, vectors have one lane.
-template <class Float>
-using RowTag = hn::CappedTag<Float, HWY_MEM_OPS_MIGHT_FAULT ? 1 : 64 / sizeof(Float)>;
-
-/// Highway's masked load of one lane reads a whole register's worth, past the end of the tensor.
+/// Reads and writes the first lanes of a vector, and touches nothing from the element `end` on.
+/// Where a masked access could touch the lanes that it leaves out, it takes whole vectors instead.
 template <class D>
-HWY_INLINE auto LoadSome(hn::Mask<D> mask, D d, const hn::TFromD<D>* from) {
-  return HWY_MEM_OPS_MIGHT_FAULT ? hn::LoadU(d, from) : hn::MaskedLoad(mask, d, from);
-}
+class FirstLanes {
+  using Float = hn::TFromD<D>;
+
+ public:
+  explicit FirstLanes(int64_t end) : end_(end) {}
+
+  HWY_INLINE hn::Vec<D> Load(hn::Mask<D> mask, const Float* all, int64_t k) const {
+    if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
+      return hn::IfThenElseZero(mask, LoadWhole(all, k));
+    } else {
+      return hn::MaskedLoad(mask, D(), all + k);
+    }
+  }
+
+  HWY_INLINE void Store(hn::Vec<D> some, hn::Mask<D> mask, Float* all, int64_t k) const {
+    if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
+      StoreWhole(hn::IfThenElse(mask, some, LoadWhole(all, k)), all, k);
+    } else {
+      hn::BlendedStore(some, mask, D(), all + k);
+    }
+  }
+
+ private:
+  static constexpr int64_t kLanes = hn::MaxLanes(D());
+
+  HWY_INLINE hn::Vec<D> LoadWhole(const Float* all, int64_t k) const {
+    if (HWY_LIKELY(k + kLanes <= end_)) return hn::LoadU(D(), all + k);
+    std::array<Float, kLanes> last{};
+    std::copy(all + k, all + end_, last.data());
+    return hn::LoadU(D(), last.data());
+  }
+
+  HWY_INLINE void StoreWhole(hn::Vec<D> whole, Float* all, int64_t k) const {
+    if (HWY_LIKELY(k + kLanes <= end_)) return hn::StoreU(whole, D(), all + k);
+    std::array<Float, kLanes> last;
+    hn::StoreU(whole, D(), last.data());
+    std::copy_n(last.data(), end_ - k, all + k);
+  }
+
+  int64_t end_;
+};
 
 /// The exponentials of all these rows are taken at once, so short rows fill the vectors too.
 template <class Float>
 void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* result,
                    SoftmaxForm form) {
-  const RowTag<Float> d;
+  using Tag = hn::CappedTag<Float, 64 / sizeof(Float)>;
+  const Tag d;
+  const FirstLanes<Tag> lanes(rows.back());
   const auto* const in = static_cast<const Float*>(logits);
   auto* const out = static_cast<Float*>(result);
   const auto for_each_row = [&](const auto& body) HWY_ATTR {
@@ -55,12 +94,12 @@ void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* resu
   const auto subtract_largest = [&](int64_t begin, int64_t end, Float more = 0) HWY_ATTR {
     auto largest = hn::Set(d, -std::numeric_limits<Float>::infinity());
     ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
-      const auto x = LoadSome(mask, d, in + k);
+      const auto x = lanes.Load(mask, in, k);
       largest = hn::IfThenElse(hn::And(mask, hn::Gt(x, largest)), x, largest);
     });
     largest = hn::MaxOfLanes(d, largest);
     ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
-      hn::BlendedStore(LoadSome(mask, d, in + k) - largest - hn::Set(d, more), mask, d, out + k);
+      lanes.Store(lanes.Load(mask, in, k) - largest - hn::Set(d, more), mask, out, k);
     });
   };
   // Lanes add a few vectors each, and doubles add those, so the error does not grow with the row.
@@ -70,7 +109,7 @@ void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* resu
     do {
       auto sums = hn::Zero(d);
       ForEachVector(d, begin, std::min(begin + block, end),
-                    [&](int64_t k, auto mask) HWY_ATTR { sums += LoadSome(mask, d, out + k); });
+                    [&](int64_t k, auto mask) HWY_ATTR { sums += lanes.Load(mask, out, k); });
       total += hn::GetLane(hn::SumOfLanes(d, sums));
       begin += block;
     } while (begin < end);
@@ -87,7 +126,7 @@ void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* resu
     }
     const auto scale = hn::Set(d, static_cast<Float>(1 / sum));
     ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
-      hn::BlendedStore(LoadSome(mask, d, out + k) * scale, mask, d, out + k);
+      lanes.Store(lanes.Load(mask, out, k) * scale, mask, out, k);
     });
   });
 }
