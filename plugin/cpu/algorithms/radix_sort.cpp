@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "algorithms/deal.h"
 #include "algorithms/indices.h"
 #include "algorithms/scan.h"
 
@@ -17,22 +18,21 @@ constexpr int64_t kCachedWords = 2 * kChunkSize;
 /// Fewer words cannot pay for the buckets.
 constexpr int64_t kFewestCounted = 48;
 
-/// One parallel pass of a counting sort: calls `place(i, where it goes)` for each i in [0, count),
-/// stably. `starts` gets where each bucket starts, and the end.
-template <class BucketOf, class Place>
+/// One parallel pass of a counting sort: calls `put(item_at(i), where it goes)` for each i in
+/// [0, count), stably. `starts` gets where each bucket starts, and the end.
+template <class ItemAt, class BucketOf, class Put>
 void Distribute(const KernelContext& context, int64_t count, std::span<int64_t> starts,
-                const BucketOf& bucket_of, const Place& place) {
+                const ItemAt& item_at, const BucketOf& bucket_of, const Put& put) {
   const int64_t buckets = std::ssize(starts) - 1;
   const int64_t chunks = CeilDiv(count, kChunkSize);
   std::vector<int64_t> cursors(chunks * buckets);
   const auto advance_cursors = [&](const auto& visit) {
     ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
-      const auto [own_bucket_of, own_visit] = std::pair(bucket_of, visit);  // Kept in registers.
       int64_t* const own = &cursors[begin / kChunkSize * buckets];
-      for (int64_t i = begin; i < end; ++i) own_visit(i, own[own_bucket_of(i)]++);
+      Deal(begin, end, item_at, [=](auto item) -> int64_t& { return own[bucket_of(item)]; }, visit);
     });
   };
-  advance_cursors([](int64_t /*i*/, int64_t /*to*/) {});
+  advance_cursors([](auto /*item*/, int64_t /*place*/) {});
   for (int64_t bucket = 0, next = 0; bucket < buckets; ++bucket) {
     starts[bucket] = next;
     for (int64_t chunk = 0; chunk < chunks; ++chunk) {
@@ -40,7 +40,7 @@ void Distribute(const KernelContext& context, int64_t count, std::span<int64_t> 
     }
   }
   starts[buckets] = count;
-  advance_cursors(place);
+  advance_cursors(put);
 }
 
 /// Sorts words that hold a key above the position that it came from, and unpacks them. Large ranges
@@ -78,13 +78,12 @@ class WordSorter {
     int shift;
     int64_t buckets;
 
-    void Count(std::span<const int64_t> words, int64_t* counts) const {
-      const Digit digit = *this;
-      for (const int64_t word : words) ++counts[digit(word)];
-    }
-    void Move(std::span<const int64_t> words, int64_t* cursors, int64_t* to) const {
-      const Digit digit = *this;
-      for (const int64_t word : words) to[cursors[digit(word)]++] = word;
+    /// Calls `put(word, its bucket's cursor++)` for each word.
+    template <class Put>
+    void Advance(std::span<const int64_t> words, std::span<int64_t> cursors, const Put& put) const {
+      Deal(
+          0, std::ssize(words), [=](int64_t i) { return words[i]; },
+          [cursors, digit = *this](int64_t word) -> int64_t& { return cursors[digit(word)]; }, put);
     }
     int64_t operator()(int64_t word) const { return word >> shift & (buckets - 1); }
   };
@@ -95,8 +94,8 @@ class WordSorter {
     const Digit digit{position_bits_ + lower_bits, int64_t{1} << digit_bits};
     std::vector<int64_t> starts(digit.buckets + 1);
     Distribute(
-        *context_, count, starts, [=](int64_t i) { return digit(from[i]); },
-        [=](int64_t i, int64_t place) { to[place] = from[i]; });
+        *context_, count, starts, [=](int64_t i) { return from[i]; }, digit,
+        [=](int64_t word, int64_t place) { to[place] = word; });
     return starts;
   }
 
@@ -114,9 +113,10 @@ class WordSorter {
     for (int low = 0; low < bits; low += digit_bits) {
       const Digit digit{position_bits_ + low, std::ssize(cursors)};
       std::ranges::fill(cursors, 0);
-      digit.Count({from, from + count}, cursors.data());
+      digit.Advance({from, from + count}, cursors, [](int64_t /*word*/, int64_t /*place*/) {});
       ExclusiveScan(cursors);
-      digit.Move({from, from + count}, cursors.data(), to);
+      digit.Advance({from, from + count}, cursors,
+                    [=](int64_t word, int64_t place) { to[place] = word; });
       std::swap(from, to);
     }
     return from;
@@ -176,8 +176,9 @@ Groups GroupByDigit(KernelContext& context, std::span<const uint16_t> keys, int 
                     std::span<int64_t> positions) {
   const std::span<int64_t> pointers = context.Scratch<int64_t>((int64_t{1} << bits) + 1);
   Distribute(
-      context, std::ssize(keys), pointers, [=](int64_t i) { return keys[i]; },
-      [=](int64_t i, int64_t place) { positions[place] = i; });
+      context, std::ssize(keys), pointers, [=](int64_t i) { return std::pair(keys[i], i); },
+      [](auto item) { return item.first; },
+      [=](auto item, int64_t place) { positions[place] = item.second; });
   return {pointers, {positions}};
 }
 
