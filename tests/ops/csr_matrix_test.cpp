@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <random>
 #include <set>
 
 #include "ops/fixture.h"
@@ -93,6 +94,24 @@ TEST_F(CsrBlocks, RowPointersBecomeRowsAndBack) {
     EXPECT_TRUE(
         Gives({expanded, ops::COO2CSR(expanded, height)}, {MakeIndices(rows, index(0)), indptr}));
   });
+}
+
+TEST(SortedRows, BecomePointersWhateverTheirLengths) {
+  std::mt19937 random(5);
+  for (const int64_t longest : {3, 20, 100, 50'000}) {
+    std::vector<int64_t> rows;
+    std::vector<int64_t> indptr{0};
+    while (rows.size() < 100'000) {
+      // Empty and short rows stand among the long ones.
+      const size_t length = random() % (random() % 3 == 0 ? 3 : longest);
+      rows.insert(rows.end(), length, std::ssize(indptr) - 1);
+      indptr.push_back(std::ssize(rows));
+    }
+    const Tensor height = Tensor::Scalar<int64_t>(std::ssize(indptr) - 1);
+    EXPECT_THAT(RunOpAtEveryThreadCount(kPrimCOO2CSR, {Tensor::Of(rows), height}),
+                IsTensor(Tensor::Of(indptr)))
+        << longest;
+  }
 }
 
 TEST_F(CsrBlocks, InfersAllThatIsKnown) {
@@ -209,6 +228,40 @@ TEST_F(CsrMatrix, TransposingTwiceSortsTheColumnsStably) {
                                       {AsCsr(y), AsCsr(Sorted(x))}));
                   }
                 });
+}
+
+TEST(OneCsrMatrix, TransposesAtSizesOnBothSidesOf32BitPositions) {
+  constexpr int64_t kEntries = 20'000;
+  std::mt19937 random(7);
+  const auto matrix_of = [](const std::set<std::pair<int64_t, int64_t>>& places, int64_t size) {
+    std::vector<int64_t> indptr(size + 1);
+    std::vector<int64_t> columns;
+    std::vector<double> values;  // The same at (i, j) and (j, i).
+    for (const auto& [row, column] : places) {
+      ++indptr[row + 1];
+      columns.push_back(column);
+      values.push_back(static_cast<double>(row * column + row + column));
+    }
+    std::partial_sum(indptr.begin(), indptr.end(), indptr.begin());
+    return CsrTensor{.indptr = Tensor::Of(indptr),
+                     .indices = Tensor::Of(columns),
+                     .values = Tensor::Of(values),
+                     .dense_shape = Tensor::Of<int64_t>({size, size})};
+  };
+  for (const int64_t size : {65'536, 65'537}) {
+    std::set<std::pair<int64_t, int64_t>> places{{size - 1, size - 1}};
+    while (places.size() < kEntries) places.emplace(random() % size, random() % size);
+    std::set<std::pair<int64_t, int64_t>> mirrored;
+    for (const auto& [row, column] : places) mirrored.emplace(column, row);
+
+    FuncGraph graph;
+    graph.Output("y", ops::SparseMatrixTranspose(graph.Constant("x", matrix_of(places, size))));
+    const CsrTensor y = Session(graph).Run().csr("y");
+    const CsrTensor expected = matrix_of(mirrored, size);
+    EXPECT_THAT(y.indptr, IsTensor(expected.indptr));
+    EXPECT_THAT(y.indices, IsTensor(expected.indices));
+    EXPECT_THAT(y.values, IsTensor(expected.values));
+  }
 }
 
 TEST_F(CsrMatrix, MulBroadcastsTheDenseOperand) {

@@ -77,15 +77,16 @@ TEST(ConstantMatrix, GivesTheProductsOfAFedOne) {
   ExpectSameAsFed<float>(Sparsity::kFewFullColumns, 40'000);
 }
 
-TEST(FedMatrix, RowsInABandGetTheBitsOfRowsAlone) {
+template <class Index>
+void ExpectBandsToGetTheBitsOfRowsAlone() {
   FuncGraph graph;
   const auto part = [&](const char* name, DType dtype) { return graph.Input(name, dtype); };
-  graph.Output(
-      "y", graph
-               .Apply(kPrimCSRMV, {part("indptr", DType::kInt32), part("indices", DType::kInt32),
-                                   part("values", DType::kFloat32), part("shape", DType::kInt64),
-                                   part("x", DType::kFloat32)})
-               .output());
+  graph.Output("y", graph
+                        .Apply(kPrimCSRMV,
+                               {part("indptr", DTypeOf<Index>()), part("indices", DTypeOf<Index>()),
+                                part("values", DType::kFloat32), part("shape", DType::kInt64),
+                                part("x", DType::kFloat32)})
+                        .output());
   const Session session(graph);
   std::mt19937 random(3);
   const auto numbers = [&](size_t count) {
@@ -98,10 +99,10 @@ TEST(FedMatrix, RowsInABandGetTheBitsOfRowsAlone) {
     const int64_t width = kRows + 3 * (length - 1);
     const Tensor x = Tensor::Of(numbers(width), {width, 1});
     const std::vector<float> values = numbers(size_t{kRows} * length);
-    std::vector<int32_t> columns(values.size());
+    std::vector<Index> columns(values.size());
     for (int32_t k = 0; k < kRows * length; ++k) columns[k] = k / length + 3 * (k % length);
     const auto multiply = [&](int64_t first, int32_t rows) {
-      std::vector<int32_t> indptr(rows + 1);
+      std::vector<Index> indptr(rows + 1);
       for (int32_t row = 0; row <= rows; ++row) indptr[row] = row * length;
       const Shape entries{indptr.back()};
       return session.Run({{"indptr", Tensor::Of(indptr)},
@@ -116,9 +117,14 @@ TEST(FedMatrix, RowsInABandGetTheBitsOfRowsAlone) {
       const Tensor alone = multiply(row, 1);
       ASSERT_EQ(together.values<float>()[row], alone.values<float>()[0]) << length << ", " << row;
     }
-    for (int32_t& column : columns) column += 9;  // The band leaves the matrix.
+    for (Index& column : columns) column += 9;  // The band leaves the matrix.
     EXPECT_THROW(multiply(0, kRows), Error);
   }
+}
+
+TEST(FedMatrix, RowsInABandGetTheBitsOfRowsAlone) {
+  ExpectBandsToGetTheBitsOfRowsAlone<int32_t>();
+  ExpectBandsToGetTheBitsOfRowsAlone<int64_t>();
 }
 
 TEST(ConstantMatrix, ALongRowKeepsItsAccuracy) {

@@ -91,13 +91,19 @@ std::span<const int64_t> PointersOfSorted(KernelContext& context, const Indices&
     const int64_t first_row = id_before(begin) + 1;
     const int64_t last_row = id_before(end);
     std::fill(pointers + first_row, pointers + last_row + 1, end);
+    // Where rows are long, a sample of the ids comes close to each start, and counting finds it.
+    const int64_t stride = last_row - first_row < (end - begin) / 16 ? 8 : 1;
     ids.Visit([=](const auto* id) {
       const int64_t first = std::lower_bound(id + begin, id + end, first_row) - id;
-      for (int64_t k = end - 1; k >= first; --k) pointers[id[k]] = k;
+      for (int64_t k = end - 1; k >= first; k -= stride) pointers[id[k]] = k;
+      for (int64_t row = last_row - 1; row >= first_row; --row) {
+        pointers[row] = std::min(pointers[row], pointers[row + 1]);
+      }
+      for (int64_t row = first_row; stride > 1 && row <= last_row; ++row) {
+        pointers[row] -= std::count_if(id + std::max(first, pointers[row] - stride + 1),
+                                       id + pointers[row], [=](int64_t own) { return own >= row; });
+      }
     });
-    for (int64_t row = last_row - 1; row >= first_row; --row) {
-      pointers[row] = std::min(pointers[row], pointers[row + 1]);
-    }
   });
   std::fill(pointers + id_before(ids.size()) + 1, pointers + rows + 1, ids.size());
   return scratch;

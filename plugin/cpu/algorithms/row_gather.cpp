@@ -69,6 +69,8 @@ Cuts Cut(const Indices& pointers, int64_t budget) {
   for (int64_t row = 0, latest = 0; row + 1 < pointers.size();) {
     if (const int64_t end = EndOfRowsWithin(pointers, row, budget, latest); end > row) {
       latest = end - row;
+      const int64_t later_end = std::min(end + 4 * latest, pointers.size() - 1);
+      pointers.Visit([=](const auto* all) { __builtin_prefetch(all + later_end); });
       cuts.row_ranges.push_back({std::exchange(row, end), end});
       continue;
     }

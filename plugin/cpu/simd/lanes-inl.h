@@ -28,6 +28,10 @@ inline constexpr int64_t kFullLanes = kHasVectors ? kVectorBytes / sizeof(Accumu
 /// As `__builtin_prefetch` counts. The second-level cache can wait for many more lines at once.
 enum CacheLevel : uint8_t { kSecondLevel = 2, kFirstLevel = 3 };
 
+/// The processors with AVX-512 that we measure gain from prefetching far ahead. Those without lose
+/// by it, and run alike whichever level a prefetch names.
+inline constexpr bool kPrefetchesFar = kVectorBytes == 64;
+
 /// Takes an integer, because the source that it comes from has not been checked yet.
 template <int64_t kBytes, CacheLevel kLevel = kFirstLevel>
 HWY_INLINE void PrefetchLines(uintptr_t address) {

@@ -60,27 +60,26 @@ bool SumColumn(const RowSums& task) {
   using Sum = Accumulator<T>;
   using Groups = TermGroups<T, Index, kIsWeighted>;
   const Groups groups(task, task.sources, task.weights);
-  std::array<Sum, 128> totals;
-  for (int64_t first = 0; first + 1 < std::ssize(task.pointers); first += std::ssize(totals)) {
-    const int64_t rows = std::min(std::ssize(totals), std::ssize(task.pointers) - 1 - first);
+  const bool is_narrowed = !std::is_same_v<T, Sum> && task.store != Store::kAccumulators;
+  std::array<Sum, 1024> wide;
+  for (int64_t first = 0; first + 1 < std::ssize(task.pointers); first += std::ssize(wide)) {
+    const int64_t rows = std::min(std::ssize(wide), std::ssize(task.pointers) - 1 - first);
     const std::span<const int64_t> pointers = task.pointers.subspan(first, rows + 1);
-    // The totals go there once the rows are summed.
-    PrefetchLines<sizeof(totals), kSecondLevel>(reinterpret_cast<uintptr_t>(task.output) +
-                                                first * sizeof(T));
+    Sum* const totals = is_narrowed ? wide.data() : static_cast<Sum*>(task.output) + first;
+    for (int64_t row = 0; row < rows; row += kLineBytes / sizeof(Sum))
+      PrefetchLines<1, kSecondLevel>(reinterpret_cast<uintptr_t>(totals + row));
     int64_t safe = rows;
     for (; safe > 0 && pointers[safe] + Groups::kSize > task.source_count; --safe) {
       if (!SumLastRow<Index, Groups>(task, pointers[safe - 1], pointers[safe], totals[safe - 1]))
         return false;
     }
-    if (!SumInGroups(groups, pointers.first(safe + 1), totals.data())) return false;
+    if (!SumInGroups(groups, pointers.first(safe + 1), totals)) return false;
 
     for (int64_t row = 0; task.divisor != Divisor::kOne && row < rows; ++row) {
       totals[row] = Divide(totals[row], task.divisor, pointers[row + 1] - pointers[row]);
     }
-    if (task.store == Store::kAccumulators) {
-      std::copy_n(totals.data(), rows, static_cast<Sum*>(task.output) + first);
-    } else {
-      std::transform(totals.data(), totals.data() + rows, static_cast<T*>(task.output) + first,
+    if (is_narrowed) {
+      std::transform(totals, totals + rows, static_cast<T*>(task.output) + first,
                      [](Sum total) { return static_cast<T>(total); });
     }
   }

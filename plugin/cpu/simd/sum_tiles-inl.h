@@ -101,8 +101,9 @@ HWY_NOINLINE bool SumTile(const RowSums& task, int64_t column, int64_t columns) 
   constexpr bool kHasSecond = kTile == Tile::kTwoParts;
   constexpr int64_t kBytes = kColumns * sizeof(T);
   // Far more lines than a core can wait for at once, so that the end of a row leaves no gap.
+  constexpr int64_t kBytesAhead = kPrefetchesFar ? 32768 : 7168;
   constexpr int64_t kLookahead =
-      std::clamp<int64_t>((kHasSecond ? 16384 : 32768) / kBytes, 12, 128);
+      std::clamp<int64_t>(kBytesAhead / (kHasSecond ? 2 * kBytes : kBytes), 12, 128);
 
   // Stores may alias `task`, so what the loops read of it is copied.
   const std::span<const int64_t> pointers = task.pointers;

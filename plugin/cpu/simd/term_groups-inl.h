@@ -31,26 +31,22 @@ hn::TFromD<D> TotalOf(D d, hn::Vec<D> sums) {
   }
 }
 
-/// Swaps rows and lanes of eight vectors, each of eight 32-bit lanes.
+/// The first four columns of eight rows of 32-bit elements, which start `stride` apart.
 /// The shuffles are found through their arguments, as the target without vectors has none.
 template <class D>
-HWY_INLINE void TransposeLanes(D d, std::array<hn::Vec<D>, 8>& v) {
-  std::array<hn::Vec<D>, 8> mixed;
+HWY_INLINE std::array<hn::Vec<D>, 4> LoadColumns(D d, const hn::TFromD<D>* rows, int64_t stride) {
+  const hn::Half<D> half;
+  std::array<hn::Vec<D>, 4> v;
+  HWY_UNROLL(4)
+  for (int64_t i = 0; i < 4; ++i)
+    v[i] = Combine(d, hn::LoadU(half, rows + (i + 4) * stride), hn::LoadU(half, rows + i * stride));
   // Within each half of a vector, two perfect shuffles transpose four rows.
   HWY_UNROLL(2)
-  for (int round = 0; round < 2; ++round, v = mixed) {
-    HWY_UNROLL(4)
-    for (size_t i = 0; i < 4; ++i) {
-      const size_t row = i / 2 * 4 + i % 2;
-      mixed[2 * i] = InterleaveLower(d, v[row], v[row + 2]);
-      mixed[2 * i + 1] = InterleaveUpper(d, v[row], v[row + 2]);
-    }
+  for (int round = 0; round < 2; ++round) {
+    v = {InterleaveLower(d, v[0], v[2]), InterleaveUpper(d, v[0], v[2]),
+         InterleaveLower(d, v[1], v[3]), InterleaveUpper(d, v[1], v[3])};
   }
-  HWY_UNROLL(4)
-  for (size_t i = 0; i < 4; ++i) {
-    v[i] = ConcatLowerLower(d, mixed[i + 4], mixed[i]);
-    v[i + 4] = ConcatUpperUpper(d, mixed[i + 4], mixed[i]);
-  }
+  return v;
 }
 
 /// The terms of a few consecutive entries, in the lanes of a vector.
@@ -76,11 +72,7 @@ class TermGroups {
     for (const int64_t last = end - kSize; k < last; k += kSize) {
       PrefetchBeyond(k);
       if (HWY_UNLIKELY(!IsBelow(k, limit_))) return false;
-      if constexpr (kIsWeighted && std::is_floating_point_v<Sum>) {
-        sums = hn::MulAdd(Gather(k), hn::LoadU(Tag(), weights_ + k), sums);
-      } else {
-        sums += TermsAt(k);
-      }
+      sums = PlusTermsAt(k, sums);
     }
     return true;
   }
@@ -89,7 +81,8 @@ class TermGroups {
   HWY_INLINE bool AddLast(int64_t k, int64_t count, hn::Vec<Tag>& sums) const {
     PrefetchBeyond(k);
     if (HWY_UNLIKELY(!IsBelow(k, limit_))) return false;
-    sums += FirstOf(TermsAt(k), count);
+    const auto is_own = hn::FirstN(Tag(), static_cast<uint8_t>(count));
+    sums = hn::IfThenElse(is_own, PlusTermsAt(k, sums), sums);
     return true;
   }
 
@@ -104,69 +97,70 @@ class TermGroups {
   /// False if they are no band within the table. One load gets an entry's element for every row,
   /// and each row then gets the very sums that it would alone.
   HWY_NOINLINE bool SumBand(const int64_t* pointers, Sum* totals) const {
-    if (!IsBand(pointers)) return false;
-    const Tag d;
     const int64_t first = pointers[0];
     const int64_t length = pointers[1] - first;
+    bool is_even = limit_ >= kSize;
+    for (int64_t row = 1; row < kSize; ++row)
+      is_even &= pointers[row + 1] - pointers[row] == length;
+    if (!is_even) return false;
+
     Vectors sums;
-    sums.fill(hn::Zero(d));
+    HWY_UNROLL(8)  // `fill` would become a string instruction, and keep the sums in memory.
+    for (auto& sum : sums) sum = hn::Zero(Tag());
     int64_t done = 0;
-    for (; done + kSize < length; done += kSize) AddToBand<false>(first, length, done, sums);
-    AddToBand<true>(first, length, done, sums);
-    HWY_UNROLL(8)
-    for (int64_t row = 0; row < kSize; ++row) totals[row] = TotalOf(d, sums[row]);
+    for (; done + kSize < length; done += kSize) {
+      if (!AddToBand(first, length, done, kSize, sums)) return false;
+    }
+    if (!AddToBand(first, length, done, length - done, sums)) return false;
+    // In the order in which `TotalOf` adds lanes.
+    const auto even = (sums[0] + sums[4]) + (sums[2] + sums[6]);
+    const auto odd = (sums[1] + sums[5]) + (sums[3] + sums[7]);
+    hn::StoreU(even + odd, Tag(), totals);
     return true;
   }
 
  private:
+  /// One for each place in a group, with a lane for each row of a band.
   using Vectors = std::array<hn::Vec<Tag>, kSize>;
 
-  /// Adds to each row of a band the group after its first `done` entries.
-  template <bool kIsLast>
-  HWY_INLINE void AddToBand(int64_t first, int64_t length, int64_t done, Vectors& sums) const {
-    const Tag d;
-    Vectors elements;
-    HWY_UNROLL(8)
-    for (int64_t j = 0; j < kSize; ++j)
-      elements[j] = hn::LoadU(d, table_ + sources_[first + done + j]);
-    TransposeLanes(d, elements);
-    const Sum* weights = weights_ + first + done;
-    HWY_UNROLL(8)
-    for (int64_t row = 0; row < kSize; ++row, weights += length) {
-      if (row % 2 == 0) PrefetchBeyond(first + (done + row) * kSize);
-      sums[row] = kIsLast
-                      ? sums[row] + FirstOf(elements[row] * hn::LoadU(d, weights), length - done)
-                      : hn::MulAdd(elements[row], hn::LoadU(d, weights), sums[row]);
+  /// Adds to each row of a band the `count` terms after its first `done`.
+  HWY_INLINE bool AddToBand(int64_t first, int64_t length, int64_t done, int64_t count,
+                            Vectors& sums) const {
+    const int64_t k = first + done;
+    HWY_UNROLL(4)
+    for (int64_t row = 0; row < kSize; row += 2) PrefetchBeyond(first + (done + row) * kSize);
+    if (!IsBelow(k, limit_ - (kSize - 1)) || !RisesByOne(k, length, count)) return false;
+    HWY_UNROLL(2)
+    for (int64_t half = 0; half < kSize; half += 4) {
+      if (half >= count) break;
+      const auto weights = LoadColumns(Tag(), weights_ + k + half, length);
+      HWY_UNROLL(4)
+      for (int64_t j = 0; j < 4; ++j) {
+        if (half + j >= count) break;
+        const auto elements = hn::LoadU(Tag(), table_ + sources_[k + half + j]);
+        sums[half + j] = hn::MulAdd(elements, weights[j], sums[half + j]);
+      }
     }
+    return true;
   }
 
-  HWY_INLINE bool IsBand(const int64_t* pointers) const {
-    const int64_t length = pointers[1] - pointers[0];
-    bool is_band = limit_ >= kSize;
-    for (int64_t row = 1; row < kSize; ++row)
-      is_band &= pointers[row + 1] - pointers[row] == length;
-    for (int64_t k = pointers[0]; k < pointers[1]; k += kSize) {
-      is_band &= IsBelow(k, limit_ - (kSize - 1));
-    }
-    if (!is_band) return false;
+  /// Whether the `count` sources from `k` on do so from each row of a band to the next.
+  HWY_INLINE bool RisesByOne(int64_t k, int64_t length, int64_t count) const {
     const hn::CappedTag<Unsigned, kSize> d;
-    const auto lanes = static_cast<int64_t>(hn::Lanes(d));
-    auto misses = hn::Zero(d);
-    const Unsigned* const last = sources_ + pointers[kSize] - lanes;
-    for (const Unsigned* next = sources_ + pointers[1]; next < last; next += lanes) {
-      misses = hn::Or(misses, StepsLessOne(d, next, length));
+    bool rises = true;
+    for (int64_t i = 0; i < count; i += hn::Lanes(d)) {
+      auto above = hn::LoadU(d, sources_ + k + i);
+      auto misses = hn::Zero(d);
+      HWY_UNROLL(8)
+      for (int64_t row = 1; row < kSize; ++row) {
+        const auto own = hn::LoadU(d, sources_ + k + i + row * length);
+        misses = hn::Or(misses, own - above - hn::Set(d, 1));
+        above = own;
+      }
+      misses = hn::IfThenElseZero(hn::FirstN(d, static_cast<uint8_t>(count - i)), misses);
+      rises &= hn::AllTrue(d, hn::Eq(misses, hn::Zero(d)));
     }
-    misses = hn::Or(misses, StepsLessOne(d, last, length));  // It may overlap the one before.
-    return hn::AllTrue(d, hn::Eq(misses, hn::Zero(d)));
-  }
-
-  template <class D>
-  HWY_INLINE static hn::Vec<D> StepsLessOne(D d, const Unsigned* sources, int64_t length) {
-    return hn::LoadU(d, sources) - hn::LoadU(d, sources - length) - hn::Set(d, 1);
-  }
-
-  HWY_INLINE static hn::Vec<Tag> FirstOf(hn::Vec<Tag> terms, int64_t count) {
-    return hn::IfThenElseZero(hn::FirstN(Tag(), static_cast<uint8_t>(count)), terms);
+    return rises;
   }
 
   HWY_INLINE bool IsBelow(int64_t k, Unsigned limit) const {
@@ -179,12 +173,18 @@ class TermGroups {
     return is_inside;
   }
 
-  HWY_INLINE hn::Vec<Tag> TermsAt(int64_t k) const {
-    return kIsWeighted ? Gather(k) * hn::LoadU(Tag(), weights_ + k) : Gather(k);
+  HWY_INLINE hn::Vec<Tag> PlusTermsAt(int64_t k, hn::Vec<Tag> sums) const {
+    if constexpr (!kIsWeighted) {
+      return sums + Gather(k);
+    } else if constexpr (std::is_floating_point_v<Sum>) {
+      return hn::MulAdd(Gather(k), hn::LoadU(Tag(), weights_ + k), sums);
+    } else {
+      return sums + Gather(k) * hn::LoadU(Tag(), weights_ + k);
+    }
   }
 
   HWY_INLINE void PrefetchBeyond(int64_t k) const {
-    constexpr int64_t kAhead = 1024;
+    constexpr int64_t kAhead = kPrefetchesFar ? 1024 : 384;
     PrefetchLines<1, kSecondLevel>(reinterpret_cast<uintptr_t>(sources_ + k) +
                                    kAhead * sizeof(Index));
     if (!kIsWeighted) return;
