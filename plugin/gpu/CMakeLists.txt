@@ -22,9 +22,9 @@ endforeach()
 
 # Adds the plugin of a device, with the back end in the current folder.
 function(sporadic_add_gpu device)
-  add_library(${device} MODULE ${kernel_sources} ../queue.cpp ${ARGN})
+  add_library(${device} MODULE ${kernel_sources} ../failure.cpp ../queue.cpp ${ARGN})
   target_include_directories(${device} PRIVATE . ..)
-  target_link_libraries(${device} PRIVATE sporadic imported::random123)
+  target_link_libraries(${device} PRIVATE sporadic fmt::fmt imported::random123)
   set_target_properties(${device} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sporadic
     INSTALL_RPATH "$ORIGIN/.." UNITY_BUILD OFF)

@@ -1,5 +1,8 @@
-sporadic_add_tests(gpu SOURCES refusals_test.cpp session_test.cpp USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-target_include_directories(gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/plugin/gpu)
+set(plugin ${PROJECT_SOURCE_DIR}/plugin/gpu)
+sporadic_add_tests(gpu
+  SOURCES refusals_test.cpp session_test.cpp views_test.cpp ${plugin}/failure.cpp
+  USES fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_include_directories(gpu_tests PRIVATE ${plugin} ${plugin}/emulated)
 add_dependencies(gpu_tests gpu-emulated)
 
 # The operators' own tests again, and the cases, in both orders of threads.

@@ -206,7 +206,7 @@ void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& t
 }
 
 const void* AsWeights(KernelContext& context, const Tensor& values) {
-  const void* weights = values.data();
+  const void* weights = DeviceData(values);
   DispatchSummed(values.dtype(), [&]<class T>() {
     if constexpr (!std::is_same_v<T, Accumulator<T>>) weights = AsAccumulators<T>(context, values);
   });

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "failure.h"
 #include "launch.h"
 #include "queue.h"
 
@@ -13,6 +14,13 @@
 // all.
 
 namespace sporadic::gpu {
+
+/// Where a kernel finds the elements. The emulator could read host memory; a card would fault.
+inline const void* DeviceData(const Tensor& tensor) {
+  if (tensor.size() > 0 && tensor.is_on_host())
+    backend::FailUnexpectedly("a kernel for the GPU was given host memory");
+  return tensor.data();
+}
 
 // NOLINTBEGIN(*-explicit-*): a view converts to a more general one.
 
@@ -42,7 +50,7 @@ using Ints = Span<const int64_t>;
 /// `T` is the element type, or several elements.
 template <class T>
 Span<const T> In(const Tensor& tensor) {
-  return {static_cast<const T*>(tensor.data()),
+  return {static_cast<const T*>(DeviceData(tensor)),
           tensor.byte_size() / static_cast<int64_t>(sizeof(T))};
 }
 template <class T>
@@ -59,7 +67,9 @@ class Indices {
  public:
   Indices() = default;
   Indices(const Tensor& tensor)
-      : data_(tensor.data()), size_(tensor.size()), is_wide_(tensor.dtype() == DType::kInt64) {}
+      : data_(DeviceData(tensor)),
+        size_(tensor.size()),
+        is_wide_(tensor.dtype() == DType::kInt64) {}
   __host__ __device__ Indices(Ints elements) : data_(elements.data()), size_(elements.size()) {}
   __host__ __device__ Indices(Span<int64_t> elements) : Indices(Ints(elements)) {}
 
@@ -84,7 +94,7 @@ class Elements {
   Elements(const void* data, DType dtype, int64_t size)
       : data_(const_cast<void*>(data)), size_(size), bytes_(static_cast<int>(SizeOf(dtype))) {}
   explicit Elements(const Tensor& tensor)
-      : Elements(tensor.data(), tensor.dtype(), tensor.size()) {}
+      : Elements(DeviceData(tensor), tensor.dtype(), tensor.size()) {}
 
   __host__ __device__ int64_t size() const { return size_; }
   __device__ void Set(int64_t i, const Elements& from, int64_t j) const {

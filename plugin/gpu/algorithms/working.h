@@ -13,7 +13,9 @@ namespace sporadic::gpu {
 class Reals {
  public:
   explicit Reals(const Tensor& tensor)
-      : data_(const_cast<void*>(tensor.data())), size_(tensor.size()), dtype_(tensor.dtype()) {}
+      : data_(const_cast<void*>(DeviceData(tensor))),
+        size_(tensor.size()),
+        dtype_(tensor.dtype()) {}
 
   /// `W` is their working type.
   template <class W>

@@ -110,7 +110,7 @@ void BatchMatMul(KernelContext& context) {
                               : TensorAt(y.mutable_data(), y.dtype(), stacked);
   const Indices sources =
       at.batch == 1 ? at.indices : Indices(Offsets(context, at, at.columns, 0, 1));
-  GatherRows(context, {at.pointers, sources, a.values.data()},
+  GatherRows(context, {at.pointers, sources, DeviceData(a.values)},
              b.Reshape({at.batch * at.columns, width}), product);
   if (transposes) TransposeDense(context, product.Reshape({at.batch, at.rows, width}), y);
   if (AttrOf<bool>(context, "conjugate_output")) Conjugate(context, y);
