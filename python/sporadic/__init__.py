@@ -8,7 +8,8 @@ from sporadic._gradients import RowSparse, differentiate, gradients, row_sparse_
 from sporadic._graph import Graph, load
 from sporadic._optimizers import Adagrad, Adam, Sgd, apply_gradient, minimize
 from sporadic._outputs import Outputs
-from sporadic._registry import Attribute, Operand, Operator, load_plugin, operators
+from sporadic._plugins import load_plugin
+from sporadic._registry import Attribute, Operand, Operator, operators
 from sporadic._session import Session
 from sporadic._sparse import Coo, Csr
 from sporadic._value import Value

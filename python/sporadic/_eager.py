@@ -93,6 +93,11 @@ def run_eagerly(
             _remember(key, call if keep else None)
 
 
+def forget_calls() -> None:
+    with _changing_calls:
+        _calls.clear()
+
+
 def _remember(key: Hashable, call: _Call | None) -> None:
     with _changing_calls:
         if call is None:

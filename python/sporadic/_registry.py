@@ -1,7 +1,6 @@
 """The declarations of the operators, as the library has them."""
 
 import functools
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,8 +59,3 @@ def find_operator(name: str) -> Operator:
 def operators() -> dict[str, Operator]:
     """Returns the declaration of every operator, those of loaded plugins too, in order of name."""
     return {name: find_operator(name) for name in _core.operator_names()}
-
-
-def load_plugin(library: str | os.PathLike[str]) -> None:
-    """Loads a shared library, for good, with the operators and devices that it registers."""
-    _core.load_plugin(library)

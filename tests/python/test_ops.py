@@ -80,6 +80,17 @@ def test_a_plugin_adds_a_function():
         sporadic.load_plugin("absent.so")
 
 
+def test_a_plugin_replaces_the_kernel_of_an_operator_already_called(run_python):
+    program = """
+        import sys, numpy, sporadic
+        print(sporadic.ops.Neg(numpy.ones(1)))
+        sporadic.load_plugin(sys.argv[1])
+        print(sporadic.ops.Neg(numpy.ones(1)))
+    """
+    plugin = Path(sporadic.__file__).parents[1] / "replacing_plugin.so"
+    assert run_python(program, plugin) == "[-1.]\n[7.]\n"
+
+
 def test_several_outputs_have_an_order_and_names():
     result = ops.ListDiff(y=[2], x=[1, 2, 3])
     out, idx = result
