@@ -19,7 +19,7 @@ TensorMap ReadAllInputs(const Arguments& arguments, const FuncGraph& graph) {
     try {
       inputs.Add(name, ReadTensor(file, spec, arguments.limits));
     } catch (const Error& error) {
-      throw Error(fmt::format("input {:?}: {}", name, error.what()));
+      throw Error(fmt::format("input {:?}: {}", name, error.what()), error.kind());
     }
   }
   return inputs;
@@ -30,7 +30,7 @@ void LoadState(const std::string& file, const ReadLimits& limits, Session& sessi
   try {
     session.RestoreState(saved);
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", file, error.what()));
+    throw Error(fmt::format("{}: {}", file, error.what()), error.kind());
   }
 }
 

@@ -99,10 +99,8 @@ Verdict Judge(PrimitivePtr primitive, const Case& recorded, Dims dims,
     const Session session(trial->graph, options);
     outputs = session.Run(trial->inputs);
     variables = session.state();
-  } catch (const UnexpectedError&) {
-    throw;
   } catch (const Error& refusal) {
-    if (!recorded.error) throw;
+    if (!recorded.error || refusal.kind() == ErrorKind::kInternal) throw;
     if (std::string_view(refusal.what()).find(primitive->name) == std::string_view::npos) {
       Fail("the refusal does not name the operator: {}", refusal.what());
     }

@@ -17,7 +17,8 @@ void Allowance::Spend(int64_t bytes) {
   Allowance* const allowance = current_allowance;
   if (allowance == nullptr) return;
   if (bytes > allowance->limit_ - allowance->spent_) {
-    Fail("cannot allocate {} bytes: the memory limit is {}, of which {} are taken", bytes,
+    Fail(ErrorKind::kLimit,
+         "cannot allocate {} bytes: the memory limit is {}, of which {} are taken", bytes,
          allowance->limit_, allowance->spent_);
   }
   allowance->spent_ += bytes;

@@ -86,7 +86,8 @@ void InferContext::AddOutput(size_t index, Shape shape) {
   const OutputDef& def = primitive_->outputs.at(index);
   const Operand* source = FirstWithVariable(def.type.variable);
   if (source == nullptr && def.type.allowed.size() != 1) {
-    Fail("the declaration does not fix the dtype of {}, so inference must", def.name);
+    Fail(ErrorKind::kInternal, "the declaration does not fix the dtype of {}, so inference must",
+         def.name);
   }
   const DType dtype = source != nullptr ? source->dtype : def.type.allowed.first();
   AddOutput(index, Abstract{.dtype = dtype, .shape = std::move(shape)});
@@ -120,12 +121,13 @@ void Inference::SetInput(size_t index, size_t element, const Tensor& tensor) {
 
 std::vector<std::vector<Abstract>>& Inference::Run() {
   const Primitive& primitive = context_.primitive();
-  if (primitive.infer == nullptr) Fail("the operator has no infer function");
+  if (primitive.infer == nullptr) Fail(ErrorKind::kInternal, "the operator has no infer function");
   for (std::vector<Abstract>& output : context_.outputs_) output.clear();
   primitive.infer(context_);
   for (size_t i = 0; i < primitive.outputs.size(); ++i) {
     if (!primitive.outputs[i].list && context_.outputs_[i].size() != 1) {
-      Fail("inference must give the output {} exactly once", primitive.outputs[i].name);
+      Fail(ErrorKind::kInternal, "inference must give the output {} exactly once",
+           primitive.outputs[i].name);
     }
   }
   return context_.outputs_;

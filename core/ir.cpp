@@ -18,17 +18,21 @@ const Abstract& Value::abstract() const {
   return node->outputs[output][element];
 }
 
-std::vector<Value> AnfNode::list(size_t index) const {
+Value AnfNode::output(size_t index) const {
   if (index >= outputs.size()) Fail("{} has no output {}", Quote(name), index);
-  std::vector<Value> elements(outputs[index].size());
-  for (size_t i = 0; i < elements.size(); ++i) {
-    elements[i] = {.node = this, .output = index, .element = i};
-  }
+  return {.node = this, .output = index};
+}
+
+std::vector<Value> AnfNode::list(size_t index) const {
+  const Value first = output(index);
+  std::vector<Value> elements(outputs[index].size(), first);
+  for (size_t i = 0; i < elements.size(); ++i) elements[i].element = i;
   return elements;
 }
 
 std::string ToString(Value value) {
   if (!value.defined()) return "undefined";
+  value.abstract();
   const AnfNode& node = *value.node;
   const bool is_list = IsList(node, value.output);
   if (node.outputs.size() == 1 && !is_list) return node.name;

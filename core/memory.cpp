@@ -18,7 +18,7 @@ constexpr int64_t kHugePage = int64_t{2} << 20;
 std::unique_ptr<void, void (*)(void*)> AllocateAligned(int64_t bytes, int64_t alignment) {
   void* block = nullptr;
   if (posix_memalign(&block, alignment, std::max<int64_t>(bytes, 1)) != 0) {
-    Fail("cannot allocate {} bytes: out of memory", bytes);
+    Fail(ErrorKind::kLimit, "cannot allocate {} bytes: out of memory", bytes);
   }
   return {block, std::free};
 }
@@ -52,8 +52,8 @@ class HostHeap final : public Memory {
     while (bytes <= installed_ - held) {
       if (held_.compare_exchange_weak(held, held + bytes)) return;
     }
-    Fail("cannot allocate {} bytes: the machine has {}, and tensors hold {}", bytes, installed_,
-         held);
+    Fail(ErrorKind::kLimit, "cannot allocate {} bytes: the machine has {}, and tensors hold {}",
+         bytes, installed_, held);
   }
 
   const int64_t installed_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

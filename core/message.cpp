@@ -1,6 +1,7 @@
 #include <sporadic/internal/message.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <numeric>
 
@@ -28,6 +29,11 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 }
 
 }  // namespace
+
+std::string ToString(ErrorKind kind) {
+  static constexpr std::array kNames{"bad_input", "limit", "cancelled", "internal"};
+  return kNames.at(static_cast<size_t>(kind));
+}
 
 std::string Quote(std::string_view text) { return fmt::format("{:?}", text); }
 

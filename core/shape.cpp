@@ -4,15 +4,18 @@
 namespace sporadic {
 
 Shape Shape::Unknown(int64_t rank) {
+  if (rank < kUnknown) Fail("rank = {} is negative", rank);
   Shape shape;
   if (rank == kUnknown) shape.rank_ = kUnknown;
   for (int64_t axis = 0; axis < rank; ++axis) shape.push_back(kUnknown);
   return shape;
 }
 
+void Shape::RefuseAxis(int64_t axis) const { Fail("the shape {} has no axis {}", *this, axis); }
+
 void Shape::Spill(int64_t dim) {
   if (!has_rank()) Fail("a shape of unknown rank cannot be extended");
-  if (rank_ == kMaxRank) Fail("a shape cannot have more than {} dims", kMaxRank);
+  if (rank_ == kMaxRank) Fail(ErrorKind::kLimit, "a shape cannot have more than {} dims", kMaxRank);
   if (spilled_.empty()) spilled_.assign(local_.begin(), local_.end());
   spilled_.push_back(dim);
   ++rank_;
@@ -28,7 +31,7 @@ int64_t Shape::size() const {
   }
   if (is_negative) Fail("the shape {} has a negative or unknown dim", *this);
   if (overflows && std::find(begin(), end(), 0) == end()) {
-    Fail("the shape {} has more elements than int64 can count", *this);
+    Fail(ErrorKind::kLimit, "the shape {} has more elements than int64 can count", *this);
   }
   return product;
 }

@@ -22,7 +22,7 @@ int64_t Tensor::BufferSize(DType dtype, const Shape& shape, int64_t string_bytes
   if (__builtin_mul_overflow(shape.size(), SizeOf(dtype), &bytes) ||
       (dtype == DType::kString && (__builtin_add_overflow(bytes, sizeof(int64_t), &bytes) ||
                                    __builtin_add_overflow(bytes, string_bytes, &bytes)))) {
-    Fail("{}{} has more bytes than int64 can count", dtype, shape);
+    Fail(ErrorKind::kLimit, "{}{} has more bytes than int64 can count", dtype, shape);
   }
   return bytes;
 }

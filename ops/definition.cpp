@@ -97,7 +97,8 @@ void ExpectEqualLengths(const InferContext& context, size_t first_list, size_t e
 void ExpectListFits(int64_t length, std::string_view what) {
   // An attribute of a few bytes must not cost gigabytes of graph.
   constexpr int64_t kLongestList = int64_t{1} << 18;
-  if (length > kLongestList) Fail("{} is {}; the limit is {}", what, length, kLongestList);
+  if (length > kLongestList)
+    Fail(ErrorKind::kLimit, "{} is {}; the limit is {}", what, length, kLongestList);
 }
 
 Abstract DimsVector(const Shape& dims, DType dtype) { return DenseShapePart(dtype, dims); }

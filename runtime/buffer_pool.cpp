@@ -131,7 +131,8 @@ void BufferPool::ShelveReturns() {
 void BufferPool::ExpectWithinLimit(int64_t bytes) {
   ShelveReturns();
   if (bytes > limit_ - lent_) {
-    Fail("cannot allocate {} bytes: the memory limit is {}, of which the run holds {}", bytes,
+    Fail(ErrorKind::kLimit,
+         "cannot allocate {} bytes: the memory limit is {}, of which the run holds {}", bytes,
          limit_, lent_);
   }
 }

@@ -34,7 +34,7 @@ class Frame::Context final : public KernelContext {
   const Tensor& input(size_t index, size_t list_element) const override {
     const size_t position = step_->input_starts.at(index) + list_element;
     if (position >= step_->input_starts.at(index + 1)) {
-      throw UnexpectedError("the kernel reads past a list's end");
+      Fail(ErrorKind::kInternal, "the kernel reads past a list's end");
     }
     return (*frame_)[step_->inputs[position]];
   }
@@ -63,7 +63,7 @@ class Frame::Context final : public KernelContext {
   }
 
   void* MutableState() override {
-    if (!step_->state) throw UnexpectedError("the operator declares no state");
+    if (!step_->state) Fail(ErrorKind::kInternal, "the operator declares no state");
     stream().Synchronize();  // Queued work may yet refuse the run.
     return frame_->variables_[*step_->state].mutable_data();
   }
@@ -119,8 +119,8 @@ class Frame::Context final : public KernelContext {
       const Tensor& made = frame_->made_[slot];
       const auto& [def, dtype, shape] = Inferred(slot);
       if (!made.defined() || made.dtype() != dtype || !shape.Admits(made.shape())) {
-        throw UnexpectedError(fmt::format(
-            "the kernel did not give {} as the {}{} that was inferred", def->name, dtype, shape));
+        Fail(ErrorKind::kInternal, "the kernel did not give {} as the {}{} that was inferred",
+             def->name, dtype, shape);
       }
     }
   }
@@ -145,7 +145,7 @@ class Frame::Context final : public KernelContext {
 
   Tensor& Variable(size_t index) {
     if (!step_->primitive->stateful || !step_->primitive->inputs.at(index).resource) {
-      throw UnexpectedError("only a stateful operator's resource input can be updated");
+      Fail(ErrorKind::kInternal, "only a stateful operator's resource input can be updated");
     }
     return frame_->variables_[&input(index, 0) - frame_->variables_.data()];
   }
@@ -153,7 +153,7 @@ class Frame::Context final : public KernelContext {
   Slot SlotOf(OutputId output) const {
     const Slot slot = step_->output_starts.at(output.index) + output.element;
     if (slot >= step_->output_starts.at(output.index + 1)) {
-      throw UnexpectedError("the kernel writes past a list's end");
+      Fail(ErrorKind::kInternal, "the kernel writes past a list's end");
     }
     return slot;
   }
@@ -237,7 +237,8 @@ void Frame::Resize(const Step& step, StepState& state) const {
   for (size_t index = 0; index < outputs.size(); ++index) {
     const std::vector<Abstract>& declared = step.node->outputs[index];
     if (!std::ranges::equal(outputs[index], declared, {}, &Abstract::dtype, &Abstract::dtype)) {
-      throw UnexpectedError("inference has changed an output's dtype, or the length of a list");
+      Fail(ErrorKind::kInternal,
+           "inference has changed an output's dtype, or the length of a list");
     }
     for (Abstract& element : outputs[index]) {
       if (const Tensor& value = element.value;

@@ -93,7 +93,7 @@ class Session::Impl {
     }
     return outputs;
   } catch (const std::bad_alloc&) {
-    throw UnexpectedError("out of memory");
+    Fail(ErrorKind::kLimit, "out of memory");
   }
 
   TensorMap state() {

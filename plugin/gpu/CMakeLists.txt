@@ -22,7 +22,7 @@ endforeach()
 
 # Adds the plugin of a device, with the back end in the current folder.
 function(sporadic_add_gpu device)
-  add_library(${device} MODULE ${kernel_sources} ../failure.cpp ../queue.cpp ${ARGN})
+  add_library(${device} MODULE ${kernel_sources} ../queue.cpp ${ARGN})
   target_include_directories(${device} PRIVATE . ..)
   target_link_libraries(${device} PRIVATE sporadic fmt::fmt imported::random123)
   set_target_properties(${device} PROPERTIES

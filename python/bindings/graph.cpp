@@ -84,7 +84,7 @@ Facts AddInput(SharedGraph& self, const std::string& name, std::string_view layo
     spec = {ParseLayout(layout), ParseDType(dtype), dims ? Shape(*dims) : Shape::Unknown(),
             ParseDType(index_dtype)};
   } catch (const Error& error) {
-    throw Error(fmt::format("input {:?}: {}", name, error.what()));
+    throw Error(fmt::format("input {:?}: {}", name, error.what()), error.kind());
   }
   return self.Change([&](FuncGraph& graph) { return FactsOfParts(graph.Input(name, spec)); });
 }

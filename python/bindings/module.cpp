@@ -12,10 +12,16 @@ namespace sporadic::python {
 namespace {
 
 void TranslateError(const std::exception_ptr& thrown, void* error_class) {
+  const auto raise = [&](const nb::str& message, ErrorKind kind) {
+    PyErr_SetObject(static_cast<PyObject*>(error_class),
+                    nb::make_tuple(message, ToString(kind).c_str()).ptr());
+  };
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    PyErr_SetObject(static_cast<PyObject*>(error_class), ToText(error.what()).ptr());
+    raise(ToText(error.what()), error.kind());
+  } catch (const std::bad_alloc&) {
+    raise(nb::str("out of memory"), ErrorKind::kLimit);
   }
 }
 

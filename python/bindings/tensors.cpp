@@ -82,7 +82,7 @@ std::optional<AnyTensor> BorrowTensor(nb::handle tensor, std::string_view role,
   try {
     return BorrowAnyLayout(tensor);
   } catch (const Error& error) {
-    throw Error(fmt::format("{} {:?}: {}", role, name, error.what()));
+    throw Error(fmt::format("{} {:?}: {}", role, name, error.what()), error.kind());
   }
 }
 

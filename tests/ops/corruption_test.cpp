@@ -67,9 +67,7 @@ class Recording {
     try {
       Run();
     } catch (const Error& error) {
-      return (typeid(error) == typeid(Error) || typeid(error) == typeid(DeferredError)
-                  ? ""
-                  : "(unexpected) ") +
+      return (error.kind() == ErrorKind::kInternal ? "(unexpected) " : "") +
              std::string(error.what());
     }
     return "(accepted)";

@@ -45,7 +45,8 @@ class SPORADIC_API AnfNode {
   /// For each output or sparse part its abstract value, or one for each element of a list.
   std::vector<std::vector<Abstract>> outputs;
 
-  Value output(size_t index = 0) const { return {.node = this, .output = index}; }
+  /// These refuse an output that the node lacks.
+  Value output(size_t index = 0) const;
   std::vector<Value> list(size_t index = 0) const;
 
   /// This node as a `Parameter`, `ValueNode` or `CNode`, or null if it is of another kind.

@@ -52,8 +52,11 @@ class SPORADIC_API Shape {
   bool has_rank() const { return rank_ != kUnknown; }
   bool is_known() const { return has_rank() && std::find(begin(), end(), kUnknown) == end(); }
 
-  int64_t operator[](int64_t axis) const { return begin()[axis]; }
-  int64_t& operator[](int64_t axis) { return spilled_.empty() ? local_[axis] : spilled_[axis]; }
+  /// A negative axis counts from the end. One that the shape lacks is refused.
+  int64_t operator[](int64_t axis) const { return begin()[PositionOf(axis)]; }
+  int64_t& operator[](int64_t axis) {
+    return (spilled_.empty() ? local_.data() : spilled_.data())[PositionOf(axis)];
+  }
   const int64_t* begin() const { return spilled_.empty() ? local_.data() : spilled_.data(); }
   const int64_t* end() const { return begin() + std::max<int64_t>(rank_, 0); }
   /// The rank must be known.
@@ -72,6 +75,11 @@ class SPORADIC_API Shape {
   }
 
  private:
+  int64_t PositionOf(int64_t axis) const {
+    if (axis >= rank_ || axis < -rank_) RefuseAxis(axis);
+    return axis < 0 ? axis + rank_ : axis;
+  }
+  [[noreturn]] void RefuseAxis(int64_t axis) const;
   void Spill(int64_t dim);
 
   int64_t rank_ = 0;

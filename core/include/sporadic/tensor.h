@@ -70,6 +70,7 @@ class SPORADIC_API Tensor {
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t rank() const { return shape_.rank(); }
+  /// A negative axis counts from the end. One that the tensor lacks is refused.
   int64_t dim(int64_t axis) const { return shape_[axis]; }
   /// The number of elements.
   int64_t size() const { return size_; }

@@ -10,7 +10,7 @@ int64_t ExclusiveScan(std::span<int64_t> lengths) {
   int64_t sum = 0;
   for (int64_t& length : lengths) {
     if (__builtin_add_overflow(sum, std::exchange(length, sum), &sum)) {
-      Fail("the result has more entries than int64 can count");
+      Fail(ErrorKind::kLimit, "the result has more entries than int64 can count");
     }
   }
   return sum;

@@ -127,7 +127,8 @@ class Crosses {
       if (features.size() == 0) return 0;
       overflows |= __builtin_mul_overflow(count, features.size(), &count);
     }
-    if (overflows) Fail("row {} has more crosses than int64 can count", rows_[r]);
+    if (overflows)
+      Fail(ErrorKind::kLimit, "row {} has more crosses than int64 can count", rows_[r]);
     return count;
   }
 

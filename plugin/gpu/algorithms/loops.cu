@@ -12,7 +12,8 @@ int64_t Read(KernelContext& context, Ints numbers, int64_t i) {
 
 int64_t Total(KernelContext& context, Ints pointers) {
   const int64_t total = Read(context, pointers, pointers.size() - 1);
-  if (total == INT64_MAX) throw Error("the result has more entries than int64 can count");
+  if (total == INT64_MAX)
+    throw Error("the result has more entries than int64 can count", ErrorKind::kLimit);
   return total;
 }
 

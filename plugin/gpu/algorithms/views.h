@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "failure.h"
 #include "launch.h"
 #include "queue.h"
 
@@ -18,7 +17,7 @@ namespace sporadic::gpu {
 /// Where a kernel finds the elements. The emulator could read host memory; a card would fault.
 inline const void* DeviceData(const Tensor& tensor) {
   if (tensor.size() > 0 && tensor.is_on_host())
-    backend::FailUnexpectedly("a kernel for the GPU was given host memory");
+    throw Error("a kernel for the GPU was given host memory", ErrorKind::kInternal);
   return tensor.data();
 }
 

@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "failure.h"
 #include "launch.h"
 
 namespace sporadic::gpu::backend {
@@ -13,8 +12,8 @@ void Expect(cudaError_t status, const std::string& action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Otherwise the next launch would report it again.
   const std::string message = "cannot " + action + ": " + cudaGetErrorString(status);
-  if (status == cudaErrorMemoryAllocation) throw Error(message);
-  FailUnexpectedly(message);
+  throw Error(message,
+              status == cudaErrorMemoryAllocation ? ErrorKind::kLimit : ErrorKind::kInternal);
 }
 
 cudaStream_t StreamOf(Handle stream) { return static_cast<cudaStream_t>(stream); }

@@ -32,7 +32,7 @@ class SPORADIC_API KernelContext {
 
   virtual const Tensor& input(size_t index, size_t list_element) const = 0;
   const Tensor& input(size_t index) const { return input(index, 0); }
-  size_t list_size(size_t index) const { return node().inputs[index].size(); }
+  size_t list_size(size_t index) const { return node().inputs.at(index).size(); }
   /// The first inputs, for a structured binding.
   template <size_t kCount>
   auto inputs() const {

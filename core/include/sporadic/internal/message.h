@@ -17,12 +17,12 @@
 
 namespace sporadic {
 
-/// No verdict on the input: a broken kernel, or an exception that is not ours.
-class UnexpectedError : public Error {
- public:
-  using Error::Error;
-};
+template <class... Args>
+[[noreturn]] void Fail(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(fmt::format(format, std::forward<Args>(args)...), kind);
+}
 
+/// Refuses bad input.
 template <class... Args>
 [[noreturn]] void Fail(fmt::format_string<Args...> format, Args&&... args) {
   throw Error(fmt::format(format, std::forward<Args>(args)...));
@@ -43,14 +43,12 @@ decltype(auto) Within(const Place& place, const Action& action) {
     return action();
   } catch (const DeferredError&) {
     throw;
-  } catch (const UnexpectedError& error) {
-    throw UnexpectedError(located(error.what()));
   } catch (const Error& error) {
-    throw Error(located(error.what()));
+    throw Error(located(error.what()), error.kind());
   } catch (const std::bad_alloc&) {
-    throw UnexpectedError(located("out of memory"));
+    throw Error(located("out of memory"), ErrorKind::kLimit);
   } catch (const std::exception& error) {
-    throw UnexpectedError(located(error.what()));
+    throw Error(located(error.what()), ErrorKind::kInternal);
   }
 }
 
