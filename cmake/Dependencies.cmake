@@ -24,3 +24,4 @@ sporadic_import(amd suitesparse/amd.h amd) # BSD, unlike most of SuiteSparse.
 sporadic_import(blis blis.h blis)
 sporadic_import(farmhash farmhash.h farmhash)
 sporadic_import(random123 Random123/philox.h)
+sporadic_import(xxhash xxhash.h)

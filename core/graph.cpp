@@ -76,6 +76,13 @@ void FuncGraph::Prune(size_t first, std::span<const Value> kept) {
   }
 }
 
+void FuncGraph::ForgetInitialValues() {
+  for (const auto& node : owned_) {
+    auto* const parameter = dynamic_cast<Parameter*>(node.get());
+    if (parameter != nullptr && parameter->is_variable()) parameter->initial_value = Tensor();
+  }
+}
+
 std::string FuncGraph::GenerateName(std::string_view stem) const {
   for (size_t number = nodes_.size();; ++number) {
     std::string name = fmt::format("{}_{}", stem, number);

@@ -1,3 +1,4 @@
+#include <sporadic/internal/fork.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/primitive.h>
@@ -11,7 +12,7 @@ namespace {
 
 // Registration runs in static initialisers, which cannot throw, so a clash is kept for the lookup.
 struct Registry {
-  std::mutex mutex;
+  ForkSafe<std::mutex> mutex;
   std::multimap<std::string, PrimitivePtr, std::less<>> primitives;
 };
 

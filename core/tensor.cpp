@@ -5,6 +5,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "heap.h"
+
 namespace sporadic {
 
 Tensor::Tensor(DType dtype, Shape shape, const void* data, std::shared_ptr<const void> owner,
@@ -41,7 +43,7 @@ Tensor Tensor::Uninitialized(DType dtype, Shape shape, int64_t string_bytes) {
 
 Tensor Tensor::Zeros(DType dtype, Shape shape) {
   Tensor tensor = Uninitialized(dtype, std::move(shape));
-  std::memset(tensor.mutable_data(), 0, BufferSize(dtype, tensor.shape()));
+  ZeroLazily(tensor.mutable_data(), BufferSize(dtype, tensor.shape()));
   return tensor;
 }
 

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(ccache cmake g++ make ninja-build pkg-config
   libblis-serial-dev libboost1.81-dev libboost-context1.81-dev libcli11-dev libfarmhash-dev
   libfmt-dev libgmock-dev libgtest-dev libhwy-dev librandom123-dev libsuitesparse-dev libtbb-dev
-  libzip-dev nlohmann-json3-dev)
+  libxxhash-dev libzip-dev nlohmann-json3-dev)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {
@@ -39,7 +39,7 @@ need_python() {
 # Copies into the folder $1 the licences of the packages that are compiled into Sporadic, and of
 # those that have the shared libraries named by the remaining arguments, such as tbb.
 copy_notices() {
-  local name packages=(libboost1.81-dev librandom123-dev nlohmann-json3-dev)
+  local name packages=(libboost1.81-dev librandom123-dev libxxhash-dev nlohmann-json3-dev)
   for name in "${@:2}"; do
     packages+=("$(dpkg-query --search "*/lib$name.so.*" | sed -n '1s/:.*//p')")
   done

@@ -12,6 +12,13 @@
 
 namespace sporadic {
 
+namespace detail {
+/// Seeded, so that the names in a file cannot be chosen to collide.
+struct SPORADIC_API NameHash {
+  size_t operator()(std::string_view name) const;
+};
+}  // namespace detail
+
 struct NodeOptions {
   std::string name = {};    ///< For references and messages. Empty for a generated one.
   std::string device = {};  ///< Empty for the session's.
@@ -63,9 +70,12 @@ class SPORADIC_API FuncGraph {
 
  private:
   friend class Backpropagation;
+  friend class Session;
 
   /// Removes the nodes from the id `first` on that `kept` does not depend on.
   void Prune(size_t first, std::span<const Value> kept);
+  /// Leaves an undefined tensor in the place of each initial value.
+  void ForgetInitialValues();
   template <class Node>
   const Node& Append(std::unique_ptr<Node> node, std::string name);
   std::string GenerateName(std::string_view stem) const;
@@ -73,9 +83,9 @@ class SPORADIC_API FuncGraph {
 
   std::vector<std::unique_ptr<AnfNode>> owned_;
   std::vector<const AnfNode*> nodes_;
-  std::unordered_map<std::string_view, const AnfNode*> nodes_by_name_;
+  std::unordered_map<std::string_view, const AnfNode*, detail::NameHash> nodes_by_name_;
   std::vector<NamedValue> outputs_;
-  std::unordered_map<std::string, size_t> outputs_by_name_;
+  std::unordered_map<std::string, size_t, detail::NameHash> outputs_by_name_;
 };
 
 /// The graph as text, one node a line, with all that inference knows.

@@ -1,19 +1,24 @@
+#include "heap.h"
+
 #include <sporadic/internal/allowance.h>
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/quota.h>
 #include <sporadic/memory.h>
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
 
 namespace sporadic {
 namespace {
 
 constexpr int64_t kPage = 4096;
 constexpr int64_t kHugePage = int64_t{2} << 20;
+/// For a block of this size, asking the system what else the process holds costs next to nothing.
+constexpr int64_t kWorthMeasuring = int64_t{16} << 20;
 
 std::unique_ptr<void, void (*)(void*)> AllocateAligned(int64_t bytes, int64_t alignment) {
   void* block = nullptr;
@@ -49,18 +54,28 @@ class HostHeap final : public Memory {
   /// The system may grant more than it has, and kill the process once the pages are touched.
   void Reserve(int64_t bytes) const {
     int64_t held = held_;
-    while (bytes <= installed_ - held) {
+    const int64_t other =
+        bytes < kWorthMeasuring ? 0 : std::max<int64_t>(ResidentMemory() - held, 0);
+    while (bytes <= usable_ - other - held) {
       if (held_.compare_exchange_weak(held, held + bytes)) return;
     }
-    Fail(ErrorKind::kLimit, "cannot allocate {} bytes: the machine has {}, and tensors hold {}",
-         bytes, installed_, held);
+    Fail(ErrorKind::kLimit, "cannot allocate {} bytes: the process may have {}, and holds {}",
+         bytes, usable_, held + other);
   }
 
-  const int64_t installed_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const int64_t usable_ = UsableMemory();
   mutable std::atomic<int64_t> held_ = 0;  // In blocks of a page or more.
 };
 
 }  // namespace
+
+void ZeroLazily(void* block, int64_t bytes) {
+  // Such a block starts a page. Linux gives fresh pages of zeros for the private ones that it
+  // drops.
+  int64_t dropped = bytes / kHugePage * kHugePage;
+  if (dropped > 0 && madvise(block, dropped, MADV_DONTNEED) != 0) dropped = 0;
+  std::memset(static_cast<char*>(block) + dropped, 0, bytes - dropped);
+}
 
 const Memory& HostMemory() {
   static const Memory* const heap =
