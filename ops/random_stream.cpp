@@ -1,5 +1,7 @@
 #include "random_stream.h"
 
+#include <sporadic/internal/serving.h>
+
 #include <random>
 
 namespace sporadic {
@@ -13,6 +15,11 @@ Tensor NewRandomStream(const Attrs& attrs) {
     stream = {any(entropy), any(entropy), 0};
   }
   return Tensor::Of(stream);
+}
+
+bool CanBeRandomStream(const AnyTensor& value) {
+  const auto* stream = std::get_if<Tensor>(&value);
+  return stream != nullptr && stream->dtype() == DType::kInt64 && stream->shape() == Shape{3};
 }
 
 }  // namespace sporadic

@@ -19,6 +19,8 @@ class Binding {
 
   /// Checks `given` against the declarations. The parts of what it leaves out are undefined.
   std::vector<Tensor> Flatten(const TensorMap& given) const;
+  bool Has(const std::string& name) const { return by_name_.contains(name); }
+  size_t size() const { return entries_.size(); }
   void ExpectAll(std::span<const Tensor> parts) const;
   TensorMap Name(std::span<const Tensor> parts) const;
 
@@ -36,7 +38,7 @@ class Binding {
 
   std::string_view kind_;
   std::vector<Entry> entries_;
-  std::unordered_map<std::string, size_t> by_name_;
+  std::unordered_map<std::string, size_t, detail::NameHash> by_name_;
   size_t part_count_ = 0;
 };
 

@@ -1,10 +1,11 @@
 #include "buffer_pool.h"
 
-#include <sporadic/internal/message.h>
+#include <sporadic/error.h>
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <ranges>
 #include <utility>
 
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -41,14 +42,10 @@ void ExposeOnly([[maybe_unused]] void* block, [[maybe_unused]] int64_t bytes,
 
 }  // namespace
 
+/// A block counts in the budget, but for the time from the end of its run until it comes back.
 struct BufferPool::Block {
-  /// Frees the first `count` blocks of a list, or all, and gives the rest.
-  static Block* Free(Block* list, size_t count = SIZE_MAX) {
-    for (; list != nullptr && count > 0; --count) delete std::exchange(list, list->next);
-    return list;
-  }
-
   std::shared_ptr<void> storage;
+  int64_t capacity;
   size_t shelf;
   std::shared_ptr<Returns> home;
   Block* next = nullptr;
@@ -60,7 +57,13 @@ struct BufferPool::Block {
 /// Where any thread hands a block back, without a lock.
 class BufferPool::Returns {
  public:
+  explicit Returns(std::shared_ptr<const Budget> budget) : budget_(std::move(budget)) {}
+
+  uint64_t run() const { return run_.load(std::memory_order_relaxed); }
+  void EndRun() { run_.store(run() + 1, std::memory_order_relaxed); }
+
   void Add(Block* block) {
+    if (block->lent_in_run != run() && !budget_->TryAdd(block->capacity)) return delete block;
     block->next = first_.load(std::memory_order_relaxed);
     while (block->next != closed()) {
       if (first_.compare_exchange_weak(block->next, block, std::memory_order_release,
@@ -68,7 +71,7 @@ class BufferPool::Returns {
         return;
       }
     }
-    delete block;
+    Free(block, 1);
   }
 
   Block* TakeAll() {
@@ -77,12 +80,24 @@ class BufferPool::Returns {
   }
 
   /// From now on, what comes back is freed.
-  void Close() { Block::Free(first_.exchange(closed(), std::memory_order_acquire)); }
+  void Close() { Free(first_.exchange(closed(), std::memory_order_acquire)); }
+
+  /// Frees the first `count` blocks of a list, or all, and gives the rest.
+  static Block* Free(Block* list, size_t count = SIZE_MAX) {
+    for (; list != nullptr && count > 0; --count) {
+      const std::unique_ptr<Block> block(std::exchange(list, list->next));
+      block->storage.reset();
+      block->home->budget_->Add(-block->capacity);
+    }
+    return list;
+  }
 
  private:
   Block* closed() { return reinterpret_cast<Block*>(this); }  // No block has this address.
 
+  std::shared_ptr<const Budget> budget_;
   std::atomic<Block*> first_ = nullptr;
+  std::atomic<uint64_t> run_ = 0;
 };
 
 /// An allocator that keeps a `shared_ptr`'s counts inside the block that it lends, and hands the
@@ -105,22 +120,25 @@ struct BufferPool::Lender {
   Block* block;
 };
 
-BufferPool::BufferPool(const Memory& memory, int64_t limit)
-    : memory_(&memory),
-      limit_(limit),
+BufferPool::BufferPool(std::shared_ptr<const Budget> budget)
+    : budget_(std::move(budget)),
+      is_on_host_(&memory() == &HostMemory()),
       shelves_(size_t{4} * kLargestOctave),
-      returns_(std::make_shared<Returns>()) {}
+      returns_(std::make_shared<Returns>(budget_)) {}
 
 BufferPool::BufferPool(BufferPool&&) noexcept = default;
 
 BufferPool::~BufferPool() {
   if (returns_) returns_->Close();
-  for (const Shelf& shelf : shelves_) Block::Free(shelf.first);
+  for (const Shelf& shelf : shelves_) Returns::Free(shelf.first);
 }
 
 void BufferPool::ShelveReturns() {
   for (Block* block = returns_->TakeAll(); block != nullptr;) {
-    if (block->lent_in_run == run_) lent_ -= block->lent_bytes;
+    if (block->lent_in_run == returns_->run()) {
+      lent_ -= block->lent_bytes;
+      lent_capacity_ -= block->capacity;
+    }
     Shelf& shelf = shelves_[block->shelf];
     Block* const next = std::exchange(block->next, shelf.first);
     shelf.first = std::exchange(block, next);
@@ -130,10 +148,30 @@ void BufferPool::ShelveReturns() {
 
 void BufferPool::ExpectWithinLimit(int64_t bytes) {
   ShelveReturns();
-  if (bytes > limit_ - lent_) {
-    Fail(ErrorKind::kLimit,
-         "cannot allocate {} bytes: the memory limit is {}, of which the run holds {}", bytes,
-         limit_, lent_);
+  if (bytes > budget_->limit() - lent_) budget_->ExpectRoom(bytes, lent_);
+}
+
+/// Frees idle blocks, the largest first, while the budget is exceeded.
+void BufferPool::FreeExcess() {
+  for (Shelf& shelf : shelves_ | std::views::reverse) {
+    while (shelf.first != nullptr && budget_->is_exceeded()) {
+      shelf.first = Returns::Free(shelf.first, 1);
+      shelf.untouched = std::min(shelf.untouched, --shelf.count);
+    }
+  }
+}
+
+/// Adds `capacity` to the budget. Only the slack of a run that is alone may exceed that, so whether
+/// a run is refused depends on the `bytes` that it asks for and on nothing else.
+void BufferPool::Charge(int64_t bytes, int64_t capacity) {
+  budget_->Add(capacity);
+  try {
+    if (budget_->is_exceeded()) FreeExcess();
+    if (budget_->is_exceeded()) (*make_room_)(*budget_);
+    if (budget_->is_exceeded()) budget_->ExpectRoom(bytes, lent_);
+  } catch (...) {
+    budget_->Add(-capacity);
+    throw;
   }
 }
 
@@ -141,7 +179,24 @@ void BufferPool::ExpectWithinLimit(int64_t bytes) {
 std::shared_ptr<void> BufferPool::AllocateAlone(int64_t bytes) {
   Trim();
   Trim();  // The second frees every block.
-  return memory_->Allocate(bytes);
+  (*make_room_)(*budget_);
+  return memory().Allocate(bytes);
+}
+
+BufferPool::Block* BufferPool::NewBlock(int64_t bytes) {
+  const SizeClass size = ClassOf(bytes);
+  Charge(bytes, size.capacity);
+  try {
+    try {
+      return new Block{memory().Allocate(size.capacity), size.capacity, size.index, returns_};
+    } catch (const Error&) {
+      // It is too small for its own class, and serves the one below.
+      return new Block{AllocateAlone(bytes), size.capacity, size.index - 1, returns_};
+    }
+  } catch (...) {
+    budget_->Add(-size.capacity);
+    throw;
+  }
 }
 
 void BufferPool::ExpectRoom(int64_t bytes) {
@@ -151,8 +206,7 @@ void BufferPool::ExpectRoom(int64_t bytes) {
 
 std::shared_ptr<void> BufferPool::Take(int64_t bytes) {
   ExpectWithinLimit(bytes);
-  if (bytes >> kLargestOctave != 0) return memory_->Allocate(bytes);
-  lent_ += bytes;
+  if (bytes >> kLargestOctave != 0) return memory().Allocate(bytes);
   const SizeClass size = ClassOf(bytes);
   Shelf& shelf = shelves_[size.index];
   Block* block = shelf.first;
@@ -160,29 +214,36 @@ std::shared_ptr<void> BufferPool::Take(int64_t bytes) {
     shelf.first = block->next;
     shelf.untouched = std::min(shelf.untouched, --shelf.count);
   } else {
-    try {
-      block = new Block{memory_->Allocate(size.capacity), size.index, returns_};
-    } catch (const Error&) {
-      return AllocateAlone(bytes);
-    }
+    block = NewBlock(bytes);
   }
-  block->lent_bytes = bytes;
-  block->lent_in_run = run_;
-  const int64_t watched = memory_ == &HostMemory() ? size.capacity : 0;
+  lent_ += block->lent_bytes = bytes;
+  lent_capacity_ += block->capacity;
+  block->lent_in_run = returns_->run();
+  const int64_t watched = is_on_host_ && block->shelf == size.index ? size.capacity : 0;
   ExposeOnly(block->storage.get(), std::min(bytes, watched), watched);
   return {block->storage.get(), [watched](void* address) { ExposeOnly(address, 0, watched); },
           Lender<void>(block)};
 }
 
+std::shared_ptr<void> BufferPool::Keep(int64_t bytes) {
+  ExpectWithinLimit(bytes);
+  Charge(bytes, bytes);
+  budget_->Add(-bytes);
+  return budget_->Keep(bytes);
+}
+
 void BufferPool::EndRun() {
+  ShelveReturns();
+  returns_->EndRun();
   lent_ = 0;
-  ++run_;
+  budget_->Add(-std::exchange(lent_capacity_, 0));
+  if (budget_->is_exceeded()) FreeExcess();
 }
 
 void BufferPool::Trim() {
   ShelveReturns();
   for (Shelf& shelf : shelves_) {
-    shelf.first = Block::Free(shelf.first, shelf.untouched);
+    shelf.first = Returns::Free(shelf.first, shelf.untouched);
     shelf.count -= shelf.untouched;
     shelf.untouched = shelf.count;
   }

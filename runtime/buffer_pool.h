@@ -1,10 +1,11 @@
 #pragma once
 
-#include <sporadic/memory.h>
-
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
+
+#include "budget.h"
 
 namespace sporadic {
 
@@ -13,13 +14,20 @@ namespace sporadic {
 /// thread, and may outlive the pool.
 class BufferPool {
  public:
-  /// `limit` bounds the bytes that one run has taken and not given back.
-  BufferPool(const Memory& memory, int64_t limit);
+  /// Frees what the session's other pools can spare. It returns once the budget is no longer
+  /// exceeded or no other run is under way, or else throws.
+  using MakeRoom = std::function<void(const Budget&)>;
+
+  explicit BufferPool(std::shared_ptr<const Budget> budget);
   BufferPool(BufferPool&&) noexcept;
   ~BufferPool();
 
-  const Memory& memory() const { return *memory_; }
+  const Memory& memory() const { return budget_->memory(); }
+  /// `make_room` lasts until the run ends.
+  void StartRun(const MakeRoom& make_room) { make_room_ = &make_room; }
   std::shared_ptr<void> Take(int64_t bytes);
+  /// A block that a kernel keeps for later runs.
+  std::shared_ptr<void> Keep(int64_t bytes);
   /// Refuses what `Take` would, but keeps no block.
   void ExpectRoom(int64_t bytes);
   /// What is still out, such as results, no longer counts against the limit.
@@ -42,12 +50,16 @@ class BufferPool {
 
   void ShelveReturns();
   void ExpectWithinLimit(int64_t bytes);
+  void Charge(int64_t bytes, int64_t capacity);
+  void FreeExcess();
+  Block* NewBlock(int64_t bytes);
   std::shared_ptr<void> AllocateAlone(int64_t bytes);
 
-  const Memory* memory_;
-  int64_t limit_;
-  int64_t lent_ = 0;  // In this run.
-  uint64_t run_ = 0;
+  std::shared_ptr<const Budget> budget_;
+  bool is_on_host_;
+  const MakeRoom* make_room_ = nullptr;
+  int64_t lent_ = 0;  // In this run, as asked for.
+  int64_t lent_capacity_ = 0;
   std::vector<Shelf> shelves_;
   std::shared_ptr<Returns> returns_;
 };

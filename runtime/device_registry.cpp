@@ -1,3 +1,4 @@
+#include <sporadic/internal/fork.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/registry.h>
 
@@ -15,7 +16,8 @@ struct Entry {
 };
 
 struct Registry {
-  std::recursive_mutex mutex;  // Opening one device may load a library that registers another.
+  // Opening one device may load a library that registers another.
+  ForkSafe<std::recursive_mutex> mutex;
   std::multimap<std::string, Entry, std::less<>> entries;
 };
 

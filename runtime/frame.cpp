@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "frame_context.h"
+
 namespace sporadic {
 namespace {
 
@@ -19,174 +21,34 @@ std::unique_ptr<Inference> InferenceOf(const CNode& node) {
 
 }  // namespace
 
-class Frame::Context final : public KernelContext {
- public:
-  Context(Frame& frame, const Step& step, StepState& state, bool alone)
-      : frame_(&frame), step_(&step), state_(&state), alone_(alone) {
-    for (const auto& [slot, value] : state.known_values) frame.made_[slot] = value;
-  }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context() { state_->scratch.clear(); }
+std::shared_ptr<void> Frame::SharedPool::Allocate(int64_t bytes) const {
+  const std::scoped_lock lock(frame_->pools_mutex_);
+  return (frame_->devices_[Plan::kHost].pool.*method_)(bytes);
+}
 
-  const CNode& node() const override { return *step_->node; }
-
-  const Tensor& input(size_t index, size_t list_element) const override {
-    const size_t position = step_->input_starts.at(index) + list_element;
-    if (position >= step_->input_starts.at(index + 1)) {
-      Fail(ErrorKind::kInternal, "the kernel reads past a list's end");
-    }
-    return (*frame_)[step_->inputs[position]];
-  }
-
-  void* MutableVariable(size_t index) override {
-    Tensor& variable = Variable(index);
-    if (!variable.is_on_host() && variable.is_shared()) {
-      Tensor own =
-          Tensor::Adopt(variable.dtype(), variable.shape(),
-                        Take(step_->device, variable.byte_size()), MemoryOf(step_->device));
-      stream().Copy(variable, own);
-      variable = std::move(own);
-    }
-    return variable.mutable_data();
-  }
-
-  void SetVariable(size_t index, Tensor value) override {
-    Tensor& variable = Variable(index);
-    if (!value.is_in(MemoryOf(step_->device)) || value.dtype() != variable.dtype() ||
-        value.shape() != variable.shape()) {
-      Fail("the variable is {}{}, and cannot become {}{}", variable.dtype(), variable.shape(),
-           value.dtype(), value.shape());
-    }
-    stream().Synchronize();  // Queued work may yet refuse the run.
-    variable = value.is_borrowed() ? value.Clone() : std::move(value);
-  }
-
-  void* MutableState() override {
-    if (!step_->state) Fail(ErrorKind::kInternal, "the operator declares no state");
-    stream().Synchronize();  // Queued work may yet refuse the run.
-    return frame_->variables_[*step_->state].mutable_data();
-  }
-
-  DType output_dtype(OutputId output) const override { return Inferred(SlotOf(output)).dtype; }
-
-  const Tensor& output(OutputId output) const override { return frame_->made_[SlotOf(output)]; }
-
-  const Shape& output_shape(OutputId output) const override {
-    return Inferred(SlotOf(output)).shape;
-  }
-
-  Tensor& AllocateOutput(OutputId output, Shape shape, int64_t string_bytes) override {
-    const Slot slot = SlotOf(output);
-    const OutputDef& def = *Inferred(slot).def;
-    const DType dtype = Inferred(slot).dtype;
-    const size_t device = def.on_host ? Plan::kHost : step_->device;
-    auto block =
-        Within([&] { return fmt::format("{} of shape {}", def.name, shape); },
-               [&] { return Take(device, Tensor::BufferSize(dtype, shape, string_bytes)); });
-    return frame_->made_[slot] =
-               Tensor::Adopt(dtype, std::move(shape), std::move(block), MemoryOf(device));
-  }
-
-  Tensor& AllocateOutputOverInput(OutputId output) override {
-    const Slot slot = SlotOf(output);
-    const auto& [def, dtype, shape] = Inferred(slot);
-    for (const Slot input : step_->inputs) {
-      Tensor& spent = frame_->made_[input];
-      if (frame_->uses_[input] != 1 || spent.is_shared() || spent.dtype() != dtype ||
-          spent.shape() != shape || dtype == DType::kString || def->on_host ||
-          !spent.is_in(MemoryOf(step_->device))) {
-        continue;
-      }
-      // The output owns the buffer alone, so that writing makes no copy. The input only views it.
-      Tensor& result = frame_->made_[slot] = std::move(spent);
-      spent = Tensor::Adopt(dtype, shape, {std::shared_ptr<void>(), result.mutable_data()},
-                            MemoryOf(step_->device));
-      return result;
-    }
-    return AllocateOutput(output, shape, 0);
-  }
-
-  void SetOutput(OutputId output, Tensor tensor) override {
-    frame_->made_[SlotOf(output)] = std::move(tensor);
-  }
-
-  Stream& stream() override { return *frame_->devices_[step_->device].stream; }
-
-  /// Later kernels trust inference, so a kernel that departs from it must not get past.
-  void CheckOutputs() const {
-    for (Slot slot = step_->output_starts.front(); slot < step_->output_starts.back(); ++slot) {
-      const Tensor& made = frame_->made_[slot];
-      const auto& [def, dtype, shape] = Inferred(slot);
-      if (!made.defined() || made.dtype() != dtype || !shape.Admits(made.shape())) {
-        Fail(ErrorKind::kInternal, "the kernel did not give {} as the {}{} that was inferred",
-             def->name, dtype, shape);
-      }
-    }
-  }
-
- private:
-  const Memory& MemoryOf(size_t device) const { return frame_->devices_[device].pool.memory(); }
-
-  void ExpectRoom(int64_t bytes) override {
-    const std::scoped_lock lock(frame_->pools_mutex_);
-    frame_->devices_[step_->device].pool.ExpectRoom(bytes);
-  }
-
-  std::shared_ptr<void> Take(size_t device, int64_t bytes) {
-    std::unique_lock lock(frame_->pools_mutex_, std::defer_lock);
-    if (!alone_) lock.lock();
-    return frame_->devices_[device].pool.Take(bytes);
-  }
-
-  const InferredOutput& Inferred(Slot slot) const {
-    return state_->outputs[slot - step_->output_starts.front()];
-  }
-
-  Tensor& Variable(size_t index) {
-    if (!step_->primitive->stateful || !step_->primitive->inputs.at(index).resource) {
-      Fail(ErrorKind::kInternal, "only a stateful operator's resource input can be updated");
-    }
-    return frame_->variables_[&input(index, 0) - frame_->variables_.data()];
-  }
-
-  Slot SlotOf(OutputId output) const {
-    const Slot slot = step_->output_starts.at(output.index) + output.element;
-    if (slot >= step_->output_starts.at(output.index + 1)) {
-      Fail(ErrorKind::kInternal, "the kernel writes past a list's end");
-    }
-    return slot;
-  }
-
-  void* AllocateScratch(int64_t count, int64_t element_size) override {
-    const int64_t bytes = Tensor::BufferSize(DType::kUInt8, {count, element_size});
-    return state_->scratch.emplace_back(Take(step_->device, bytes)).get();
-  }
-
-  void RunTasks(int64_t count, const std::function<void(int64_t)>& task) const override {
-    frame_->threads_->ParallelFor(count, task);
-  }
-
-  Frame* frame_;
-  const Step* step_;
-  StepState* state_;
-  bool alone_;
-};
-
-Frame::Frame(const Plan& plan, const ThreadPool& threads, std::span<Tensor> variables)
+Frame::Frame(const Plan& plan, const ThreadPool& threads)
     : plan_(&plan),
       threads_(&threads),
-      variables_(variables),
       steps_(plan.steps.size()),
       uses_(plan.uses),
       made_(plan.uses.size()) {
-  for (const Device* device : plan.devices) {
-    devices_.push_back({BufferPool(device->memory(), plan.memory_limit), device->NewStream()});
+  for (size_t i = 0; i < plan.devices.size(); ++i) {
+    devices_.push_back({BufferPool(plan.budgets[i]), plan.devices[i]->NewStream()});
   }
   tensors_.reserve(made_.size());
   for (const Tensor& tensor : made_) tensors_.push_back(&tensor);
   for (const auto& [slot, constant] : plan.constants) tensors_[slot] = &constant;
-  for (size_t i = 0; i < variables.size(); ++i) tensors_[plan.variables[i]] = &variables[i];
+}
+
+void Frame::Start(const Request& request, const BufferPool::MakeRoom& make_room) {
+  const auto bind = [&](std::span<const Slot> slots, std::span<const Tensor> tensors) {
+    for (size_t i = 0; i < slots.size(); ++i) tensors_[slots[i]] = &tensors[i];
+  };
+  bind(plan_->inputs, request.inputs);
+  bind(plan_->variables, request.variables);
+  watch_ = request.watch;
+  if (plan_->is_stateful) journal_.Start(request.variables);
+  for (DeviceState& device : devices_) device.pool.StartRun(make_room);
 }
 
 /// Visits all the numbers that inference can read at run time, and always at least one.
@@ -256,15 +118,13 @@ void Frame::Resize(const Step& step, StepState& state) const {
 void Frame::Launch(size_t step_index, bool alone) {
   const Step& step = plan_->steps[step_index];
   StepState& state = steps_[step_index];
-  // Nothing is updated after a device has refused. Its own stream sees to that by itself.
-  for (size_t device = 0; step.primitive->stateful && device < devices_.size(); ++device) {
-    if (device != step.device) devices_[device].stream->Synchronize();
-  }
   Within([&] { return Describe(*step.node); },
          [&] {
+           watch_->Check();
            for (const auto& [variable, snapshot] : step.snapshots)
              made_[snapshot] = (*this)[variable];
            if (!HasSignature(step, state)) Resize(step, state);
+           for (const auto& [slot, value] : state.known_values) made_[slot] = value;
            Context context(*this, step, state, alone);
            step.kernel->Launch(context);
            context.CheckOutputs();
@@ -277,9 +137,10 @@ void Frame::Launch(size_t step_index, bool alone) {
   }
 }
 
-void Frame::Retire(const Step& step) {
+void Frame::Retire(size_t step_index) {
+  const Step& step = plan_->steps[step_index];
   for (const Slot slot : step.inputs) {
-    if (--uses_[slot] == 0) Release(slot);
+    if (!steps_[step_index].is_pending && --uses_[slot] == 0) Release(slot);
   }
   for (Slot slot = step.output_starts.front(); slot < step.output_starts.back(); ++slot) {
     if (uses_[slot] == 0) Release(slot);
@@ -290,7 +151,36 @@ void Frame::Synchronize() {
   for (const DeviceState& device : devices_) device.stream->Synchronize();
 }
 
+void Frame::Commit(Profile* profile) {
+  if (!journal_.has_writes()) return;
+  journal_.Commit();
+  Synchronize();
+  for (size_t i = 0; profile != nullptr && i < steps_.size(); ++i) {
+    if (plan_->steps[i].is_last_update) (*profile)[i].duration += steps_[i].time_writing;
+  }
+}
+
+void Frame::RollBack() noexcept {
+  // A device that has refused something does no more work until it is waited for.
+  const auto settle = [&] {
+    for (const DeviceState& device : devices_) {
+      try {
+        device.stream->Synchronize();
+      } catch (...) {  // NOLINT(*-empty-catch): the run has its own error.
+      }
+    }
+  };
+  if (!plan_->is_stateful) return;
+  settle();
+  journal_.RollBack();
+  settle();
+}
+
 void Frame::Clear() {
+  journal_.Clear();
+  for (size_t i = 0; plan_->is_stateful && i < steps_.size(); ++i) {
+    if (std::exchange(steps_[i].is_pending, false)) steps_[i].scratch.clear();
+  }
   for (Slot slot = 0; slot < made_.size(); ++slot) Release(slot);
   uses_ = plan_->uses;
   for (DeviceState& device : devices_) device.pool.EndRun();

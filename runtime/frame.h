@@ -2,39 +2,65 @@
 
 #include <sporadic/internal/node.h>
 
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <vector>
 
 #include "buffer_pool.h"
+#include "journal.h"
 #include "plan.h"
 #include "thread_pool.h"
 
 namespace sporadic {
 
+/// What one run works with. It all lasts until the run ends.
+struct Request {
+  std::span<const Tensor> inputs = {};  ///< One for each of `Plan::inputs`.
+  std::span<Tensor> variables = {};     ///< One for each of `Plan::variables`.
+  const Watch* watch = &Watch::Never();
+  Profile* profile = nullptr;
+};
+
 /// All that one run at a time changes: its tensors, buffers and streams, and inferred shapes.
 class Frame {
  public:
-  /// `variables` holds one tensor for each of `plan.variables`. All arguments outlive the frame.
-  Frame(const Plan& plan, const ThreadPool& threads, std::span<Tensor> variables);
+  /// The arguments outlive the frame.
+  Frame(const Plan& plan, const ThreadPool& threads);
+
+  void Start(const Request& request, const BufferPool::MakeRoom& make_room);
 
   const Tensor& operator[](Slot slot) const { return *tensors_[slot]; }
-  /// `input` stays the caller's, until the run ends.
-  void Bind(Slot slot, const Tensor& input) { tensors_[slot] = &input; }
 
   /// Infers the step's shapes and runs its kernel. Steps on the host may run side by side, and
   /// then none of them is `alone`.
   void Launch(size_t step, bool alone);
   /// Lets go of the tensors that no step but this one, which has run, needed.
-  void Retire(const Step& step);
+  void Retire(size_t step);
   /// Waits for the devices, and throws what they have refused.
   void Synchronize();
+  /// One of these ends a run. The first makes the updates that were put off, and adds their time to
+  /// a `profile` that is not null. The second undoes those that were made.
+  void Commit(Profile* profile);
+  void RollBack() noexcept;
   /// Releases all tensors, and now and then the buffers that recent runs have not needed.
   void Clear();
 
  private:
   class Context;
+
+  /// The host's pool, for any thread.
+  class SharedPool final : public Memory {
+   public:
+    using Method = std::shared_ptr<void> (BufferPool::*)(int64_t);
+    SharedPool(Frame& frame, Method method) : frame_(&frame), method_(method) {}
+    std::shared_ptr<void> Allocate(int64_t bytes) const override;
+
+   private:
+    Frame* frame_;
+    Method method_;
+  };
 
   struct InferredOutput {
     const OutputDef* def;
@@ -49,6 +75,9 @@ class Frame {
     std::vector<InferredOutput> outputs;                // One for each of the step's output slots.
     std::vector<std::pair<Slot, Tensor>> known_values;  // The outputs that inference has given.
     std::vector<std::shared_ptr<void>> scratch;
+    /// Whether an update needs the inputs and the scratch memory until the run ends.
+    bool is_pending = false;
+    std::chrono::nanoseconds time_writing{};
   };
 
   struct DeviceState {
@@ -67,9 +96,12 @@ class Frame {
 
   const Plan* plan_;
   const ThreadPool* threads_;
-  std::span<Tensor> variables_;
+  const Watch* watch_ = nullptr;
   std::vector<DeviceState> devices_;
-  std::mutex pools_mutex_;  // Only steps that run side by side need it.
+  std::mutex pools_mutex_;  // Only steps that run side by side, and tasks, need it.
+  SharedPool working_memory_{*this, &BufferPool::Take};
+  SharedPool lasting_memory_{*this, &BufferPool::Keep};
+  Journal journal_;
   std::vector<StepState> steps_;
   std::vector<int> uses_;               // By slot: the readers that have yet to retire.
   std::vector<Tensor> made_;            // By slot.

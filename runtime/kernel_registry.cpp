@@ -1,3 +1,4 @@
+#include <sporadic/internal/fork.h>
 #include <sporadic/internal/registry.h>
 
 #include <algorithm>
@@ -14,7 +15,7 @@ struct KernelEntry {
 };
 
 struct KernelRegistry {
-  std::mutex mutex;
+  ForkSafe<std::mutex> mutex;
   std::map<const Primitive*, std::vector<KernelEntry>> entries;
 };
 

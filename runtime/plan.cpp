@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <unordered_map>
 
 #include "copy.h"
@@ -14,17 +15,20 @@
 namespace sporadic {
 namespace {
 
-std::unique_ptr<KernelMod> MakeKernelFor(const CNode& node) {
+std::unique_ptr<KernelMod> MakeKernelFor(const CNode& node, const Memory& lasting_memory) {
   std::unique_ptr<KernelMod> kernel = MakeCopyKernel(node);
   if (!kernel) kernel = FindKernel(node, node.device)();
-  kernel->Init(InitContext(node));
+  kernel->Init(InitContext(node, lasting_memory));
   return kernel;
 }
 
 class Planner {
  public:
+  explicit Planner(int64_t memory_limit) : memory_limit_(memory_limit) {}
+
   Plan Build(const FuncGraph& graph) && {
-    plan_.devices = {&FindDevice(kCpu)};
+    DeviceIndex(FindDevice(kCpu));
+    plan_.named_outputs = graph.outputs();
     for (const auto& node : graph.nodes()) {
       AssignSlots(*node);
       if (const auto* call = node->as<CNode>()) {
@@ -43,6 +47,7 @@ class Planner {
     plan_.is_lasting.resize(plan_.uses.size());
     for (const Slot slot : plan_.variables) plan_.is_lasting[slot] = true;
     for (const auto& [slot, constant] : plan_.constants) plan_.is_lasting[slot] = true;
+    MarkLastUpdates();
     return std::move(plan_);
   }
 
@@ -82,7 +87,10 @@ class Planner {
 
   size_t DeviceIndex(const Device& device) {
     const size_t index = std::ranges::find(plan_.devices, &device) - plan_.devices.begin();
-    if (index == plan_.devices.size()) plan_.devices.push_back(&device);
+    if (index == plan_.devices.size()) {
+      plan_.devices.push_back(&device);
+      plan_.budgets.push_back(std::make_shared<Budget>(device.memory(), memory_limit_));
+    }
     return index;
   }
 
@@ -99,7 +107,7 @@ class Planner {
     Step& step = plan_.steps.emplace_back();
     step.node = &node;
     step.primitive = &*node.primitive;
-    step.kernel = MakeKernelFor(node);
+    step.kernel = MakeKernelFor(node, *plan_.budgets[Plan::kHost]);
     step.device = DeviceIndex(device);
     step.output_starts = output_starts_[node.id];
     if (HasOwnState(*step.primitive)) {
@@ -116,7 +124,10 @@ class Planner {
       step.input_starts.push_back(step.inputs.size());
       for (const Value value : step.node->inputs[i]) {
         Slot slot = SlotOf(value);
-        if (step.primitive->stateful && !step.primitive->inputs[i].resource && IsVariable(value)) {
+        if (step.primitive->stateful && step.primitive->inputs[i].resource) {
+          step.updated.push_back(std::ranges::lower_bound(plan_.variables, slot) -
+                                 plan_.variables.begin());
+        } else if (step.primitive->stateful && IsVariable(value)) {
           slot = step.snapshots.emplace_back(slot, NewSlots(1)).second;
         }
         step.inputs.push_back(Use(slot));
@@ -148,12 +159,24 @@ class Planner {
     plan_.is_stateful = true;
   }
 
+  void MarkLastUpdates() {
+    std::vector<bool> is_read_later(plan_.uses.size());
+    for (const Slot slot : plan_.outputs) is_read_later[slot] = true;
+    for (Step& step : plan_.steps | std::views::reverse) {
+      step.is_last_update = std::ranges::none_of(
+          step.updated, [&](size_t variable) { return is_read_later[plan_.variables[variable]]; });
+      for (const Slot slot : step.inputs) is_read_later[slot] = true;
+      for (const auto& [variable, snapshot] : step.snapshots) is_read_later[variable] = true;
+    }
+  }
+
   /// Makes the newest step wait.
   void WaitFor(size_t earlier) {
     plan_.steps[earlier].followers.push_back(plan_.steps.size() - 1);
     ++plan_.waits.back();
   }
 
+  int64_t memory_limit_;
   Plan plan_;
   std::vector<std::vector<Slot>> output_starts_;
   std::vector<std::optional<size_t>> step_of_node_;
@@ -164,9 +187,7 @@ class Planner {
 }  // namespace
 
 Plan MakePlan(const FuncGraph& placed, int64_t memory_limit) {
-  Plan plan = Planner().Build(placed);
-  plan.memory_limit = memory_limit;
-  return plan;
+  return Planner(memory_limit).Build(placed);
 }
 
 }  // namespace sporadic

@@ -5,8 +5,11 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
+
+#include "budget.h"
 
 namespace sporadic {
 
@@ -30,6 +33,9 @@ struct Step {
 
   /// The node's own state, in `Plan::variables`.
   std::optional<size_t> state;
+  /// The variables that it may update, likewise, and whether no later step or output reads them.
+  std::vector<size_t> updated;
+  bool is_last_update = false;
 
   /// The steps that wait for this one, once for each reason.
   std::vector<size_t> followers;
@@ -39,20 +45,21 @@ struct Step {
 struct Plan {
   static constexpr size_t kHost = 0;
 
-  std::vector<const Device*> devices;  ///< The CPU comes first.
-  std::vector<Step> steps;             ///< In graph order.
-  std::vector<int> waits;              ///< By step: how often it is among others' followers.
-  std::vector<size_t> first_steps;     ///< Those that wait for none, ascending.
-  std::vector<int> uses;               ///< By slot: how many inputs and graph outputs read it.
-  std::vector<bool> is_lasting;        ///< By slot: whether it is a constant or a variable.
+  std::vector<const Device*> devices;                  ///< The CPU comes first.
+  std::vector<std::shared_ptr<const Budget>> budgets;  ///< By device. They outlive the kernels.
+  std::vector<Step> steps;                             ///< In graph order.
+  std::vector<int> waits;           ///< By step: how often it is among others' followers.
+  std::vector<size_t> first_steps;  ///< Those that wait for none, ascending.
+  std::vector<int> uses;            ///< By slot: how many inputs and graph outputs read it.
+  std::vector<bool> is_lasting;     ///< By slot: whether it is a constant or a variable.
   bool is_stateful = false;
-  int64_t memory_limit = 0;
 
   std::vector<std::pair<Slot, Tensor>> constants;
   /// These three hold the slots of each part, in graph order.
   std::vector<Slot> inputs;
   std::vector<Slot> variables;  ///< The nodes' own states count as variables.
   std::vector<Slot> outputs;
+  std::span<const FuncGraph::NamedValue> named_outputs;
   std::vector<size_t> variable_devices;  ///< In `devices`: whose memory each variable lives in.
 };
 

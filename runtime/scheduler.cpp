@@ -1,5 +1,8 @@
 #include "scheduler.h"
 
+#include <sporadic/internal/message.h>
+#include <sporadic/internal/parts.h>
+
 #include <algorithm>
 #include <functional>
 #include <utility>
@@ -28,27 +31,41 @@ bool IsDeferred(const std::exception_ptr& failure) {
 
 }  // namespace
 
-std::vector<Tensor> Scheduler::Run(std::span<const Tensor> inputs, Profile* profile) {
-  for (size_t i = 0; i < inputs.size(); ++i) frame_.Bind(plan_->inputs[i], inputs[i]);
-  profile_ = profile;
-  if (profile != nullptr) {
-    profile->assign(plan_->steps.size(), {});
+TensorMap Scheduler::Run(const Request& request, const BufferPool::MakeRoom& make_room) {
+  const ThreadPool::Caller caller(*threads_);
+  frame_.Start(request, make_room);
+  profile_ = request.profile;
+  if (profile_ != nullptr) {
+    profile_->assign(plan_->steps.size(), {});
     start_ = Clock::now();
   }
 
-  std::vector<Tensor> outputs;
   try {
     RunSteps();
-    outputs.reserve(plan_->outputs.size());
-    for (const Slot slot : plan_->outputs) {
-      outputs.push_back(frame_[slot].is_borrowed() ? frame_[slot].Clone() : frame_[slot]);
-    }
-  } catch (...) {
+    TensorMap outputs = Outputs();
+    frame_.Commit(profile_);
     frame_.Clear();
-    if (profile != nullptr) profile->clear();
+    return outputs;
+  } catch (...) {
+    frame_.RollBack();
+    frame_.Clear();
+    if (profile_ != nullptr) profile_->clear();
     throw;
   }
-  frame_.Clear();
+}
+
+TensorMap Scheduler::Outputs() const {
+  TensorMap outputs;
+  auto slot = plan_->outputs.begin();
+  const auto next_part = [&](Value /*part*/) {
+    const Tensor& tensor = frame_[*slot++];
+    return tensor.is_borrowed() ? tensor.Clone() : tensor;
+  };
+  for (const auto& [name, value] : plan_->named_outputs) {
+    AnyTensor output = MapParts(value, next_part);
+    Within([&] { return "output " + Quote(name); }, [&] { CheckPartsAgree(output); });
+    outputs.Add(name, std::move(output));
+  }
   return outputs;
 }
 
@@ -97,7 +114,7 @@ void Scheduler::RunTogether(std::span<const size_t> steps) {
   const auto launch = [&](int64_t i) {
     failures_[i] = TryLaunch(steps[i], static_cast<int>(i), false);
   };
-  threads_->ParallelFor(std::ssize(steps), std::cref(launch));
+  threads_->ParallelFor(std::ssize(steps), std::cref(launch), Watch::Never());  // Steps check.
   for (size_t i = 0; i < steps.size(); ++i) Retire(steps[i], std::move(failures_[i]));
 }
 
@@ -126,9 +143,8 @@ void Scheduler::Retire(size_t step_index, std::exception_ptr failure) {
     }
     return;
   }
-  const Step& step = plan_->steps[step_index];
-  frame_.Retire(step);
-  for (const size_t follower : step.followers) {
+  frame_.Retire(step_index);
+  for (const size_t follower : plan_->steps[step_index].followers) {
     if (--waits_[follower] > 0) continue;
     ready_.push_back(follower);
     std::ranges::push_heap(ready_, std::greater());

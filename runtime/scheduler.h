@@ -18,18 +18,18 @@ namespace sporadic {
 /// ready, and then run side by side: so only a few large branches of a wide graph hold memory.
 class Scheduler {
  public:
-  Scheduler(const Plan& plan, const ThreadPool& threads, std::span<Tensor> variables)
-      : plan_(&plan), threads_(&threads), frame_(plan, threads, variables) {}
+  Scheduler(const Plan& plan, const ThreadPool& threads)
+      : plan_(&plan), threads_(&threads), frame_(plan, threads) {}
 
-  /// From the tensors of `plan.inputs` to those of `plan.outputs`. If several steps would fail,
-  /// throws the error of the first in graph order. `profile` may be null.
-  std::vector<Tensor> Run(std::span<const Tensor> inputs, Profile* profile);
+  /// If several steps would fail, throws the error of the first in graph order.
+  TensorMap Run(const Request& request, const BufferPool::MakeRoom& make_room);
 
  private:
   /// A guess at its work, in elements.
   int64_t WeightOf(size_t step) const;
   bool HasReadyStep() const { return !ready_.empty() && ready_.front() < first_failed_; }
   void RunSteps();
+  TensorMap Outputs() const;
   void RunTogether(std::span<const size_t> steps);
   /// Null if the step succeeded.
   std::exception_ptr TryLaunch(size_t step, int lane = 0, bool alone = true) noexcept;

@@ -1,7 +1,11 @@
 #include "scheduler_pool.h"
 
+#include <sporadic/internal/message.h>
+
 #include <algorithm>
 #include <iterator>
+#include <thread>
+#include <utility>
 
 namespace sporadic {
 namespace {
@@ -11,11 +15,31 @@ constexpr uint64_t kRunsBetweenDrops = 1024;
 
 }  // namespace
 
-std::vector<Tensor> SchedulerPool::Run(std::span<const Tensor> inputs, Profile* profile) {
-  std::list<Scheduler> lent = Take();
-  std::vector<Tensor> outputs;
+TensorMap SchedulerPool::Run(const Request& request) {
+  std::atomic<bool> gave_way = false;
   try {
-    outputs = lent.front().Run(inputs, profile);
+    return Attempt(request, [&](const Budget& budget) {
+      if (!IsCrowded(budget)) return;
+      gave_way = true;
+      Fail(ErrorKind::kLimit, "other runs hold the session's memory");
+    });
+  } catch (const Error&) {
+    if (!gave_way) throw;
+  }
+  const WaitingLine::Turn turn(crowded_out_, *request.watch);
+  return Attempt(request, [&](const Budget& budget) {
+    for (; IsCrowded(budget); request.watch->Check()) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  });
+}
+
+TensorMap SchedulerPool::Attempt(const Request& request, const BufferPool::MakeRoom& make_room) {
+  std::list<Scheduler> lent = Take();
+  TensorMap outputs;
+  try {
+    if (lent.empty()) lent.emplace_back(*plan_, *threads_);
+    outputs = lent.front().Run(request, make_room);
   } catch (...) {
     HandBack(std::move(lent));
     throw;
@@ -24,20 +48,33 @@ std::vector<Tensor> SchedulerPool::Run(std::span<const Tensor> inputs, Profile* 
   return outputs;
 }
 
-std::list<Scheduler> SchedulerPool::Take() {
-  std::list<Scheduler> lent;
+bool SchedulerPool::IsCrowded(const Budget& budget) {
+  std::list<Scheduler> dropped;
+  bool has_company = false;
   {
     const std::scoped_lock lock(mutex_);
-    if (!idle_.empty()) lent.splice(lent.end(), idle_, idle_.begin());
-    untouched_ = std::min(untouched_, idle_.size());
+    dropped.swap(idle_);
+    untouched_ = 0;
+    has_company = lent_ > 1;
   }
-  if (lent.empty()) lent.emplace_back(*plan_, *threads_, variables_);
+  dropped.clear();
+  return has_company && budget.is_exceeded();
+}
+
+std::list<Scheduler> SchedulerPool::Take() {
+  std::list<Scheduler> lent;
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(fork_depth_, ForkDepth()) != ForkDepth()) lent_ = 0;
+  ++lent_;
+  if (!idle_.empty()) lent.splice(lent.end(), idle_, idle_.begin());
+  untouched_ = std::min(untouched_, idle_.size());
   return lent;
 }
 
 void SchedulerPool::HandBack(std::list<Scheduler> lent) {
   std::list<Scheduler> dropped;  // Destroyed after the lock is released.
   const std::scoped_lock lock(mutex_);
+  --lent_;
   idle_.splice(idle_.begin(), lent);
   if (++runs_ % kRunsBetweenDrops != 0) return;
   dropped.splice(dropped.end(), idle_, std::prev(idle_.end(), static_cast<ptrdiff_t>(untouched_)),

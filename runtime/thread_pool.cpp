@@ -1,70 +1,124 @@
 #include "thread_pool.h"
 
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/quota.h>
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
 #include <exception>
 #include <mutex>
-#include <optional>
+
+#include "workers.h"
 
 namespace sporadic {
 namespace {
 
 constexpr int kMostThreads = 1024;
-/// Enough to try a result's independence of the threads on a small machine. More would gain
-/// nothing, and oneTBB ends the process if the system refuses it a thread.
-constexpr int kMostOversubscribed = 16;
-
-int Cores() { return tbb::info::default_concurrency(); }
 
 }  // namespace
 
-struct ThreadPool::Arena {
-  explicit Arena(int threads) : tasks(threads) {
-    // Unless told, oneTBB starts no more threads than there are cores.
-    if (threads > Cores()) permit.emplace(tbb::global_control::max_allowed_parallelism, threads);
+/// Threads take batches of tasks in ascending order.
+class ThreadPool::Loop {
+ public:
+  Loop(const ThreadPool& pool, int64_t count, const std::function<void(int64_t)>& task,
+       const Watch& watch)
+      : pool_(&pool), task_(&task), watch_(&watch), end_(count) {}
+
+  void Run() {
+    while (left() > 0) {
+      if (!CanUseHelp() || !TryShare()) RunBatch();
+    }
+    if (failure_) std::rethrow_exception(failure_);
   }
 
-  std::optional<tbb::global_control> permit;
-  tbb::task_arena tasks;
+ private:
+  int64_t left() const { return end_ - next_; }
+  bool CanUseHelp() const { return pool_->busy_ < pool_->size_ && left() > helpers_ + 1; }
+
+  bool TryShare() try {
+    // Isolated, because cancelling a task group of the caller's would leave an output half written.
+    tbb::task_group_context context(tbb::task_group_context::isolated,
+                                    tbb::task_group_context::fp_settings);
+    const auto lead = [&] {
+      tbb::task_group group(context);
+      group.run_and_wait([&] {
+        while (left() > 0) RecruitAndRunBatch(group);
+        --pool_->busy_;  // While this thread waits, it may help with an inner loop.
+      });
+      ++pool_->busy_;
+    };
+    return workers::TryEnter(std::cref(lead));
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+
+  void RecruitAndRunBatch(tbb::task_group& group) noexcept {
+    while (CanUseHelp() && TryRecruit(group)) continue;
+    RunBatch();
+  }
+
+  bool TryRecruit(tbb::task_group& group) noexcept {
+    const auto dismiss = [this] {
+      workers::Release();
+      --helpers_;
+      --pool_->busy_;
+    };
+    ++pool_->busy_;
+    ++helpers_;
+    workers::Request(std::max(pool_->size_, pool_->cores_) - 1);
+    try {
+      group.run([this, &group, dismiss] {
+        // It makes way for callers that have come since.
+        while (left() > 0 && pool_->busy_ <= pool_->size_) RecruitAndRunBatch(group);
+        dismiss();
+      });
+      return true;
+    } catch (const std::bad_alloc&) {
+      dismiss();
+      return false;
+    }
+  }
+
+  /// Neighbouring tasks touch neighbouring memory. Batches shrink, so that threads end together.
+  void RunBatch() noexcept {
+    constexpr int64_t kLargestBatch = 64;
+    const int64_t size = std::clamp<int64_t>(left() / 4 / pool_->size_, 1, kLargestBatch);
+    const int64_t first = next_.fetch_add(size);
+    for (int64_t i = first; i < std::min(first + size, end_.load()); ++i) {
+      try {
+        watch_->Check();
+        (*task_)(i);
+      } catch (...) {
+        const std::scoped_lock lock(mutex_);
+        if (i > end_) return;
+        end_ = i;
+        failure_ = std::current_exception();
+      }
+    }
+  }
+
+  const ThreadPool* pool_;
+  const std::function<void(int64_t)>* task_;
+  const Watch* watch_;
+  std::atomic<int64_t> next_ = 0;
+  std::atomic<int64_t> end_;  // Or the first task that has failed.
+  std::atomic<int> helpers_ = 0;
+  std::mutex mutex_;
+  std::exception_ptr failure_;
 };
 
 ThreadPool::ThreadPool(int threads)
-    : size_(threads == 0 ? Cores() : std::min(threads, std::max(Cores(), kMostOversubscribed))) {
+    : cores_(UsableCores()),
+      size_(threads == 0 ? cores_ : std::min(threads, std::max(cores_, workers::kOnAnyMachine))) {
   if (threads < 0 || threads > kMostThreads) {
     Fail("threads = {} is outside [0, {}]", threads, kMostThreads);
   }
-  if (size_ > 1) arena_ = std::make_unique<Arena>(size_);
 }
 
-ThreadPool::~ThreadPool() = default;
-
-void ThreadPool::ParallelFor(int64_t count, const std::function<void(int64_t)>& task) const {
-  if (!arena_ || count == 1) {
-    for (int64_t i = 0; i < count; ++i) task(i);
-    return;
-  }
-  std::mutex mutex;
-  int64_t first_failed = count;
-  std::exception_ptr failure;
-  const auto guarded = [&](int64_t i) {
-    try {
-      task(i);
-    } catch (...) {
-      const std::scoped_lock lock(mutex);
-      if (i < first_failed)
-        std::tie(first_failed, failure) = std::pair(i, std::current_exception());
-    }
-  };
-  // Isolated, because cancelling a task group of the caller's would leave an output half written.
-  tbb::task_group_context group(tbb::task_group_context::isolated);
-  arena_->tasks.execute([&] { tbb::parallel_for(int64_t{0}, count, guarded, group); });
-  if (failure) std::rethrow_exception(failure);
+void ThreadPool::ParallelFor(int64_t count, const std::function<void(int64_t)>& task,
+                             const Watch& watch) const {
+  Loop(*this, count, task, watch).Run();
 }
 
 }  // namespace sporadic

@@ -1,5 +1,6 @@
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/scalar_math.h>
+#include <sporadic/internal/serving.h>
 #include <sporadic/ops/train.h>
 #include <sporadic/train.h>
 
@@ -133,6 +134,15 @@ class Trainee {
 };
 
 }  // namespace
+
+std::optional<std::string> VariableTrainedWith(const std::string& name) {
+  for (const Method& method : {MethodOf(Adagrad()), MethodOf(Adam())}) {
+    for (const SlotDef& slot : method.slots) {
+      if (name.ends_with(slot.suffix)) return name.substr(0, name.size() - slot.suffix.size());
+    }
+  }
+  return std::nullopt;
+}
 
 void ApplyGradient(Value variable, const Gradient& gradient, const Optimizer& optimizer) {
   const Trainee trainee(variable, optimizer);

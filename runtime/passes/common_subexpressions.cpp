@@ -43,7 +43,7 @@ std::optional<std::string> KeyOf(const CNode& node, const Rewriter& rewriter, si
 
 FuncGraph EliminateCommonSubexpressions(const FuncGraph& graph) {
   Rewriter rewriter(graph);
-  std::unordered_map<std::string, const AnfNode*> first_with_key;
+  std::unordered_map<std::string, const AnfNode*, detail::NameHash> first_with_key;
   size_t updates = 0;
   for (const auto& node : graph.nodes()) {
     std::optional<std::string> key;

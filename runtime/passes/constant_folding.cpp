@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "passes/passes.h"
-#include "scheduler.h"
+#include "scheduler_pool.h"
 
 namespace sporadic {
 namespace {
@@ -51,9 +51,9 @@ std::vector<Value> FindFrontier(const FuncGraph& graph, const std::vector<bool>&
 }
 
 /// Runs the fixed nodes as a graph of their own, so that buffers return at their last use.
-std::vector<Tensor> Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
-                             const std::vector<Value>& wanted, const ThreadPool& threads,
-                             int64_t memory_limit) {
+TensorMap Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
+                   const std::vector<Value>& wanted, const ThreadPool& threads,
+                   int64_t memory_limit, const Watch& watch) {
   if (wanted.empty()) return {};
   Rewriter rewriter(graph);
   for (const auto& node : graph.nodes()) {
@@ -69,15 +69,16 @@ std::vector<Tensor> Evaluate(const FuncGraph& graph, const std::vector<bool>& fi
     rewriter.target().Output(std::to_string(i), rewriter(wanted[i]));
   }
   const Plan plan = MakePlan(rewriter.target(), memory_limit);
-  return Scheduler(plan, threads, {}).Run({}, nullptr);
+  return SchedulerPool(plan, threads).Run({.watch = &watch});
 }
 
 }  // namespace
 
-FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads, int64_t memory_limit) {
+FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads, int64_t memory_limit,
+                        const Watch& watch) {
   const std::vector<bool> fixed = FindFixedNodes(graph);
   const std::vector<Value> frontier = FindFrontier(graph, fixed);
-  const std::vector<Tensor> results = Evaluate(graph, fixed, frontier, threads, memory_limit);
+  const TensorMap results = Evaluate(graph, fixed, frontier, threads, memory_limit, watch);
 
   Rewriter rewriter(graph);
   size_t next = 0;
@@ -86,7 +87,8 @@ FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads, int64
     for (; next < frontier.size() && frontier[next].node == node; ++next) {
       std::string name = ToString(frontier[next]);
       if (name != node->name) name = rewriter.FreshName(name);
-      rewriter.Replace(frontier[next], rewriter.target().Constant(name, results[next]));
+      const auto& value = std::get<Tensor>(results.begin()[static_cast<ptrdiff_t>(next)].second);
+      rewriter.Replace(frontier[next], rewriter.target().Constant(name, value));
     }
   }
   return rewriter.Finish();

@@ -20,7 +20,8 @@ FuncGraph FoldKnownShapes(const FuncGraph& graph);
 
 /// Runs on the CPU the nodes that depend on constants alone, and puts their results in their place.
 /// A node that refuses its constants does so here.
-FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads, int64_t memory_limit);
+FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads, int64_t memory_limit,
+                        const Watch& watch);
 
 /// Puts one node in the place of several that would run on the CPU, and drops dead code.
 FuncGraph Fuse(const FuncGraph& graph, const SessionOptions& options);

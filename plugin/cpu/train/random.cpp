@@ -3,8 +3,8 @@
 #include <sporadic/ops/train.h>
 
 #include <array>
-#include <vector>
 
+#include "algorithms/counted.h"
 #include "algorithms/prepared.h"
 #include "algorithms/working.h"
 #include "kernels.h"
@@ -132,12 +132,12 @@ class WeightedChoice final : public KernelMod {
     if (!is_constant_) return deal();
     return kept_.Get([&] {
       const Pointers tickets = deal();
-      return std::vector(tickets.begin(), tickets.end());
+      return CountedVector<int64_t>(tickets.begin(), tickets.end(), context.lasting_memory());
     });
   }
 
   bool is_constant_ = false;
-  Prepared<std::vector<int64_t>> kept_;
+  Prepared<CountedVector<int64_t>> kept_;
 };
 
 const KernelRegistration kRandomKernels[] = {

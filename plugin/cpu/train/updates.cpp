@@ -8,18 +8,32 @@
 namespace sporadic::cpu {
 namespace {
 
-/// One step on a node's variables. Making it is the last thing that may fail.
+/// The pace of this launch. It makes the checks that all steps share.
+Pace NextPace(const KernelContext& context, UpdateRule rule) {
+  const Pace pace = Pace::Of(context.node(), context.input(UpdateInputs(rule).lr));
+  if (rule != UpdateRule::kAdam) return pace;
+  const int64_t taken = context.input(UpdateInputs::kStep).integer(0);
+  if (taken < 0 || taken == INT64_MAX) Fail("step = {} is outside [0, 2^63 - 1)", taken);
+  return pace.AtStep(taken + 1);
+}
+
+void CountSteps(KernelContext& context, UpdateRule rule, int64_t steps) {
+  if (rule != UpdateRule::kAdam) return;
+  *static_cast<int64_t*>(context.MutableVariable(UpdateInputs::kStep)) += steps;
+}
+
+/// One step on a node's variables, within an `Update`.
 class Descent {
  public:
-  Descent(KernelContext& context, UpdateRule rule)
-      : pace_(Pace::Of(context.node(), context.input(UpdateInputs(rule).lr))),
+  Descent(KernelContext& context, UpdateRule rule, const Pace& pace)
+      : pace_(pace),
         descend_(ChooseDescent(rule, context.input(0).dtype())),
         element_size_(SizeOf(context.input(0).dtype())) {
     for (size_t i = 0; i < variables_.size(); ++i) {
       variables_[i] = i <= UpdateInputs(rule).slots ? static_cast<char*>(context.MutableVariable(i))
                                                     : variables_[0];
     }
-    if (rule == UpdateRule::kAdam) pace_ = pace_.AtStep(CountStep(context));
+    CountSteps(context, rule, 1);
   }
 
   /// Moves the `count` elements from `to` on, against those of `grad` from `from` on.
@@ -39,12 +53,6 @@ class Descent {
   }
 
  private:
-  static int64_t CountStep(KernelContext& context) {
-    const int64_t taken = context.input(UpdateInputs::kStep).integer(0);
-    if (taken < 0 || taken == INT64_MAX) Fail("step = {} is outside [0, 2^63 - 1)", taken);
-    return *static_cast<int64_t*>(context.MutableVariable(UpdateInputs::kStep)) = taken + 1;
-  }
-
   Pace pace_;
   DescentFunction descend_;
   int64_t element_size_;
@@ -52,11 +60,40 @@ class Descent {
 };
 
 template <UpdateRule kRule>
-void UpdateAll(KernelContext& context) {
-  const Tensor& grad = context.input(UpdateInputs(kRule).grad);
-  const Descent descent(context, kRule);
-  ForEachChunk(context, grad.size(),
-               [&](int64_t begin, int64_t end) { descent.Apply(grad, begin, begin, end - begin); });
+void UpdateAll(KernelContext& launch) {
+  launch.Update([pace = NextPace(launch, kRule)](KernelContext& context) {
+    const Tensor& grad = context.input(UpdateInputs(kRule).grad);
+    const Descent descent(context, kRule, pace);
+    ForEachChunk(context, grad.size(), [&](int64_t begin, int64_t end) {
+      descent.Apply(grad, begin, begin, end - begin);
+    });
+  });
+}
+
+/// Keeps the `count` rows that `start_of` locates, and returns what undoes a step on them.
+template <class StartOf>
+KernelContext::Action SaveRows(KernelContext& launch, UpdateRule rule, int64_t count, int64_t width,
+                               const StartOf& start_of) {
+  const int64_t size = SizeOf(launch.input(0).dtype());
+  const int64_t bytes = width * size;
+  const size_t variables = UpdateInputs(rule).slots + 1;
+  std::array<char*, 3> kept{};
+  for (size_t i = 0; i < variables; ++i) {
+    kept[i] = launch.Scratch<char>(count * bytes).data();
+    const auto keep = [=, from = Data<char>(launch.input(i))](int64_t g) {
+      std::copy_n(from + start_of(g) * size, bytes, kept[i] + g * bytes);
+    };
+    ForEach(launch, count, keep, width);
+  }
+  return [=](KernelContext& context) {
+    for (size_t i = 0; i < variables; ++i) {
+      const auto put_back = [=, to = static_cast<char*>(context.MutableVariable(i))](int64_t g) {
+        std::copy_n(kept[i] + g * bytes, bytes, to + start_of(g) * size);
+      };
+      ForEach(context, count, put_back, width);
+    }
+    CountSteps(context, rule, -1);
+  };
 }
 
 template <UpdateRule kRule>
@@ -80,13 +117,16 @@ void UpdateRows(KernelContext& context) {
     sources = {};
   }
 
-  const Descent descent(context, kRule);
-  const auto start_of = [&](int64_t g) { return indices[rows.first(g)] * width; };
-  const auto update = [&](int64_t g) {
-    if (g + kRowsAhead < rows.size()) descent.Prefetch(start_of(g + kRowsAhead), width);
-    descent.Apply(grad, sources[g] * width, start_of(g), width);
+  const auto start_of = [=](int64_t g) { return indices[rows.first(g)] * width; };
+  const auto write = [=, pace = NextPace(context, kRule)](KernelContext& writing) {
+    const Descent descent(writing, kRule, pace);
+    const auto update = [&](int64_t g) {
+      if (g + kRowsAhead < rows.size()) descent.Prefetch(start_of(g + kRowsAhead), width);
+      descent.Apply(grad, sources[g] * width, start_of(g), width);
+    };
+    ForEach(writing, rows.size(), update, width + kMissCost);
   };
-  ForEach(context, rows.size(), update, width + kMissCost);
+  context.Update(write, [&] { return SaveRows(context, kRule, rows.size(), width, start_of); });
 }
 
 void AssignVariable(KernelContext& context) { context.SetVariable(0, context.input(1)); }

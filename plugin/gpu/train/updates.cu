@@ -11,31 +11,74 @@ Span<T> VariableOf(KernelContext& context, size_t input) {
   return {static_cast<T*>(context.MutableVariable(input)), context.input(input).size()};
 }
 
-/// The count of Adam's steps is on the device, so one thread there makes the corrections.
-Span<const Pace> TakeStep(KernelContext& context, UpdateRule rule, Pace pace) {
-  if (rule != UpdateRule::kAdam) return Upload(context, std::vector{pace});
-  const Span<int64_t> step = VariableOf<int64_t>(context, UpdateInputs::kStep);
+/// The count of Adam's steps is on the device, so it is checked there.
+void CheckStep(KernelContext& context) {
+  const Span<const int64_t> step = In<int64_t>(context.input(UpdateInputs::kStep));
   Check(
       context, 1, [=] __device__(int64_t) { return IsOutside(step[0], INT64_MAX); },
       "step = {} is outside [0, 2^63 - 1)",
       [=] __device__(int64_t, Numbers numbers) { numbers(step[0]); });
-  return Tabulate<Pace>(context, 1, [=] __device__(int64_t) { return pace.AtStep(++step[0]); });
 }
 
-/// Element i of `grad` is for the element `target(i)` of the variables, unless that is negative.
+/// A step in which element i of `grad` is for the element `target(i)` of the variables, unless that
+/// is negative.
 template <UpdateRule kRule, class Float, class Target>
-void DescendAt(KernelContext& context, Span<const Float> grad, Target target) {
-  constexpr UpdateInputs kAt(kRule);
-  const Pace given = Pace::Of(context.node(), context.input(kAt.lr));
-  const Span<Float> var = VariableOf<Float>(context, 0);
-  const Span<Float> first = kAt.slots > 0 ? VariableOf<Float>(context, 1) : var;
-  const Span<Float> second = kAt.slots > 1 ? VariableOf<Float>(context, 2) : var;
-  const Span<const Pace> pace = TakeStep(context, kRule, given);
-  ForEach(context, grad.size(), [=] __device__(int64_t i) {
-    const int64_t at = target(i);
-    if (at >= 0) Descend<kRule>(pace[0], grad[i], var[at], first[at], second[at]);
-  });
-}
+struct Descent {
+  static constexpr size_t kSlots = UpdateInputs(kRule).slots;
+  using Kept = std::array<Span<Float>, kSlots + 1>;
+
+  void Write(KernelContext& context) const {
+    const Span<Float> var = VariableOf<Float>(context, 0);
+    const Span<Float> first = kSlots > 0 ? VariableOf<Float>(context, 1) : var;
+    const Span<Float> second = kSlots > 1 ? VariableOf<Float>(context, 2) : var;
+    const Span<int64_t> step = StepOf(context);
+    const Descent own = *this;
+    Generate(context, pace, [=] __device__(int64_t) {
+      return kRule == UpdateRule::kAdam ? own.given.AtStep(++step[0]) : own.given;
+    });
+    ForEach(context, grad.size(), [=] __device__(int64_t i) {
+      const int64_t at = own.target(i);
+      if (at >= 0) Descend<kRule>(own.pace[0], own.grad[i], var[at], first[at], second[at]);
+    });
+  }
+
+  /// Waits, so that no earlier refusal keeps the saving from happening.
+  Kept Save(KernelContext& context) const {
+    context.stream().Synchronize();
+    Kept kept;
+    for (size_t k = 0; k < kept.size(); ++k) {
+      const Span<const Float> variable = In<Float>(context.input(k));
+      const Target place = target;
+      kept[k] = Tabulate<Float>(context, grad.size(), [=] __device__(int64_t i) {
+        return place(i) >= 0 ? variable[place(i)] : Float();
+      });
+    }
+    return kept;
+  }
+
+  void Undo(KernelContext& context, const Kept& kept) const {
+    for (size_t k = 0; k < kept.size(); ++k) {
+      const Span<Float> variable = VariableOf<Float>(context, k);
+      const Span<Float> old = kept[k];
+      const Target place = target;
+      ForEach(context, old.size(), [=] __device__(int64_t i) {
+        if (place(i) >= 0) variable[place(i)] = old[i];
+      });
+    }
+    const Span<int64_t> step = StepOf(context);
+    ForEach(context, step.size(), [=] __device__(int64_t) { --step[0]; });
+  }
+
+  static Span<int64_t> StepOf(KernelContext& context) {
+    if (kRule != UpdateRule::kAdam) return {};
+    return VariableOf<int64_t>(context, UpdateInputs::kStep);
+  }
+
+  Span<const Float> grad;
+  Target target;
+  Pace given;
+  Span<Pace> pace;  ///< With Adam's corrections, which one thread on the device makes.
+};
 
 struct SameElement {
   __device__ int64_t operator()(int64_t i) const { return i; }
@@ -55,8 +98,21 @@ struct ElementOfRow {
 
 template <UpdateRule kRule, class Target>
 void UpdateAt(KernelContext& context, const Tensor& grad, Target target) {
-  DispatchNumber<kWorkingFloats>(
-      grad.dtype(), [&]<class Float>() { DescendAt<kRule>(context, In<Float>(grad), target); });
+  const Pace given = Pace::Of(context.node(), context.input(UpdateInputs(kRule).lr));
+  if (kRule == UpdateRule::kAdam) CheckStep(context);
+  DispatchNumber<kWorkingFloats>(grad.dtype(), [&]<class Float>() {
+    const Descent<kRule, Float, Target> step{In<Float>(grad), target, given,
+                                             Scratch<Pace>(context, 1)};
+    const auto write = [step](KernelContext& writing) { step.Write(writing); };
+    if constexpr (std::is_same_v<Target, SameElement>) {
+      context.Update(write);
+    } else {
+      context.Update(write, [&] {
+        return
+            [step, kept = step.Save(context)](KernelContext& undoing) { step.Undo(undoing, kept); };
+      });
+    }
+  });
 }
 
 template <UpdateRule kRule>
@@ -77,11 +133,13 @@ void UpdateRows(KernelContext& context) {
   UpdateAt<kRule>(context, sums, ElementOfRow{indices, rows, shape[1]});
 }
 
-/// Unlike `SetVariable`, a copy does not make the host wait.
-void AssignVariable(KernelContext& context) {
-  const Tensor& value = context.input(1);
-  Tensor variable = TensorAt(context.MutableVariable(0), value.dtype(), value.shape());
-  TakeInto(context, value, variable, SameElement());
+/// By a copy, since the value may be in memory that the caller will use again.
+void AssignVariable(KernelContext& launch) {
+  launch.Update([](KernelContext& context) {
+    const Tensor& value = context.input(1);
+    Tensor variable = TensorAt(context.MutableVariable(0), value.dtype(), value.shape());
+    TakeInto(context, value, variable, SameElement());
+  });
 }
 
 const KernelRegistration kUpdateKernels[] = {

@@ -41,14 +41,22 @@ class SPORADIC_API KernelContext {
     }(std::make_index_sequence<kCount>());
   }
 
-  /// These update the variable that a stateful node's `resource` input names; call them only when
-  /// nothing can fail any more. The first gives its elements to write, in place unless an earlier
-  /// value is still held. The second refuses another dtype or shape.
+  /// These change the variable that a stateful node's `resource` input names. If the run fails, the
+  /// change is undone. For that, the first gives the elements of a copy, unless it is called within
+  /// an `Update`. The second refuses another dtype or shape.
   virtual void* MutableVariable(size_t index) = 0;
   virtual void SetVariable(size_t index, Tensor value) = 0;
 
-  /// The elements of the node's own state (see `Primitive::initial_state`), in host memory. Write
-  /// them only when nothing can fail any more.
+  using Action = std::function<void(KernelContext&)>;
+  /// Changes variables in place. `write` may use the launch's inputs and scratch memory, but must
+  /// not allocate or fail. It runs once the whole run has succeeded, or at once if a later node or
+  /// an output reads the variables. They are then copied first, unless there is `save`, which keeps
+  /// what `write` will change and returns what puts that back.
+  virtual void Update(Action write, const std::function<Action()>& save) = 0;
+  void Update(Action write) { Update(std::move(write), nullptr); }
+
+  /// The elements of the node's own state (see `Primitive::initial_state`), in host memory. If the
+  /// run fails, changes are undone.
   virtual void* MutableState() = 0;
 
   /// As inferred for this launch: only dims that depend on the data are `kUnknown`.
@@ -78,11 +86,20 @@ class SPORADIC_API KernelContext {
     return {static_cast<T*>(AllocateScratch(count, sizeof(T))), static_cast<size_t>(count)};
   }
 
+  /// Host memory that counts against the session's limit, and that any task may ask for. The first
+  /// is for tables that end with the launch, and the second for what the kernel keeps.
+  virtual const Memory& working_memory() const = 0;
+  virtual const Memory& lasting_memory() const = 0;
+
   /// Refuses now if so many bytes could not be allocated. It is slow, and meant for a kernel that
   /// takes long to learn the size of its result, or whose result is many tensors.
   virtual void ExpectRoom(int64_t bytes) = 0;
 
   virtual Stream& stream() = 0;
+
+  /// Throws if the run is cancelled or past its deadline. That is checked before each node and each
+  /// task, so only a loop that may take longer than some milliseconds needs this.
+  virtual void CheckCancelled() const = 0;
 
   /// Calls `task(i)` for each i in [0, count) on the session's threads; a single task runs inline.
   /// Of the tasks that throw, the first one's exception is passed on. To get the same bits at every
@@ -104,7 +121,8 @@ class SPORADIC_API KernelContext {
 /// What a kernel can know before the first run.
 class InitContext {
  public:
-  explicit InitContext(const CNode& node) : node_(&node) {}
+  explicit InitContext(const CNode& node, const Memory& lasting_memory = HostMemory())
+      : node_(&node), lasting_memory_(&lasting_memory) {}
 
   /// It lives as long as the kernel. The abstracts of its inputs have the values of constants.
   const CNode& node() const { return *node_; }
@@ -112,9 +130,12 @@ class InitContext {
   const T& attr(const std::string& name) const {
     return std::get<T>(node_->attrs.at(name));
   }
+  /// Host memory for what the kernel prepares. It counts against the session's limit.
+  const Memory& lasting_memory() const { return *lasting_memory_; }
 
  private:
   const CNode* node_;
+  const Memory* lasting_memory_;
 };
 
 /// One operator on one device. A session makes one for each node and shares it among its runs.

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+// The threads that help all sessions. oneTBB gives them their tasks, but they are started here: a
+// worker of its own that the system refuses would end the process.
+
+namespace sporadic::workers {
+
+/// So many threads may work for a session, to try a result's independence of them.
+inline constexpr int kOnAnyMachine = 16;
+
+/// Calls `work` where the tasks that it spawns reach the workers, and where waiting for those takes
+/// up no other caller's. Returns false at once if it cannot: when many callers are there already,
+/// or in a child that was forked after the workers had started.
+bool TryEnter(const std::function<void()>& work);
+
+/// Counts a task that wants a worker, and starts one if all are spoken for and there are fewer than
+/// `most`. Whoever spawned the task runs it in the end if no worker does.
+void Request(int most) noexcept;
+/// For each request, when its task has ended.
+void Release() noexcept;
+
+}  // namespace sporadic::workers
