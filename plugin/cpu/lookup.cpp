@@ -1,7 +1,5 @@
 #include <sporadic/ops/lookup.h>
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
 #include "algorithms/folds.h"
 #include "algorithms/hashing.h"
 #include "algorithms/working.h"
@@ -9,9 +7,6 @@
 
 namespace sporadic::cpu {
 namespace {
-
-template <class Key>
-using Positions = boost::unordered_flat_map<Key, int64_t>;
 
 /// For each key, where it first appears; but `loner` equals nothing.
 template <class Key>
@@ -21,9 +16,10 @@ std::span<int64_t> FirstAppearances(KernelContext& context, std::span<const Key>
   const Groups parts = Partition(context, keys, PartitionBits(std::ssize(keys)),
                                  context.Scratch<int64_t>(std::ssize(keys)));
   context.ParallelFor(parts.size(), [&](int64_t part) {
-    Positions<Key> seen(
-        std::min(parts.pointers[part + 1] - parts.pointers[part], 2 * kKeysPerTable));
-    ForEachInPart(keys, parts, part, [&](int64_t i) {
+    KeyPositions<Key> seen(
+        std::min(parts.pointers[part + 1] - parts.pointers[part], 2 * kKeysPerTable),
+        context.working_memory());
+    ForEachInPart(context, keys, parts, part, [&](int64_t i) {
       firsts[i] = keys[i] == loner ? i : seen.try_emplace(keys[i], i).first->second;
     });
   });
@@ -122,13 +118,18 @@ class KeyLookup final : public KernelMod {
  public:
   void Init(const InitContext& context) override {
     constant_keys_ = context.node().inputs[1][0].abstract().value;
-    if (constant_keys_.defined()) constant_positions_ = Index(constant_keys_);
+    if (!constant_keys_.defined()) return;
+    constant_positions_.emplace(Index(constant_keys_, context.lasting_memory(), [] {}));
   }
 
   void Launch(KernelContext& context) const override {
     const auto [x, keys] = context.inputs<2>();
-    const Positions<Key> fed = constant_keys_.defined() ? Positions<Key>() : Index(keys);
-    const Positions<Key>& positions = constant_keys_.defined() ? constant_positions_ : fed;
+    if (constant_positions_) return Find(context, x, *constant_positions_);
+    Find(context, x, Index(keys, context.working_memory(), Heartbeat(context)));
+  }
+
+ private:
+  static void Find(KernelContext& context, const Tensor& x, const KeyPositions<Key>& positions) {
     const auto wanted = KeysOf(x);
     const std::span<int64_t> found = context.Scratch<int64_t>(x.size());
     const auto probe = [&](int64_t i) {
@@ -139,7 +140,6 @@ class KeyLookup final : public KernelMod {
     SetFound(context, found);
   }
 
- private:
   static auto KeysOf(const Tensor& tensor) {
     if constexpr (std::is_same_v<Key, int64_t>) {
       return Indices("", tensor);
@@ -148,15 +148,16 @@ class KeyLookup final : public KernelMod {
     }
   }
 
-  static Positions<Key> Index(const Tensor& tensor) {
+  template <class Beat>
+  static KeyPositions<Key> Index(const Tensor& tensor, const Memory& memory, Beat beat) {
     const auto keys = KeysOf(tensor);
-    Positions<Key> positions(tensor.size());
-    for (int64_t i = 0; i < tensor.size(); ++i) positions.try_emplace(keys[i], i);
+    KeyPositions<Key> positions(tensor.size(), memory);
+    for (int64_t i = 0; i < tensor.size(); ++i, beat()) positions.try_emplace(keys[i], i);
     return positions;
   }
 
   Tensor constant_keys_;  // The positions may view its strings.
-  Positions<Key> constant_positions_;
+  std::optional<KeyPositions<Key>> constant_positions_;
 };
 
 const KernelRegistration kLookupKernels[] = {

@@ -42,6 +42,23 @@ void ForEach(const KernelContext& context, int64_t count, const Body& body, int6
   ForEachChunk(context, count, run_chunk, cost);
 }
 
+/// Lets a loop that cannot be cut into tasks notice that its run is cancelled.
+class Heartbeat {
+ public:
+  explicit Heartbeat(const KernelContext& context) : context_(&context) {}
+
+  /// Counts the work of so many elements.
+  void operator()(int64_t work = 1) {
+    if ((left_ -= work) > 0) return;
+    left_ = kChunkSize;
+    context_->CheckCancelled();
+  }
+
+ private:
+  const KernelContext* context_;
+  int64_t left_ = kChunkSize;
+};
+
 template <class T>
 void Fill(const KernelContext& context, T* elements, int64_t count, T value) {
   ForEach(context, count, [=](int64_t i) { elements[i] = value; });

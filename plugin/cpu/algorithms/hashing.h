@@ -4,6 +4,7 @@
 
 #include "algorithms/arithmetic.h"
 #include "algorithms/elements.h"
+#include "algorithms/hash_tables.h"
 
 // Many keys are hashed part by part, so that tables are built in parallel and probed within the
 // cache.
@@ -44,9 +45,9 @@ Groups Partition(KernelContext& context, std::span<const Key> keys, int bits,
   if (bits == 0) {
     return {Tabulate<int64_t>(context, 2, [=](int64_t i) { return i * std::ssize(keys); }), {}};
   }
-  constexpr uint64_t kOddMultiplier = 0xd6e8feb86659fd93;  // Not the one that the tables use.
-  const auto part_of = [=](int64_t i) {
-    return static_cast<uint16_t>(std::hash<Key>()(keys[i]) * kOddMultiplier >> (64 - bits));
+  constexpr int kUnusedBits = 16;  // A table uses the lowest 8 bits of a hash, and the highest.
+  const auto part_of = [=, hash = SeededHash()](int64_t i) {
+    return static_cast<uint16_t>(hash(keys[i]) >> kUnusedBits & ((1U << bits) - 1));
   };
   return GroupByDigit(context, Tabulate<uint16_t>(context, std::ssize(keys), part_of), bits,
                       positions);
@@ -54,10 +55,12 @@ Groups Partition(KernelContext& context, std::span<const Key> keys, int bits,
 
 /// Calls `visit(i)` for the position of each key in the part, ascending.
 template <class Key, class Visit>
-void ForEachInPart(std::span<const Key> keys, const Groups& parts, int64_t part,
-                   const Visit& visit) {
+void ForEachInPart(const KernelContext& context, std::span<const Key> keys, const Groups& parts,
+                   int64_t part, const Visit& visit) {
+  Heartbeat beat(context);  // One key may fill a part.
   for (int64_t i = parts.pointers[part], end = parts.pointers[part + 1]; i < end; ++i) {
     if (i + kLookahead < end) __builtin_prefetch(&keys[parts.order[i + kLookahead]]);
+    beat();
     visit(parts.order[i]);
   }
 }

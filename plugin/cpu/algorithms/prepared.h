@@ -23,8 +23,7 @@ class Prepared {
   Prepared& operator=(const Prepared&) = delete;
   ~Prepared() { delete value_.load(); }
 
-  /// First runs that overlap each call `make`. Behind a lock, a thread that waits for the tasks of
-  /// `make` could take up another run's launch of this kernel, and wait for itself.
+  /// First runs that overlap each call `make`. Waiting at a lock could not be cancelled.
   template <class Make>
   const T& Get(const Make& make) const {
     const T* known = value_.load(std::memory_order_acquire);

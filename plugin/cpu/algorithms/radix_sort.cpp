@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "algorithms/counted.h"
 #include "algorithms/deal.h"
 #include "algorithms/indices.h"
 #include "algorithms/scan.h"
@@ -25,7 +26,7 @@ void Distribute(const KernelContext& context, int64_t count, std::span<int64_t> 
                 const ItemAt& item_at, const BucketOf& bucket_of, const Put& put) {
   const int64_t buckets = std::ssize(starts) - 1;
   const int64_t chunks = CeilDiv(count, kChunkSize);
-  std::vector<int64_t> cursors(chunks * buckets);
+  CountedVector<int64_t> cursors(chunks * buckets, context.working_memory());
   const auto advance_cursors = [&](const auto& visit) {
     ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
       int64_t* const own = &cursors[begin / kChunkSize * buckets];

@@ -2,9 +2,9 @@
 
 #include <bit>
 #include <cstring>
-#include <numeric>
 
 #include "algorithms/elements.h"
+#include "algorithms/radix_sort.h"
 
 namespace sporadic::cpu {
 namespace {
@@ -26,8 +26,9 @@ struct Piece {
 };
 
 /// In an order that keeps a band's pieces together.
-std::vector<Piece> PiecesOf(Pointers rows) {
-  std::vector<Piece> pieces;
+CountedVector<Piece> PiecesOf(Pointers rows, const Memory& memory) {
+  CountedVector<Piece> pieces(memory);
+  pieces.reserve(RowCount(rows) + (rows.back() - rows.front()) / kLongestPiece);
   for (int32_t row = 0; row < RowCount(rows); ++row) {
     const int64_t length = rows[row + 1] - rows[row];
     for (int64_t skipped = 0; skipped < length; skipped += kLongestPiece) {
@@ -63,7 +64,7 @@ bool ContinuesBand(const Pattern& pattern, const Piece& piece, const Piece& next
 }
 
 /// Also puts `pieces` into the order of those slices.
-std::vector<Slice> CutSlices(const Pattern& pattern, std::vector<Piece>& pieces) {
+std::vector<Slice> CutSlices(const Pattern& pattern, std::span<Piece> pieces) {
   std::vector<Slice> slices;
   std::vector<Piece> others;
   size_t placed = 0;
@@ -107,28 +108,29 @@ void WriteSlices(const Pattern& pattern, const Element* given, std::span<const S
 }
 
 /// The columns in use, the fullest first, if an eighth of all has most entries; else nothing.
-std::vector<int64_t> ColumnsByUse(const Indices& columns, int64_t width) {
-  if (width < kFewestRenumbered || width > columns.size() / 4) return {};
-  std::vector<uint64_t> counts(width);
-  for (int64_t k = 0; k < columns.size(); ++k) ++counts[columns[k]];
-  std::vector<int64_t> order(width);
-  std::iota(order.begin(), order.end(), 0);
+CountedVector<int64_t> ColumnsByUse(KernelContext& context, const Indices& columns, int64_t width) {
+  CountedVector<int64_t> used(context.lasting_memory());
+  if (width < kFewestRenumbered || width > columns.size() / 4) return used;
+  CountedVector<uint64_t> counts(width, context.working_memory());
+  Heartbeat beat(context);
+  for (int64_t k = 0; k < columns.size(); ++k, beat()) ++counts[columns[k]];
   // Roughly equal ones keep their order, so the vector is permuted in a few passes from its start.
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int64_t column) { return std::bit_width(counts[column]); });
+  const auto emptiness = [&](int64_t column) { return std::countl_zero(counts[column]); };
+  const Order order = SortKeys(context, Tabulate<int64_t>(context, width, emptiness), 7).order;
   uint64_t in_fullest = 0;
   for (int64_t i = 0; i < width / 8; ++i) in_fullest += counts[order[i]];
-  if (2 * static_cast<int64_t>(in_fullest) <= columns.size()) return {};
-  std::erase_if(order, [&](int64_t column) { return counts[column] == 0; });
-  return order;
+  if (2 * static_cast<int64_t>(in_fullest) <= columns.size()) return used;
+  used.resize(width - std::ranges::count(counts, 0));
+  for (int64_t i = 0; i < std::ssize(used); ++i) used[i] = order[i];
+  return used;
 }
 
 }  // namespace
 
 SlicedMatrix::SlicedMatrix(KernelContext& context, Pointers rows, const Indices& columns,
                            int64_t width, const Tensor& values)
-    : old_columns_(ColumnsByUse(columns, width)) {
-  std::vector<int32_t> numbers(old_columns_.empty() ? 0 : width);
+    : old_columns_(ColumnsByUse(context, columns, width)) {
+  CountedVector<int32_t> numbers(old_columns_.empty() ? 0 : width, context.working_memory());
   for (int32_t i = 0; i < std::ssize(old_columns_); ++i) numbers[old_columns_[i]] = i;
   const auto pattern_of = [&](const Block& block) {
     return Pattern{rows.subspan(block.first_row, block.rows + 1), columns, numbers};
@@ -138,14 +140,15 @@ SlicedMatrix::SlicedMatrix(KernelContext& context, Pointers rows, const Indices&
   const int64_t work = rows.back() + RowCount(rows);
   const RowTasks tasks(
       rows, std::max(kBlockEntries / 8, CeilDiv(work, 2 * CeilDiv(work, 2 * kBlockEntries))));
-  blocks_.resize(tasks.count());
-  std::vector<std::vector<Piece>> pieces(blocks_.size());
+  blocks_.resize(tasks.count(), {CountedVector<Slice>(context.lasting_memory())});
+  std::vector pieces(blocks_.size(), CountedVector<Piece>(context.working_memory()));
   context.ParallelFor(tasks.count(), [&](int64_t task) {
     Block& block = blocks_[task];
     block.first_row = tasks.first_row(task);
     block.rows = tasks.first_row(task + 1) - block.first_row;
-    pieces[task] = PiecesOf(pattern_of(block).rows);
-    block.slices = CutSlices(pattern_of(block), pieces[task]);
+    pieces[task] = PiecesOf(pattern_of(block).rows, context.working_memory());
+    const std::vector<Slice> slices = CutSlices(pattern_of(block), pieces[task]);
+    block.slices.assign(slices.begin(), slices.end());
   });
 
   int64_t index_count = 0;
@@ -162,8 +165,8 @@ SlicedMatrix::SlicedMatrix(KernelContext& context, Pointers rows, const Indices&
       value_count += slice.value_count();
     }
   }
-  indices_ = Tensor::Uninitialized(DType::kInt32, {index_count});
-  values_ = Tensor::Uninitialized(values.dtype(), {value_count});
+  indices_ = LastingTensor(context, DType::kInt32, index_count);
+  values_ = LastingTensor(context, values.dtype(), value_count);
   Dispatch<DType::kFloat32 | DType::kFloat64>(values.dtype(), [&]<class T>() {
     context.ParallelFor(tasks.count(), [&, indices = MutableData<int32_t>(indices_),
                                         out = MutableData<T>(values_)](int64_t task) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "algorithms/counted.h"
 #include "algorithms/indices.h"
 #include "algorithms/rows.h"
 #include "simd/slices.h"
@@ -26,13 +27,13 @@ class SlicedMatrix {
  private:
   /// One task's rows.
   struct Block {
+    CountedVector<Slice> slices;
     int64_t first_row = 0;
     int64_t rows = 0;
     int64_t first_index = 0;
     int64_t first_value = 0;
-    std::vector<Slice> slices;
     /// Where its rows are summed in float64 first, because one has very many pieces of float32.
-    std::optional<int64_t> first_total;
+    std::optional<int64_t> first_total = {};
   };
 
   std::vector<Block> blocks_;
@@ -41,7 +42,7 @@ class SlicedMatrix {
   Tensor values_;
   /// Where a few columns have most entries, they are numbered first, so that their elements of the
   /// vector share cache lines. This has the old number of each; or nothing.
-  std::vector<int64_t> old_columns_;
+  CountedVector<int64_t> old_columns_;
 };
 
 }  // namespace sporadic::cpu

@@ -27,14 +27,18 @@ SlicedMatrix SparseFactor::Slice(KernelContext& context, const SparseRows& matri
 SparseFactor::Kept SparseFactor::Keep(KernelContext& context, const SparseRows& matrix,
                                       const Tensor& dense) {
   CheckInRange(context, matrix.columns, {dense.dim(0), kFactorColumns});
-  Tensor columns = Tensor::Uninitialized(dense.dim(0) <= INT32_MAX ? DType::kInt32 : DType::kInt64,
-                                         {matrix.columns.size()});
+  Tensor columns = LastingTensor(context, dense.dim(0) <= INT32_MAX ? DType::kInt32 : DType::kInt64,
+                                 matrix.columns.size());
   ForEach(context, columns.size(),
           [from = matrix.columns, to = IndexWriter("the columns", columns)](int64_t k) {
             to.Set(k, from[k]);
           });
   const Pointers pointers = AsInt64(context, matrix.pointers);
-  return {{pointers.begin(), pointers.end()}, std::move(columns), matrix.values.Clone()};
+  Tensor values = LastingTensor(context, matrix.values.dtype(), matrix.values.size());
+  context.stream().Copy(matrix.values, values);
+  return {{pointers.begin(), pointers.end(), context.lasting_memory()},
+          std::move(columns),
+          std::move(values)};
 }
 
 }  // namespace sporadic::cpu

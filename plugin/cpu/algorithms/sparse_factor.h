@@ -1,7 +1,6 @@
 #pragma once
 
-#include <vector>
-
+#include "algorithms/counted.h"
 #include "algorithms/prepared.h"
 #include "algorithms/row_gather.h"
 #include "algorithms/sliced_matrix.h"
@@ -42,7 +41,7 @@ class SparseFactor {
  private:
   /// With columns as narrow as they can be.
   struct Kept {
-    std::vector<int64_t> pointers;
+    CountedVector<int64_t> pointers;
     Tensor columns;
     Tensor values;
   };

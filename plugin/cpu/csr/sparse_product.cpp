@@ -4,8 +4,8 @@
 #include <list>
 #include <mutex>
 #include <numeric>
-#include <vector>
 
+#include "algorithms/counted.h"
 #include "algorithms/csr_batch.h"
 #include "kernels.h"
 
@@ -49,8 +49,10 @@ WordRows AsWords(KernelContext& context, Pointers rows, const Index* columns) {
 /// The columns of one row, as a bitmap that knows which of its words are in use.
 class ColumnSet {
  public:
-  explicit ColumnSet(int64_t width)
-      : words_(CeilDiv(width, 64)), used_(words_.size() + 1), ascending_(width + 1) {}
+  ColumnSet(int64_t width, const Memory& memory)
+      : words_(CeilDiv(width, 64), memory),
+        used_(words_.size() + 1, memory),
+        ascending_(width + 1, memory) {}
 
   void Insert(const WordRows& from, int64_t row) {
     uint64_t* const words = words_.data();
@@ -101,17 +103,17 @@ class ColumnSet {
 
   std::span<uint32_t> TakeUsed() { return {used_.data(), std::exchange(used_count_, 0)}; }
 
-  std::vector<uint64_t> words_;
-  std::vector<uint32_t> used_;
+  CountedVector<uint64_t> words_;
+  CountedVector<uint32_t> used_;
   size_t used_count_ = 0;
-  std::vector<int64_t> ascending_;
+  CountedVector<int64_t> ascending_;
 };
 
 /// As wide as the result, and all zero between rows, so tasks hand it on rather than make their
 /// own.
 struct Workspace {
   ColumnSet columns;
-  std::vector<std::byte> sums;
+  CountedVector<std::byte> sums;
 };
 
 class SparseProduct {
@@ -172,8 +174,11 @@ class SparseProduct {
     const int64_t a_row = a_.batch == 1 ? row - matrix * a_.rows : row;
     const int64_t b_top = b_.batch == 1 ? 0 : matrix * b_.rows;
     const Indices inner = a_.indices();
+    Heartbeat beat(*context_);
     for (int64_t k = a_.pointers[a_row]; k < a_.pointers[a_row + 1]; ++k) {
-      visit(k, b_top + inner[k]);
+      const int64_t b_row = b_top + inner[k];
+      visit(k, b_row);
+      beat(b_.pointers[b_row + 1] - b_.pointers[b_row]);
     }
   }
 
@@ -196,8 +201,9 @@ class SparseProduct {
     if (const std::scoped_lock lock(mutex_); !idle_.empty())
       lent.splice(lent.begin(), idle_, idle_.begin());
     if (lent.empty()) {
-      lent.push_back(
-          {ColumnSet(b_.columns), std::vector<std::byte>(b_.columns * SizeOf(b_.values.dtype()))});
+      const Memory& memory = context_->working_memory();
+      lent.push_back({ColumnSet(b_.columns, memory),
+                      CountedVector<std::byte>(b_.columns * SizeOf(b_.values.dtype()), memory)});
     }
     return lent;
   }

@@ -1,3 +1,4 @@
+#include <sporadic/internal/fork.h>
 #include <sporadic/ops/reduce.h>
 
 #include <blis.h>
@@ -12,6 +13,8 @@ namespace {
 /// BLIS packs the operands of each block anew, so blocks must not be small.
 constexpr int64_t kFewestBlockRows = 96;
 constexpr int64_t kBlockColumns = 512;
+/// A multiple of the depths at which BLIS cuts, and some tens of milliseconds for a whole block.
+constexpr int64_t kBlockDepth = 3 << 13;
 constexpr int64_t kProductsPerTask = int64_t{1} << 21;
 
 /// The matrices of an operand, as the product uses them.
@@ -53,13 +56,18 @@ void MultiplyBlocks(const KernelContext& context, const Factor& a, const Factor&
     const int64_t matrix = job / blocks;
     const int64_t top = job % blocks / across * height;
     const int64_t left = job % across * width;
-    Float one = 1;
-    Float zero = 0;
-    std::get<std::is_same_v<Float, float> ? 0 : 1>(std::pair(&bli_sgemm, &bli_dgemm))(
-        BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, std::min(height, rows - top),
-        std::min(width, b.columns - left), a.columns, &one, a.At<Float>(matrix, top, 0),
-        a.row_stride, a.column_stride, b.At<Float>(matrix, 0, left), b.row_stride, b.column_stride,
-        &zero, product + (matrix * rows + top) * b.columns + left, b.columns, 1);
+    for (int64_t inner = 0; inner < a.columns; inner += kBlockDepth) {
+      if (inner > 0) context.CheckCancelled();
+      Float one = 1;
+      Float kept = inner > 0 ? 1 : 0;
+      const NoFork no_fork;  // BLIS has locks.
+      std::get<std::is_same_v<Float, float> ? 0 : 1>(std::pair(&bli_sgemm, &bli_dgemm))(
+          BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, std::min(height, rows - top),
+          std::min(width, b.columns - left), std::min(kBlockDepth, a.columns - inner), &one,
+          a.At<Float>(matrix, top, inner), a.row_stride, a.column_stride,
+          b.At<Float>(matrix, inner, left), b.row_stride, b.column_stride, &kept,
+          product + (matrix * rows + top) * b.columns + left, b.columns, 1);
+    }
     then.ApplyToBlock(matrix * rows + top, std::min(height, rows - top), b.columns, left,
                       std::min(left + width, b.columns));
   };

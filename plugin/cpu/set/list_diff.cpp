@@ -1,7 +1,5 @@
 #include <sporadic/ops/set.h>
 
-#include <boost/unordered/unordered_flat_set.hpp>
-
 #include "algorithms/hashing.h"
 #include "kernels.h"
 
@@ -12,14 +10,12 @@ namespace {
 template <class Key>
 std::span<int64_t> FindAbsent(KernelContext& context, std::span<const Key> x,
                               std::span<const Key> y) {
-  using Table = boost::unordered_flat_set<Key>;
   const std::span<bool> is_absent = context.Scratch<bool>(std::ssize(x));
   // First for the order of x's parts, and then for the result.
   const std::span<int64_t> positions = context.Scratch<int64_t>(std::ssize(x));
   const int bits = PartitionBits(std::ssize(y));
   if (bits == 0) {
-    const Table table(y.begin(), y.end(), y.size());
-
+    const KeySet<Key> table(y.begin(), y.end(), y.size(), context.working_memory());
     ForEach(
         context, std::ssize(x), [&](int64_t i) { is_absent[i] = !table.contains(x[i]); },
         kProbeCost);
@@ -27,9 +23,12 @@ std::span<int64_t> FindAbsent(KernelContext& context, std::span<const Key> x,
     const Groups x_parts = Partition(context, x, bits, positions);
     const Groups y_parts = Partition(context, y, bits, context.Scratch<int64_t>(std::ssize(y)));
     context.ParallelFor(x_parts.size(), [&](int64_t part) {
-      Table table(std::min(y_parts.pointers[part + 1] - y_parts.pointers[part], 2 * kKeysPerTable));
-      ForEachInPart(y, y_parts, part, [&](int64_t j) { table.insert(y[j]); });
-      ForEachInPart(x, x_parts, part, [&](int64_t i) { is_absent[i] = !table.contains(x[i]); });
+      KeySet<Key> table(
+          std::min(y_parts.pointers[part + 1] - y_parts.pointers[part], 2 * kKeysPerTable),
+          context.working_memory());
+      ForEachInPart(context, y, y_parts, part, [&](int64_t j) { table.insert(y[j]); });
+      ForEachInPart(context, x, x_parts, part,
+                    [&](int64_t i) { is_absent[i] = !table.contains(x[i]); });
     });
   }
   return SelectFlagged(context, is_absent, positions);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "algorithms/counted.h"
 #include "algorithms/divider.h"
 #include "kernels.h"
 
@@ -16,9 +17,13 @@ constexpr DTypeSet kIntegerMembers = dtypes::kSigned | DType::kUInt8 | DType::kU
 /// Writes the result for `a` and `b` in ascending order, and returns its end. It reorders them.
 template <class Member>
 Member* CombineBySorting(SetOperation operation, std::span<Member> a, std::span<Member> b,
-                         Member* out) {
+                         Member* out, Heartbeat& beat) {
+  const auto is_less = [&](const Member& x, const Member& y) {
+    beat();
+    return x < y;
+  };
   for (std::span<Member>* set : {&a, &b}) {
-    std::ranges::sort(*set);
+    std::ssize(*set) > kChunkSize ? std::ranges::sort(*set, is_less) : std::ranges::sort(*set);
     *set = {set->begin(), std::unique(set->begin(), set->end())};
   }
   switch (operation) {
@@ -40,7 +45,7 @@ uint64_t CombineWords(SetOperation operation, uint64_t a, uint64_t b) {
 
 /// The same; integers that lie close together need no sort, as bitmaps hold them.
 int64_t* CombineSets(SetOperation operation, std::span<int64_t> a, std::span<int64_t> b,
-                     int64_t* out) {
+                     int64_t* out, Heartbeat& beat) {
   constexpr uint64_t kMostWords = 512;
   constexpr uint64_t kWordsPerMember = 8;
   int64_t low = INT64_MAX;
@@ -51,7 +56,7 @@ int64_t* CombineSets(SetOperation operation, std::span<int64_t> a, std::span<int
   }
   const uint64_t words = (static_cast<uint64_t>(high) - static_cast<uint64_t>(low)) / 64 + 1;
   if (words > std::min<uint64_t>(kMostWords, kWordsPerMember * (a.size() + b.size()))) {
-    return CombineBySorting(operation, a, b, out);
+    return CombineBySorting(operation, a, b, out, beat);
   }
   using Bitmap = std::array<uint64_t, kMostWords>;
   const auto mark = [=](std::span<const int64_t> set, Bitmap& bits) {
@@ -72,8 +77,9 @@ int64_t* CombineSets(SetOperation operation, std::span<int64_t> a, std::span<int
 }
 
 std::string_view* CombineSets(SetOperation operation, std::span<std::string_view> a,
-                              std::span<std::string_view> b, std::string_view* out) {
-  return CombineBySorting(operation, a, b, out);
+                              std::span<std::string_view> b, std::string_view* out,
+                              Heartbeat& beat) {
+  return CombineBySorting(operation, a, b, out, beat);
 }
 
 /// Copies the elements of a tensor, from its `first` in some order on, to fill `members`.
@@ -149,7 +155,8 @@ class SetKernel : public KernelMod {
     const Pointers both = Tabulate<int64_t>(context, std::ssize(b_pointers),
                                             [=](int64_t g) { return g * width + b_pointers[g]; });
     ForEachRowRange(context, both, [&](int64_t first, Pointers own) {
-      std::vector<Member> members;
+      CountedVector<Member> members(context.working_memory());
+      Heartbeat beat(context);
       for (int64_t g = first; g < first + RowCount(own); ++g) {
         members.resize(both[g + 1] - both[g]);
         const std::span<Member> a = std::span(members).first(width);
@@ -157,7 +164,7 @@ class SetKernel : public KernelMod {
         read_a(g * width, a);
         read_b(b_pointers[g], b);
         Member* const result = results + room(g);
-        pointers[g] = CombineSets(operation_, a, b, result) - result;
+        pointers[g] = CombineSets(operation_, a, b, result, beat) - result;
       }
     });
     ScanToPointers(context, pointers);

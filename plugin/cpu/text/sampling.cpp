@@ -1,8 +1,7 @@
 #include <sporadic/internal/log_uniform.h>
 #include <sporadic/ops/text.h>
 
-#include <boost/unordered/unordered_flat_set.hpp>
-
+#include "algorithms/hash_tables.h"
 #include "algorithms/random.h"
 #include "kernels.h"
 
@@ -81,8 +80,8 @@ void SampleCandidates(KernelContext& context) {
   constexpr int64_t kDrawCost = 32;
   int64_t tries = 0;
   if (law.is_unique) {
-    for (boost::unordered_flat_set<int64_t> seen(law.samples); std::ssize(seen) < law.samples;
-         ++tries) {
+    KeySet<int64_t> seen(law.samples, context.working_memory());
+    for (Heartbeat beat(context); std::ssize(seen) < law.samples; ++tries, beat(kDrawCost)) {
       seen.insert(samples[seen.size()] = draw(tries));
     }
   } else {
