@@ -53,16 +53,38 @@ class Backpropagation final : public GradientContext {
     if (Terms* terms = TermsFor(table)) terms->reads.push_back({ids, std::move(term)});
   }
 
+  Value numbering(Value input) override {
+    Value& numbers = numberings_[input];
+    if (!numbers.defined()) numbers = PositionsIn(input) + 1;
+    return numbers;
+  }
+
+  void AddToElements(Value input, Value numbers, Value terms) override {
+    if (Terms* all = TermsFor(input)) all->elements.Add(numbers, terms, input);
+  }
+
  private:
   struct Read {
     Value ids;
     RowTerm term;
   };
 
+  /// Terms for some places of one tensor, which are summed all at once.
+  struct Scattered {
+    void Add(Value some_places, Value their_terms, Value like) {
+      places.push_back(some_places);
+      terms.push_back(Converted(their_terms, like.abstract().dtype));
+    }
+
+    std::vector<Value> places;
+    std::vector<Value> terms;
+  };
+
   /// What the gradient of one value is the sum of.
   struct Terms {
     Value dense;
     std::vector<Read> reads;
+    Scattered elements;
     const CNode* last_giver = nullptr;
   };
 
@@ -92,8 +114,9 @@ class Backpropagation final : public GradientContext {
     std::vector<Gradient> gradients;
     for (const Value source : wrt) {
       Terms& terms = terms_[source];
-      gradients.push_back(by_rows && !terms.dense.defined() ? TouchedRows(source, terms.reads)
-                                                            : Gradient{Dense(source, terms)});
+      const bool is_sparse = by_rows && !terms.dense.defined() && terms.elements.terms.empty();
+      gradients.push_back(is_sparse ? TouchedRows(source, terms.reads)
+                                    : Gradient{Dense(source, terms)});
     }
     return gradients;
   }
@@ -142,33 +165,44 @@ class Backpropagation final : public GradientContext {
   }
 
   static Value Dense(Value value, Terms& terms) {
-    for (const auto& [ids, term] : std::exchange(terms.reads, {})) {
-      Accumulate(terms.dense, term(ids, DimOf(value, 0)), value);
+    // For so few reads, a term of the table's size for each costs less than finding their rows.
+    constexpr size_t kFewReads = 4;
+    const std::vector<Read> reads = std::exchange(terms.reads, {});
+    if (reads.size() > kFewReads) {
+      const auto [rows, sums] = RowsOfEach(value, reads);
+      Accumulate(terms.dense, ops::UnsortedSegmentSum(Joined(sums), Joined(rows), DimOf(value, 0)),
+                 value);
+    } else {
+      for (const auto& [ids, term] : reads)
+        Accumulate(terms.dense, term(ids, DimOf(value, 0)), value);
+    }
+    if (const auto [numbers, parts] = std::exchange(terms.elements, {}); !parts.empty()) {
+      Accumulate(terms.dense, SumAtPositions(Joined(parts), Joined(numbers) - 1, value), value);
     }
     return terms.dense;
   }
 
-  /// Lets each read work on a table of only the rows that any of them touched.
-  static Gradient TouchedRows(Value table, const std::vector<Read>& reads) {
-    std::vector<Value> all_ids(reads.size());
-    std::ranges::transform(reads, all_ids.begin(), AsInt64, &Read::ids);
-    const bool is_single = reads.size() == 1;
-    const auto [rows, places] =
-        ops::Unique(is_single ? all_ids[0] : ops::Concat(all_ids), DType::kInt64);
-    Value sum;
-    Value begin = Int64(table, 0);
+  /// Lets each read work on a table of only the rows that it touched.
+  static Scattered RowsOfEach(Value table, const std::vector<Read>& reads) {
+    Scattered each;
     for (const auto& [ids, term] : reads) {
-      const Value end = begin + DimOf(ids, 0);
-      Accumulate(sum, term(is_single ? places : Between(places, begin, end), DimOf(rows, 0)),
-                 table);
-      begin = end;
+      const auto [rows, places] = ops::Unique(AsInt64(ids), DType::kInt64);
+      each.Add(rows, term(places, DimOf(rows, 0)), table);
     }
-    return {sum, rows};
+    return each;
+  }
+
+  static Gradient TouchedRows(Value table, const std::vector<Read>& reads) {
+    const auto [rows, sums] = RowsOfEach(table, reads);
+    if (reads.size() == 1) return {sums[0], rows[0]};
+    const auto [distinct, places] = ops::Unique(ops::Concat(rows), DType::kInt64);
+    return {ops::UnsortedSegmentSum(ops::Concat(sums), places, DimOf(distinct, 0)), distinct};
   }
 
   Dependence dependence_;
   std::map<Value, const CNode*, InGraphOrder> last_updates_;
   std::map<Value, Terms, InGraphOrder> terms_;
+  std::map<Value, Value, InGraphOrder> numberings_;
   const CNode* node_ = nullptr;
 };
 

@@ -3,6 +3,7 @@
 #include <sporadic/internal/scalar_math.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "definition.h"
 
@@ -142,7 +143,8 @@ void MovedGradient(GradientContext& context) {
       if (!IsFloat(input)) continue;
       const Value begin = sources.empty() ? Int64(input, 0) : sources.back().end;
       sources.push_back({input, begin, sources.empty() ? SizeOf(input) : begin + SizeOf(input)});
-      input = Converted(PositionsIn(input) + (begin + 1),
+      const Value own = context.numbering(input);
+      input = Converted(sources.size() == 1 ? own : own + begin,
                         takes_integers ? DType::kInt64 : DType::kFloat64);
     }
   }
@@ -157,11 +159,18 @@ void MovedGradient(GradientContext& context) {
       numbers.push_back(Flat({&moved, index, output.element}));
     }
   }
-  const auto joined = [](const auto& all) { return all.size() == 1 ? all[0] : ops::Concat(all); };
-  const Value sums =
-      ops::UnsortedSegmentSum(joined(terms), AsInt64(joined(numbers)) - 1, sources.back().end);
-  for (const auto& [value, begin, end] : sources) {
-    context.Add(value, ShapedLike(sources.size() == 1 ? sums : Between(sums, begin, end), value));
+  const Value all_terms = Joined(terms);
+  const Value all_numbers = AsInt64(Joined(numbers));
+  // The first source may be a table that many nodes read a little of. The others are read whole.
+  const Value first = sources.front().value;
+  const Value first_end = sources.front().end;
+  if (sources.size() == 1) return context.AddToElements(first, all_numbers, all_terms);
+  context.AddToElements(first, Unless(ops::Greater(all_numbers, first_end), all_numbers),
+                        all_terms);
+  const Value sums = ops::UnsortedSegmentSum(all_terms, all_numbers - (first_end + 1),
+                                             sources.back().end - first_end);
+  for (const auto& [value, begin, end] : sources | std::views::drop(1)) {
+    context.Add(value, ShapedLike(Between(sums, begin - first_end, end - first_end), value));
   }
 }
 

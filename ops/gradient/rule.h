@@ -51,6 +51,9 @@ inline Value DimOf(Value x, int64_t axis) { return DimIn(ShapeOf(x), axis); }
 Value VectorOf(const std::vector<Value>& scalars);
 
 Value Flat(Value x);
+inline Value Joined(const std::vector<Value>& parts) {
+  return parts.size() == 1 ? parts[0] : ops::Concat(parts);
+}
 inline Value ShapedLike(Value x, Value like) { return ops::Reshape(x, ShapeOf(like)); }
 /// The shape of `x` with `rows` for its first dim.
 Value ShapeWithRows(Value x, Value rows);

@@ -65,6 +65,12 @@ class SPORADIC_API GradientContext {
   /// called after the rule has returned, perhaps for a table of just those rows.
   virtual void AddToRows(Value table, Value ids, RowTerm term) = 0;
 
+  /// The number of each element of `input`, in row-major order from 1, as int64 in its shape.
+  virtual Value numbering(Value input) = 0;
+  /// As `Add`, where each of the vector `terms` is for the element with that one of `numbers`, or
+  /// for none if that is 0. Many nodes that read a part of `input` then cost what one does.
+  virtual void AddToElements(Value input, Value numbers, Value terms) = 0;
+
  protected:
   ~GradientContext() = default;
 };
