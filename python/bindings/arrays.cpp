@@ -87,6 +87,11 @@ Tensor WithProperBools(Tensor tensor) {
 /// Without `data`, NumPy allocates it. Without `strides`, it is contiguous.
 nb::object NewArray(DType dtype, std::span<const int64_t> dims, const int64_t* strides = nullptr,
                     const void* data = nullptr, int flags = 0) {
+  if (dims.size() > NPY_MAXDIMS) {
+    throw Error(
+        fmt::format("the tensor has {} dims; NumPy's limit is {}", dims.size(), NPY_MAXDIMS),
+        ErrorKind::kLimit);
+  }
   PyArray_Descr* numpy_dtype = numpy_dtypes.at(static_cast<size_t>(dtype));
   Py_INCREF(numpy_dtype);
   PyObject* array = PyArray_NewFromDescr(&PyArray_Type, numpy_dtype, static_cast<int>(dims.size()),

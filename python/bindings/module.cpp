@@ -6,6 +6,7 @@
 
 #include "arrays.h"
 #include "gil.h"
+#include "interrupts.h"
 #include "tensors.h"
 
 namespace sporadic::python {
@@ -35,6 +36,7 @@ nb::object ConvertArray(nb::handle array, std::string_view dtype) {
 void DefineModule(nb::module_& module) {
   nb::set_leak_warnings(false);  // Daemon threads leave their objects behind.
   WithoutGil::AwaitAtExit();
+  Interrupts::NoteMainThread();
   ImportNumPy();
   ImportSparseClasses();
   const nb::module_ errors = nb::module_::import_("sporadic._error");

@@ -104,7 +104,11 @@ std::optional<BorrowedTensors> BorrowTensors(nb::handle named, std::string_view 
 nb::dict ToDict(const TensorMap& tensors) {
   nb::dict named;
   for (const auto& [name, tensor] : tensors) {
-    named[nb::str(name.data(), name.size())] = ToPython(tensor);
+    try {
+      named[nb::str(name.data(), name.size())] = ToPython(tensor);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{:?}: {}", name, error.what()), error.kind());
+    }
   }
   return named;
 }

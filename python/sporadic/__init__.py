@@ -10,7 +10,7 @@ from sporadic._optimizers import Adagrad, Adam, Sgd, apply_gradient, minimize
 from sporadic._outputs import Outputs
 from sporadic._plugins import load_plugin
 from sporadic._registry import Attribute, Operand, Operator, operators
-from sporadic._session import Session
+from sporadic._session import Cancellation, Session
 from sporadic._sparse import Coo, Csr
 from sporadic._value import Value
 
@@ -19,6 +19,7 @@ __all__ = [
     "Adagrad",
     "Adam",
     "Attribute",
+    "Cancellation",
     "Coo",
     "Csr",
     "Error",

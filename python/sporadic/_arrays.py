@@ -1,6 +1,5 @@
 """Dense data of any origin, as arrays that the extension can borrow."""
 
-from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from sporadic import _core
 from sporadic._error import Error
+from sporadic._foreign import is_torch, plain_torch
 
 Array: TypeAlias = NDArray[Any]
 
@@ -18,6 +18,7 @@ DTYPE_NAMES: dict[np.dtype[Any], str] = {
 _SEQUENCES = (list, tuple, range)
 _LITERALS = (*_SEQUENCES, int, float, complex, str, bytes)
 _TEXT_KINDS = "OSTU"
+_MOST_DIMS = 64
 
 
 def dtype_name(dtype: DTypeLike) -> str:
@@ -71,6 +72,8 @@ def _view(value: Any) -> Array:
         if hasattr(value, "mask") and np.ma.is_masked(value):
             raise Error("the array has masked elements; give them a value with .filled()")
         return np.asarray(value)
+    if is_torch(value):
+        value = plain_torch(value)
     if type(value).__name__ == "PyCapsule":
         return _core.from_dlpack(value)
     if hasattr(value, "__dlpack__"):
@@ -81,7 +84,12 @@ def _view(value: Any) -> Array:
                 raise Error(f"the tensor has no DLPack form: {refusal}") from refusal
         else:
             return _core.from_dlpack(capsule)
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except Exception as refusal:
+        raise Error(
+            f"the {type(value).__name__} cannot be read as an array: {refusal}"
+        ) from refusal
     if array.shape == () and array.dtype == object and array[()] is value:
         raise Error(f"got an object of type {type(value).__name__}; expected a dense tensor")
     return array
@@ -96,32 +104,55 @@ def _export_dlpack(tensor: Any) -> object:
 
 def _from_literal(value: Any) -> Array:
     first = _first(value)
+    if is_torch(first):
+        value = _viewed_leaves(value)
     # NumPy's own strings would lose trailing zero bytes, and turn numbers into text.
     is_text = isinstance(first, (str, bytes))
     try:
         array = np.array(value, dtype=object if is_text else None)
     except ValueError:
         raise Error("the nested lists differ in length, or mix numbers and text") from None
+    except (RuntimeError, TypeError) as refusal:
+        raise Error(f"an element cannot be read as an array: {refusal}") from refusal
     kind = array.dtype.kind
     if kind in _TEXT_KINDS and not is_text:
         raise Error("the elements must all be numbers of up to 64 bits, or all be strings")
-    # NumPy rounds integers to floats if only some of them are beyond int64.
-    if (
-        kind == "f"
-        and type(first) is int
-        and all(type(n) is int and n >= 0 for n in _leaves(value))
-    ):
-        return np.array(value, dtype=np.uint64)
+    if kind == "f" and array.ndim > 0 and array.size > 0 and _may_hide_integers(array, first):
+        array = _unrounded(array, np.array(value, dtype=object))
     return array if array.dtype in DTYPE_NAMES else to_array(array)
 
 
+def _may_hide_integers(floats: Array, first: Any) -> bool:
+    """NumPy makes float64 of integers beside a float, and of uint64 beside a signed integer."""
+    if floats.dtype != np.float64 or (floats != np.trunc(floats)).any():
+        return False
+    return np.asarray(first).dtype.kind != "f" or bool(np.abs(floats).max() >= 2**53)
+
+
+def _unrounded(floats: Array, given: Array) -> Array:
+    """Integers, if all were given as such or if that is the only way to keep them."""
+    numbers = [n.item() if hasattr(n, "item") else n for n in given.flat]
+    has_floats = any(isinstance(n, float) for n in numbers)
+    if has_floats and numbers == floats.ravel().tolist():
+        return floats
+    low, high = min(numbers), max(numbers)
+    for dtype in (np.int64, np.uint64):
+        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+            return np.array([int(n) for n in numbers], dtype).reshape(floats.shape)
+    if has_floats:
+        return floats
+    raise Error(f"no integer dtype holds both {low} and {high}")
+
+
 def _first(value: object) -> object:
-    return _first(value[0]) if isinstance(value, _SEQUENCES) and value else value
+    for _ in range(_MOST_DIMS):  # A list may hold itself.
+        if not (isinstance(value, _SEQUENCES) and value):
+            break
+        value = value[0]
+    return value
 
 
-def _leaves(value: object) -> Iterator[object]:
+def _viewed_leaves(value: object) -> object:
     if isinstance(value, _SEQUENCES):
-        for element in value:
-            yield from _leaves(element)
-    else:
-        yield value
+        return [_viewed_leaves(element) for element in value]
+    return _view(value) if is_torch(value) else value

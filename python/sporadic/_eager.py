@@ -1,5 +1,6 @@
 """Runs one operator on arrays, as a graph of one node."""
 
+import os
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -66,6 +67,7 @@ class _Call:
 
 _calls: dict[Hashable, _Call] = {}
 _changing_calls = threading.RLock()
+os.register_at_fork(after_in_child=lambda: globals().update(_changing_calls=threading.RLock()))
 
 
 def run_eagerly(

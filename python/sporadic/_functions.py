@@ -8,14 +8,14 @@ import numpy as np
 from sporadic._arrays import DTYPE_NAMES
 from sporadic._attributes import typed_attrs
 from sporadic._eager import run_eagerly
-from sporadic._error import Error
+from sporadic._error import FOREIGN_REFUSALS, Error, as_error
+from sporadic._foreign import is_foreign_sparse
 from sporadic._operands import to_arguments
 from sporadic._outputs import Outputs
 from sporadic._patterns import pattern_at_start
 from sporadic._registry import Operator
 from sporadic._signatures import docstring, identifier, signature
 from sporadic._sparse import Coo, Csr
-from sporadic._tensors import is_scipy
 from sporadic._value import Value
 
 
@@ -34,10 +34,16 @@ def make_function(operator: Operator) -> Callable[..., Any]:
                 attrs[attr_names.get(key, key)] = value
         if attrs:
             attrs = typed_attrs(operator, attrs)
-        if len(positional) == len(one_each) and not (has_lists or named) and _are_plain(positional):
-            results = run_eagerly(operator, positional, one_each, attrs, name, device)
-        else:
-            results = _call(operator, _bind(operator, positional, named), attrs, name, device)
+        is_direct = len(positional) == len(one_each) and not (has_lists or named)
+        try:
+            if is_direct and _are_plain(positional):
+                results = run_eagerly(operator, positional, one_each, attrs, name, device)
+            else:
+                results = _call(operator, _bind(operator, positional, named), attrs, name, device)
+        except Error:
+            raise
+        except FOREIGN_REFUSALS as refusal:
+            raise as_error(refusal, operator.name) from refusal
         return _package(operator, results)
 
     function.__name__ = function.__qualname__ = operator.name
@@ -59,7 +65,9 @@ def _bind(operator: Operator, positional: Sequence[Any], named: dict[str, Any]) 
     """A sparse tensor fills as many inputs as it has parts there."""
     values: list[Any] = []
     for value in positional:
-        if type(value) is np.ndarray or not (isinstance(value, Coo | Csr) or is_scipy(value)):
+        if type(value) is np.ndarray or not (
+            isinstance(value, Coo | Csr) or is_foreign_sparse(value)
+        ):
             values.append(value)
             continue
         rest = operator.inputs[len(values) :]
@@ -70,7 +78,7 @@ def _bind(operator: Operator, positional: Sequence[Any], named: dict[str, Any]) 
             values += pattern.split(value)
         except Error as error:
             place = rest[0].name if rest else "after the last input"
-            raise Error(f"{operator.name}: {place}: {error}") from None
+            raise error.at(f"{operator.name}: {place}") from None
     if len(values) > len(operator.inputs):
         raise Error(f"{operator.name}: got {len(values)} inputs; expected {len(operator.inputs)}")
     inputs = {operand.name: value for operand, value in zip(operator.inputs, values, strict=False)}

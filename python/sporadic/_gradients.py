@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from sporadic import _core
-from sporadic._error import Error
+from sporadic._error import ArgumentError, Error, public
 from sporadic._graph import AnyValue, Graph
 from sporadic._sparse import Coo, Csr
 from sporadic._value import Value
@@ -20,6 +20,7 @@ class RowSparse(NamedTuple):
     rows: Value
 
 
+@public
 def gradients(of: AnyValue, wrt: Iterable[AnyValue]) -> list[Value]:
     """Adds to the graph the gradient of the sum of `of` for each of `wrt`, in that value's shape.
 
@@ -28,19 +29,23 @@ def gradients(of: AnyValue, wrt: Iterable[AnyValue]) -> list[Value]:
     return [parts[0] for parts in _add_gradients(of, wrt, row_sparse=False)]
 
 
+@public
 def row_sparse_gradients(of: AnyValue, wrt: Iterable[AnyValue]) -> list[Value | RowSparse]:
     """As `gradients`, but a table that is only read row by row gets the rows that were read."""
     found = _add_gradients(of, wrt, row_sparse=True)
     return [parts[0] if len(parts) == 1 else RowSparse(*parts) for parts in found]
 
 
+@public
 def differentiate(graph: Graph, of: str, wrt: Iterable[str]) -> Graph:
     """Returns `graph` with an output `grad_NAME` for each input, constant or variable in `wrt`.
 
     That is the gradient of the sum of the output `of`.
     """
+    if not isinstance(graph, Graph):
+        raise ArgumentError(f"expected a Graph, not {type(graph).__name__}")
     if isinstance(wrt, str):
-        raise TypeError("wrt must be a list of names")
+        raise ArgumentError("wrt must be a list of names")
     extended = Graph()
     extended._core = _core.differentiate(graph._core, of, list(wrt))
     return extended
@@ -60,7 +65,7 @@ def address_of(graph: Graph, value: object, place: str) -> "_Address":
 def addresses_of(graph: Graph, values: Iterable[object], place: str) -> list["_Address"]:
     # A sparse value is a tuple, and would pass for the list of its parts.
     if isinstance(values, Value | Coo | Csr):
-        raise TypeError(f"{place} must be a list of values")
+        raise ArgumentError(f"{place} must be a list of values")
     return [address_of(graph, value, f"{place}[{i}]") for i, value in enumerate(values)]
 
 

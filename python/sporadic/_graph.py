@@ -3,6 +3,7 @@
 import operator
 import os
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from sporadic import _core
 from sporadic._arrays import Array, dtype_name
 from sporadic._attributes import typed_attrs
-from sporadic._error import Error
+from sporadic._error import ArgumentError, Error, public
 from sporadic._operands import to_arguments
 from sporadic._registry import find_operator
 from sporadic._sparse import Coo, Csr
@@ -37,6 +38,7 @@ class Graph:
 
     def __init__(self) -> None:
         self._core = _core.Graph()
+        self._known: weakref.WeakValueDictionary[_Address, Value] = weakref.WeakValueDictionary()
 
     @overload
     def input(
@@ -70,6 +72,7 @@ class Graph:
         layout: str = "dense",
         index_dtype: DTypeLike = "int32",
     ) -> AnyValue: ...
+    @public
     def input(
         self,
         name: str,
@@ -98,6 +101,7 @@ class Graph:
     def constant(self, value: ArrayLike, name: str = "") -> Value: ...
     @overload
     def constant(self, value: object, name: str = "") -> AnyValue: ...
+    @public
     def constant(self, value: object, name: str = "") -> AnyValue:
         """Adds a copy of a dense or sparse tensor. Python's own numbers get NumPy's dtypes."""
         tensor = to_tensor(value, f'constant "{name}"' if name else "constant")
@@ -111,10 +115,12 @@ class Graph:
     def variable(self, name: str, value: ArrayLike) -> Value: ...
     @overload
     def variable(self, name: str, value: object) -> AnyValue: ...
+    @public
     def variable(self, name: str, value: object) -> AnyValue:
         """Adds a tensor that lasts between runs. Each session starts with a copy of `value`."""
         return self._whole(self._core.add_variable(name, to_tensor(value, f'variable "{name}"')))
 
+    @public
     def apply(
         self,
         op: str,
@@ -130,6 +136,8 @@ class Graph:
         short form of this.
         """
         declared = find_operator(op)
+        if not isinstance(inputs, Mapping) or not isinstance(attrs or {}, Mapping):
+            raise ArgumentError(f"{op}: inputs and attrs must be mappings, by their names")
         settings = typed_attrs(declared, attrs or {})
         arguments = zip(declared.inputs, to_arguments(declared, inputs), strict=True)
         addresses = [
@@ -142,6 +150,7 @@ class Graph:
             for operand, values in zip(declared.outputs, outputs, strict=True)
         }
 
+    @public
     def output(self, name: str, value: AnyValue) -> None:
         """Makes `value` a result of each run."""
         parts: list[object] = list(value) if isinstance(value, Coo | Csr) else [value]
@@ -164,6 +173,7 @@ class Graph:
         """What a run returns, in order."""
         return {name: self._whole(facts) for name, facts in self._core.outputs()}
 
+    @public
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes graph JSON. Large tensors go beside it, in files named after it."""
         self._core.save(path)
@@ -178,6 +188,7 @@ class Graph:
             return {file.name: file.read_bytes() for file in sorted(Path(folder).iterdir())}
 
     def __setstate__(self, files: dict[str, bytes]) -> None:
+        Graph.__init__(self)
         with tempfile.TemporaryDirectory() as folder:
             for name, contents in files.items():
                 Path(folder, Path(name).name).write_bytes(contents)
@@ -195,7 +206,7 @@ class Graph:
 
     def _values(self, facts: "_Facts") -> list[Value]:
         return [
-            Value(self, name, dtype, _known_dims(dims), address)
+            self._known.setdefault(address, Value(self, name, dtype, _known_dims(dims), address))
             for address, name, dtype, dims in facts
         ]
 
@@ -206,6 +217,7 @@ class Graph:
         return Coo(*parts) if len(parts) == len(Coo._fields) else Csr(*parts)
 
 
+@public
 def load(
     path: str | os.PathLike[str],
     *,
@@ -225,7 +237,7 @@ def load(
 
 def as_limit(given: int | None) -> int:
     """None, like any number beyond int64, is no limit."""
-    return _NO_LIMIT if given is None else min(operator.index(given), _NO_LIMIT)
+    return _NO_LIMIT if given is None else max(min(operator.index(given), _NO_LIMIT), -_NO_LIMIT)
 
 
 def _known_dims(dims: list[int] | None) -> tuple[int | None, ...] | None:

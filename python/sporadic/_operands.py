@@ -7,9 +7,9 @@ from typing import Any
 
 from sporadic._arrays import DTYPE_NAMES, cast, is_literal, to_array
 from sporadic._error import Error
+from sporadic._foreign import is_foreign_sparse
 from sporadic._registry import Operand, Operator
 from sporadic._sparse import Coo, Csr
-from sporadic._tensors import is_scipy
 from sporadic._value import Value
 
 # What a literal becomes if nothing else decides: NumPy's choice, or the next that is allowed.
@@ -26,12 +26,12 @@ class _Slot:
         self.declared = declared
         self.place = place
         self.is_literal = is_literal(given)
-        if isinstance(given, (Coo, Csr)) or (not self.is_literal and is_scipy(given)):
+        if isinstance(given, (Coo, Csr)) or (not self.is_literal and is_foreign_sparse(given)):
             raise Error(f"{place}: got a sparse tensor; expected one of its parts")
         try:
             self.tensor: Any = given if isinstance(given, Value) else to_array(given)
         except Error as error:
-            raise Error(f"{place}: {error}") from error.__cause__
+            raise error.at(place) from error.__cause__
 
     @property
     def dtype(self) -> str:
@@ -42,7 +42,7 @@ class _Slot:
         try:
             self.tensor = cast(self.tensor, dtype)
         except Error as error:
-            raise Error(f"{self.place}: {error}") from None
+            raise error.at(self.place) from None
 
 
 def to_arguments(operator: Operator, given: Mapping[str, Any]) -> list[list[Any]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from sporadic import _core
+from sporadic._error import ArgumentError, public
 from sporadic._gradients import RowSparse, address_of, addresses_of, graph_of
 from sporadic._graph import Graph
 from sporadic._value import Value
@@ -45,6 +46,7 @@ class Adam:
 Optimizer: TypeAlias = Sgd | Adagrad | Adam
 
 
+@public
 def apply_gradient(variable: Value, gradient: Value | RowSparse, optimizer: Optimizer) -> None:
     """Adds a step of `variable` against `gradient`. Nodes added later see the new value."""
     graph = graph_of(variable, "variable")
@@ -57,6 +59,7 @@ def apply_gradient(variable: Value, gradient: Value | RowSparse, optimizer: Opti
     )
 
 
+@public
 def minimize(loss: Value, variables: Iterable[Value], optimizer: Optimizer) -> None:
     """Adds the `row_sparse_gradients` of the sum of `loss`, and then a step of each variable."""
     graph = graph_of(loss, "loss")
@@ -77,6 +80,6 @@ def _settings(graph: Graph, optimizer: Optimizer) -> "_Optimizer":
         case Adam(rate, beta1, beta2, epsilon):
             kind, others = "adam", [beta1, beta2, epsilon]
         case _:
-            raise TypeError(f"expected an Sgd, Adagrad or Adam, not {optimizer!r}")
+            raise ArgumentError(f"expected an Sgd, Adagrad or Adam, not {optimizer!r}")
     given = graph._address(rate, "learning_rate") if isinstance(rate, Value) else float(rate)
     return kind, given, [float(setting) for setting in others]

@@ -5,9 +5,10 @@ from typing import Any
 from sporadic._error import Error
 from sporadic._patterns import pattern_at_start
 from sporadic._registry import Operand, find_operator
-from sporadic._sparse import Coo, Csr
+from sporadic._sparse import Coo, Csr, group_of_tensors
 
 
+@group_of_tensors
 class Outputs(tuple[Any, ...]):
     """The outputs of an operator that has several, in order, and as attributes of their names."""
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sporadic._error import Error
+from sporadic._foreign import from_foreign_sparse, is_foreign_sparse
 from sporadic._registry import Operand
 from sporadic._sparse import Coo, Csr
-from sporadic._tensors import from_scipy, is_scipy
 
 _ENDINGS = {
     "batch_pointers": re.compile("batch_pointers$"),
@@ -27,8 +27,8 @@ class Pattern(NamedTuple):
     parts: tuple[str, ...]
 
     def split(self, tensor: Any) -> list[object]:
-        if is_scipy(tensor):
-            tensor = from_scipy(tensor, self.layout)
+        if is_foreign_sparse(tensor):
+            tensor = from_foreign_sparse(tensor, self.layout)
         if not isinstance(tensor, Coo if self.layout == "coo" else Csr):
             raise Error(f"got a {type(tensor).__name__.lower()} tensor; expected {self.layout}")
         parts = tensor._asdict()

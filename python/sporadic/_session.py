@@ -1,27 +1,38 @@
 """Running graphs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 from sporadic import _core
-from sporadic._arrays import DTYPE_NAMES
+from sporadic._error import FOREIGN_REFUSALS, ArgumentError, Error, as_error, public
 from sporadic._graph import Graph, as_limit
 from sporadic._sparse import Coo, Csr
 from sporadic._tensors import Tensor, to_tensor
-from sporadic._value import Value
+
+
+class Cancellation:
+    """Stops the runs that are given it, from any thread."""
+
+    def __init__(self) -> None:
+        self._core = _core.StopSource()
+
+    def cancel(self) -> None:
+        """Makes those runs, and any later one that is given this, raise an `Error`."""
+        self._core.request_stop()
 
 
 class Session:
     """A graph, compiled once. Any number of threads may use it at once.
 
-    `threads` may share large work; 0 is one for each core. With `fallback`, a node that has no
-    kernel on `device` runs on the CPU. `optimize` folds constants, merges equal nodes and, with
-    `fuse`, joins several into one. A run whose nodes need over `memory_limit` bytes at a time is
-    refused. `str(session)` shows what runs where. Later changes to the graph do not reach the
-    session.
+    `threads` may share large work; 0 is one for each usable core. With `fallback`, a node that has
+    no kernel on `device` runs on the CPU. `optimize` folds constants, merges equal nodes and, with
+    `fuse`, joins several into one. Beyond its constants and variables, the session holds at most
+    `memory_limit` bytes. `str(session)` shows what runs where. Later changes to the graph do not
+    reach the session.
     """
 
+    @public
     def __init__(
         self,
         graph: Graph,
@@ -33,7 +44,11 @@ class Session:
         memory_limit: int | None = None,
     ) -> None:
         if not isinstance(graph, Graph):
-            raise TypeError(f"expected a Graph, not {type(graph).__name__}; load() reads a file")
+            raise ArgumentError(
+                f"expected a Graph, not {type(graph).__name__}; load() reads a file"
+            )
+        if not -(2**31) <= threads < 2**31:
+            raise Error(f"threads = {threads} is outside [0, 1024]")
         self._core = _core.compile(
             graph._core,
             device,
@@ -44,20 +59,51 @@ class Session:
             as_limit(memory_limit),
         )
         self._inputs = {name: _spec_of(value) for name, value in graph.inputs.items()}
+        self._variables = {name: _spec_of(value) for name, value in graph.variables.items()}
 
-    def run(self, inputs: Mapping[str, object] | None = None) -> dict[str, Any]:
+    def run(
+        self,
+        inputs: Mapping[str, object] | None = None,
+        *,
+        timeout: float | None = None,
+        cancellation: Cancellation | None = None,
+    ) -> dict[str, Any]:
         """Takes each of the graph's inputs, and returns its outputs. Other threads run meanwhile.
 
         An output is an array, or a `Coo` or `Csr` of arrays. It is read-only if it shares its
         buffer with the session or with another output.
+
+        The run stops after `timeout` seconds, by `cancellation`, or by Ctrl-C. One that fails or
+        stops changes no state.
         """
         if inputs is None:
             inputs = {}
-        outputs = self._core.run(inputs)
-        if outputs is None:
-            outputs = self._core.run(_prepare(inputs, "input", self._inputs))
-            assert outputs is not None
+        if cancellation is not None and not isinstance(cancellation, Cancellation):
+            raise ArgumentError(f"expected a Cancellation, not {type(cancellation).__name__}")
+        stop = cancellation._core if cancellation else None
+        try:  # Not `public`, whose call a small request would feel.
+            outputs = self._core.run(inputs, timeout, stop)
+            if outputs is None:
+                outputs = self._core.run(_prepare(inputs, "input", self._inputs), timeout, stop)
+        except Error:
+            raise
+        except FOREIGN_REFUSALS as refusal:
+            raise as_error(refusal, "Session.run") from refusal
+        assert outputs is not None
         return outputs
+
+    @public
+    def freeze(self, outputs: Iterable[str] | None = None) -> Graph:
+        """Returns a graph for serving, with these outputs or all.
+
+        Variables become constants with their present values. Updates, dropout, and the nodes and
+        inputs that those outputs do not need are gone.
+        """
+        if isinstance(outputs, str):
+            raise ArgumentError("outputs must be a list of names")
+        frozen = Graph()
+        frozen._core = self._core.freeze(None if outputs is None else list(outputs))
+        return frozen
 
     def state(self) -> dict[str, Any]:
         """Returns each variable, and each random stream under the name of its node.
@@ -66,15 +112,20 @@ class Session:
         """
         return self._core.state()
 
+    @public
     def set_state(self, values: Mapping[str, object]) -> None:
-        """Sets the named parts of the state to copies: all of them or, if one is refused, none."""
-        specs = {name: _spec_of(tensor) for name, tensor in self.state().items()}
-        self._core.set_state(_prepare(values, "variable", specs))
+        """Sets the named parts of the state to copies: all of them or, if one is refused, none.
 
+        What a checkpoint has for an optimiser or a dropout that this graph lacks is passed over.
+        """
+        self._core.set_state(_prepare(values, "variable", self._variables))
+
+    @public
     def save_state(self, path: str | os.PathLike[str]) -> None:
         """Writes the state as one .npz file, which `sporadic run --load-state` reads too."""
         self._core.save_state(path)
 
+    @public
     def load_state(self, path: str | os.PathLike[str], *, memory_limit: int | None = None) -> None:
         """Sets the state from such a file, which must have all of it, in `memory_limit` bytes."""
         self._core.load_state(path, as_limit(memory_limit))
@@ -83,7 +134,9 @@ class Session:
         return self._core.text()
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a Session cannot be pickled; send its Graph, and compile that on arrival")
+        raise ArgumentError(
+            "a Session cannot be pickled; send its Graph, and compile that on arrival"
+        )
 
 
 class _Spec(NamedTuple):
@@ -94,20 +147,16 @@ class _Spec(NamedTuple):
 
 def _spec_of(whole: Any) -> _Spec:
     if isinstance(whole, Coo):
-        return _Spec(_dtype_of(whole.values), "coo")
+        return _Spec(whole.values.dtype, "coo")
     if isinstance(whole, Csr):
-        return _Spec(_dtype_of(whole.values), "csr", _dtype_of(whole.indptr))
-    return _Spec(_dtype_of(whole))
-
-
-def _dtype_of(part: Any) -> str:
-    return part.dtype if isinstance(part, Value) else DTYPE_NAMES[part.dtype]
+        return _Spec(whole.values.dtype, "csr", whole.indptr.dtype)
+    return _Spec(whole.dtype)
 
 
 def _prepare(given: Mapping[str, object], role: str, specs: dict[str, _Spec]) -> dict[str, Tensor]:
     """An unknown name is left for the library to refuse."""
     if not isinstance(given, Mapping):
-        raise TypeError(f"expected a mapping from names to tensors, not {type(given).__name__}")
+        raise ArgumentError(f"expected a mapping from names to tensors, not {type(given).__name__}")
     return {
         _printable(name): to_tensor(value, f'{role} "{name}"', *specs.get(name, ()))
         for name, value in given.items()
@@ -116,5 +165,5 @@ def _prepare(given: Mapping[str, object], role: str, specs: dict[str, _Spec]) ->
 
 def _printable(name: object) -> str:
     if not isinstance(name, str):
-        raise TypeError(f"a name must be a str, not {type(name).__name__}")
+        raise ArgumentError(f"a name must be a str, not {type(name).__name__}")
     return name.encode(errors="backslashreplace").decode()

@@ -1,14 +1,30 @@
 """A sparse tensor is a named group of dense parts: arrays for data, `Value`s in a graph."""
 
+import numbers
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from sporadic._error import Error
+from sporadic._error import ArgumentError, Error
 
 Part = TypeVar("Part")
+_Group = TypeVar("_Group", bound=type[Any])
 
 
+def group_of_tensors(group: _Group) -> _Group:
+    """A tuple never equals a number, so `matrix == 0` would pass for the constant False."""
+
+    def equals(own: tuple[Any, ...], other: object) -> bool:
+        if isinstance(other, numbers.Number | str | bytes):
+            raise ArgumentError(f"this {group.__name__} has several tensors; compare one of them")
+        return tuple.__eq__(own, other)
+
+    for name, method in (("__eq__", equals), ("__ne__", object.__ne__)):
+        setattr(group, name, method)
+    return group
+
+
+@group_of_tensors
 class Coo(NamedTuple, Generic[Part]):
     """A sparse tensor of any rank, whose entry n is at the position `indices[n]`."""
 
@@ -24,6 +40,7 @@ class Coo(NamedTuple, Generic[Part]):
         return coo_array((self.values, coordinates), shape=_dims(self.dense_shape), copy=False)
 
 
+@group_of_tensors
 class Csr(NamedTuple, Generic[Part]):
     """A matrix in compressed sparse rows or, with `batch_pointers`, a batch of them."""
 

@@ -1,32 +1,15 @@
 """Data of any layout, as tensors that the extension can borrow."""
 
-import sys
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from sporadic._arrays import DTYPE_NAMES, Array, cast, to_array
 from sporadic._error import Error
+from sporadic._foreign import from_foreign_sparse, is_foreign_sparse
 from sporadic._sparse import Coo, Csr
 
 Tensor: TypeAlias = Array | Coo[Array] | Csr[Array]
-
-
-def is_scipy(value: object) -> bool:
-    # Without SciPy loaded there is none of its matrices, so the package need not depend on it.
-    sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and sparse.issparse(value)
-
-
-def from_scipy(matrix: Any, layout: str | None = None) -> Coo[Any] | Csr[Any]:
-    """Its entries in their stored order. Without a layout, COO stays so and the rest become CSR."""
-    if (layout or matrix.format) == "coo":
-        matrix = matrix.tocoo(copy=False)
-        return Coo(np.stack(matrix.coords, axis=1, dtype=np.int64), matrix.data, matrix.shape)
-    if matrix.ndim != 2:
-        raise Error(f"got the dense shape {list(matrix.shape)}; expected a matrix")
-    matrix = matrix.tocsr(copy=False)
-    return Csr(matrix.indptr, matrix.indices, matrix.data, matrix.shape)
 
 
 def to_tensor(
@@ -36,20 +19,21 @@ def to_tensor(
     layout: str | None = None,
     index_dtype: str | None = None,
 ) -> Tensor:
-    """Python's own numbers take on `dtype`, SciPy's matrices `layout`, and indices `index_dtype`.
+    """Python's own numbers take on `dtype`, and indices `index_dtype`. The sparse tensors of other
+    libraries take on `layout`.
 
     A refusal starts with `place`.
     """
     try:
-        if is_scipy(value):
-            value = from_scipy(value, layout)
+        if is_foreign_sparse(value):
+            value = from_foreign_sparse(value, layout)
         if isinstance(value, Coo):
             return Coo(*_to_parts(value, dtype, "int64"))
         if isinstance(value, Csr):
             return Csr(*_to_parts(value, dtype, index_dtype or _own_index_dtype(value)))
         return to_array(value, dtype)
     except Error as error:
-        raise Error(f"{place}: {error}") from error.__cause__
+        raise error.at(place) from error.__cause__
 
 
 def _own_index_dtype(matrix: Csr[Any]) -> str:
@@ -65,7 +49,7 @@ def _to_parts(sparse: Coo[Any] | Csr[Any], dtype: str | None, index_dtype: str) 
             elif part is not None or name != "batch_pointers":
                 parts.append(_to_indices(part, index_dtype))
         except Error as error:
-            raise Error(f"{name}: {error}") from error.__cause__
+            raise error.at(name) from error.__cause__
     return parts
 
 
