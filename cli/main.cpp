@@ -14,8 +14,9 @@ constexpr int kRefused = 1;
 constexpr int kWrongUsage = 2;
 
 constexpr const char* kTensorFiles =
-    "A tensor file is .npy, .npz (SciPy's sparse), .mtx, .json or .txt. It is converted to the\n"
-    "layout and dtype that the graph declares.\n\n";
+    "A tensor file is .npy, .npz (SciPy's sparse), .mtx, .json or .txt; the last three may add "
+    ".gz.\n"
+    "It is converted to the layout and dtype that the graph declares.\n\n";
 
 std::string NotEmpty(const std::string& file) { return file.empty() ? "expected a file" : ""; }
 
@@ -57,7 +58,9 @@ void AddDeviceOptions(CLI::App& command, Arguments& arguments) {
 }
 
 void AddGraph(CLI::App& command, Arguments& arguments) {
-  command.add_option("GRAPH", arguments.graph, "A graph in JSON")->type_name("")->required();
+  command.add_option("GRAPH", arguments.graph, "A .sporadic model, or a graph in JSON")
+      ->type_name("")
+      ->required();
   const auto limit_memory = [&](int64_t bytes) {
     arguments.limits.memory = arguments.session.memory_limit = bytes;
   };
@@ -156,7 +159,7 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       add("grad", Grad, "Write a graph that also gives gradients",
           "Each NAME gets an output grad_NAME: the gradient of the sum of OUTPUT, dense "
           "or, for a sparse\nvalue, one number for each stored entry.\n\n"
-          "Example:\n  sporadic grad graph.json --of y --wrt adj --wrt x -o grad.json");
+          "Example:\n  sporadic grad model.sporadic --of y --wrt adj --wrt x -o grad.sporadic");
   AddGraph(grad, arguments);
   grad.add_option("--of", arguments.of, "The output to differentiate")
       ->type_name("OUTPUT")
@@ -165,7 +168,8 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       ->type_name("NAME")
       ->allow_extra_args(false)
       ->required();
-  grad.add_option("-o", arguments.new_graph, "Where to write it; its tensor files go beside it")
+  grad.add_option("-o", arguments.new_graph,
+                  "A .sporadic model, or JSON with its tensor files beside it")
       ->type_name("NEW_GRAPH")
       ->check(NotEmpty)
       ->required();

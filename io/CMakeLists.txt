@@ -1,7 +1,9 @@
 sporadic_add_room(io
-  SOURCES file.cpp file_batch.cpp graph_reader.cpp graph_writer.cpp json.cpp layout.cpp
-          layout_coo.cpp layout_csr.cpp
-          limits_in_force.cpp number.cpp state_file.cpp tensor_file.cpp text.cpp
-          formats/mtx.cpp formats/npy.cpp formats/npy_archive.cpp formats/npz.cpp
-          formats/tensor_json.cpp formats/txt.cpp
-  USES sporadic_core sporadic_ops nlohmann_json::nlohmann_json PkgConfig::libzip)
+  SOURCES content_name.cpp file.cpp file_batch.cpp graph_reader.cpp graph_writer.cpp json.cpp
+          layout.cpp layout_coo.cpp layout_csr.cpp limits_in_force.cpp number.cpp permissions.cpp
+          staging.cpp state_file.cpp tensor_file.cpp tensor_store.cpp text.cpp
+          formats/formats.cpp formats/mtx.cpp formats/npy.cpp formats/npy_archive.cpp
+          formats/npz.cpp formats/packing.cpp formats/tensor_json.cpp formats/txt.cpp
+          formats/zip_reader.cpp formats/zip_writer.cpp
+  USES sporadic_core sporadic_ops nlohmann_json::nlohmann_json PkgConfig::libzip BZip2::BZip2
+       ZLIB::ZLIB)

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <charconv>
 
+#include "content_name.h"
 #include "file.h"
 #include "formats/formats.h"
 #include "graph_format.h"
 #include "json_parts.h"
 #include "limits_in_force.h"
+#include "tensor_store.h"
 #include "text.h"
 
 namespace sporadic {
@@ -63,8 +65,8 @@ struct Reference {
 
 class GraphReader {
  public:
-  GraphReader(const Json& document, fs::path folder)
-      : document_(&document), folder_(std::move(folder)) {}
+  GraphReader(const Json& document, TensorStore store)
+      : document_(&document), store_(std::move(store)) {}
 
   FuncGraph Read() && {
     AsObject(*document_, "the graph");
@@ -106,7 +108,8 @@ class GraphReader {
 
   static void ExpectWithinLimit(size_t count) {
     if (const int64_t limit = LimitsInForce::Current().nodes; std::cmp_greater(count, limit)) {
-      Fail("the graph has {} inputs, constants, variables and nodes; the limit is {}", count,
+      Fail(ErrorKind::kLimit,
+           "the graph has {} inputs, constants, variables and nodes; the limit is {}", count,
            limit);
     }
   }
@@ -116,19 +119,18 @@ class GraphReader {
     if (name.empty()) Fail("a name cannot be empty");
   }
 
-  fs::path Locate(const std::string& relative) const {
-    const fs::path folder = fs::weakly_canonical(fs::absolute(folder_));
-    const fs::path inside = fs::weakly_canonical(folder / relative).lexically_relative(folder);
-    if (fs::path(relative).is_absolute() || relative.find('\0') != std::string::npos ||
-        inside.empty() || *inside.begin() == "..") {
-      Fail("the path {} must be relative, and stay inside the graph's folder", Quote(relative));
-    }
-    return folder_ / relative;
-  }
-
   AnyTensor FromFile(const Json& json) const {
     ExpectKeys(json, {"file", "layout", "dtype", "shape", "index_dtype"});
-    return ReadAs(Locate(AsString(Member(json, "file"), "file")), WantedFromJson(json));
+    const std::string& name = AsString(Member(json, "file"), "file");
+    const Wanted wanted = WantedFromJson(json);
+    const StoredFile file = store_(name);
+    return Within(file.place, [&] {
+      const AnyTensor contents = DecodeTensorFile(file.open(), name, wanted);
+      // A save states both. Without them, a name of its form is the author's own.
+      if (wanted.dtype && wanted.shape.has_rank())
+        ExpectNamedContents(name, contents, *wanted.dtype);
+      return Convert(contents, wanted);
+    });
   }
 
   Tensor StoredDense(const Json& json) const {
@@ -245,7 +247,8 @@ class GraphReader {
       if (IsList(node, output)) list_tensors_ += std::ssize(node.outputs[output]);
     }
     if (const int64_t limit = LimitsInForce::Current().nodes; list_tensors_ > limit) {
-      Fail("{}: the graph's list outputs have {} tensors so far; the limit is {}, as for nodes",
+      Fail(ErrorKind::kLimit,
+           "{}: the graph's list outputs have {} tensors so far; the limit is {}, as for nodes",
            Describe(node.name, *node.primitive), list_tensors_, limit);
     }
   }
@@ -260,21 +263,44 @@ class GraphReader {
   }
 
   const Json* document_;
-  fs::path folder_;
+  TensorStore store_;
   FuncGraph graph_;
   int64_t list_tensors_ = 0;
 };
+
+/// The contents decide, since a link or a pipe may have any name.
+bool IsModel(const Source& source, const fs::path& path) {
+  return source.StartsWith("PK") ||
+         (HasExtension(path, kModelExtension) && !source.StartsWith("{"));
+}
+
+FuncGraph ReadModel(Source& source) {
+  const ZipReader archive(source, "a .sporadic file");
+  const Json document = Within("member " + Quote(kGraphMember),
+                               [&] { return ParseJson(ReadText(*archive.Open(kGraphMember))); });
+  return GraphReader(document, StoreOfArchive(archive)).Read();
+}
 
 }  // namespace
 
 FuncGraph ParseGraph(std::string_view json, const fs::path& folder, const ReadLimits& limits) {
   const LimitsInForce in_force(limits);
-  return GraphReader(ParseJson(json), folder.empty() ? "." : folder).Read();
+  return GraphReader(ParseJson(json), StoreOfFolders({folder.empty() ? "." : folder})).Read();
 }
 
 FuncGraph ReadGraph(const fs::path& path, const ReadLimits& limits) {
-  return Within(path.string(),
-                [&] { return ParseGraph(ReadText(path), path.parent_path(), limits); });
+  return Within(path.string(), [&] {
+    const LimitsInForce in_force(limits);
+    // Links are followed once, so that one that changes meanwhile cannot mix two models.
+    const fs::path named = InRealFolder(path);
+    const fs::path target = FollowLinks(named);
+    std::error_code ignored;  // The link to a pipe, such as /dev/stdin, leads to no path.
+    const auto source = OpenFile(fs::exists(target, ignored) ? target : path);
+    if (IsModel(*source, path)) return ReadModel(*source);
+    const Json document = ParseJson(ReadText(*source));
+    return GraphReader(document, StoreOfFolders({named.parent_path(), target.parent_path()}))
+        .Read();
+  });
 }
 
 }  // namespace sporadic

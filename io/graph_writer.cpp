@@ -1,13 +1,11 @@
 #include <sporadic/io.h>
 
-#include <fnmatch.h>
-
-#include <fstream>
-#include <set>
-
+#include "content_name.h"
+#include "formats/npy.h"
+#include "formats/zip_writer.h"
 #include "graph_format.h"
 #include "json_parts.h"
-#include "layout.h"
+#include "staging.h"
 
 namespace sporadic {
 namespace {
@@ -62,35 +60,11 @@ std::string Section(std::string_view key, std::string_view brackets,
                      brackets[1]);
 }
 
-size_t HashOf(const Tensor& tensor) {
-  ExpectOnHost(tensor);
-  const std::hash<std::string_view> hash;
-  const std::string_view bytes(static_cast<const char*>(tensor.data()), tensor.byte_size());
-  return hash(fmt::format("{} {} {}", tensor.dtype(), tensor.shape(), hash(bytes)));
-}
-
-/// The tensor files that an earlier save to `path` made.
-std::set<std::string> FilesOfSaved(const fs::path& path) {
-  const std::string ending = "+([0-9])-" + std::string(16, '?') + ".@(npy|json)";
-  const std::string start = path.stem().string() + ".";
-  std::set<std::string> files;
-  std::ifstream saved(path);
-  for (std::string text; std::getline(saved, text, '"');) {
-    if (text.starts_with(start) &&
-        fnmatch(ending.c_str(), text.c_str() + start.size(), FNM_EXTMATCH | FNM_PATHNAME) == 0) {
-      files.insert(text);
-    }
-  }
-  return files;
-}
-
-/// A tensor file is named for its contents, so a save spoils none that the old graph needs. Those
-/// go only once the new graph is in place.
-class GraphWriter {
+/// A graph as the files that hold it.
+class GraphFiles {
  public:
-  explicit GraphWriter(fs::path path) : path_(std::move(path)) {}
-
-  void Write(const FuncGraph& graph) {
+  /// The names of its tensor files start with `stem`.
+  GraphFiles(const FuncGraph& graph, std::string stem) : stem_(std::move(stem)) {
     std::vector<std::string> inputs;
     std::vector<std::string> constants;
     std::vector<std::string> variables;
@@ -110,17 +84,24 @@ class GraphWriter {
     const auto output = [](const FuncGraph::NamedValue& named) {
       return JsonString(named.first) + ": " + WholeToJson(named.second, Reference);
     };
-    // The graph comes last, so that it never refers to a file that is not there yet.
-    files_.AddText(
-        path_, fmt::format("{{\n  \"version\": {},\n{},\n{},\n{},\n{},\n{}\n}}\n", kGraphVersion,
-                           Section("inputs", "{}", inputs), Section("constants", "{}", constants),
-                           Section("variables", "{}", variables), Section("nodes", "[]", nodes),
-                           Section("outputs", "{}", NamesOf(graph.outputs(), output))));
-    const std::set<std::string> earlier = FilesOfSaved(path_);
-    files_.Commit();
-    for (const std::string& file : earlier) {
-      std::error_code ignored;  // The save has succeeded.
-      if (!stored_.contains(file)) fs::remove(path_.parent_path() / file, ignored);
+    json_ = fmt::format("{{\n  \"version\": {},\n{},\n{},\n{},\n{},\n{}\n}}\n", kGraphVersion,
+                        Section("inputs", "{}", inputs), Section("constants", "{}", constants),
+                        Section("variables", "{}", variables), Section("nodes", "[]", nodes),
+                        Section("outputs", "{}", NamesOf(graph.outputs(), output)));
+  }
+
+  const std::string& json() const { return json_; }
+
+  /// Calls `write(name, text, data)` for each tensor file, which is its text and then its data.
+  template <class Write>
+  void ForEachTensorFile(const Write& write) const {
+    for (const auto& [name, tensor] : tensors_) {
+      if (const auto& dense = std::get<Tensor>(tensor); dense.dtype() == DType::kString) {
+        write(name, ToJson(dense) + "\n", "");
+      } else {
+        const EncodedNpy npy = EncodeNpy(dense);
+        write(name, npy.header, npy.payload_bytes());
+      }
     }
   }
 
@@ -129,23 +110,57 @@ class GraphWriter {
   std::string Store(const AnyTensor& whole) {
     return WholeToJson(whole, [&](const Tensor& tensor) {
       if (tensor.size() <= kMostInlineElements) return ToJson(tensor);
-      const std::string file =
-          fmt::format("{}.{}-{:016x}.{}", path_.stem().string(), stored_.size(), HashOf(tensor),
-                      tensor.dtype() == DType::kString ? "json" : "npy");
-      files_.AddTensor(path_.parent_path() / file, tensor);
-      stored_.insert(file);
+      const std::string file = ContentName(stem_, tensors_.size(), tensor);
+      tensors_.Add(file, tensor);
       return fmt::format(R"({{"file": {}, "dtype": "{}", "shape": {}}})", JsonString(file),
                          tensor.dtype(), tensor.shape());
     });
   }
 
-  fs::path path_;
-  FileBatch files_;
-  std::set<std::string> stored_;
+  std::string stem_;
+  std::string json_;
+  TensorMap tensors_;
 };
+
+void WriteModel(const fs::path& path, const FuncGraph& graph) {
+  Staging model;
+  model.Add(path, [&](const Sink& sink) {
+    const GraphFiles files(graph, fs::path(kGraphMember).stem());
+    ZipWriter archive(sink);
+    archive.Add(kGraphMember, {files.json()});
+    files.ForEachTensorFile([&](std::string_view name, std::string_view text,
+                                std::string_view data) { archive.Add(name, {text, data}); });
+    archive.Finish();
+  });
+  model.Commit();
+}
+
+/// The tensor files of the graph that this replaces stay: a copy of it, or a reader, may need them.
+void WriteJsonAndTensorFiles(const fs::path& target, const FuncGraph& graph) {
+  const GraphFiles files =
+      Within(target.string(), [&] { return GraphFiles(graph, target.stem()); });
+  Staging json;
+  json.Add(target, [&](const Sink& sink) { sink(files.json()); });
+  Staging tensors(Within(target.string(), [&] { return Permissions::Of(target); }));
+  files.ForEachTensorFile([&](std::string_view name, std::string_view text, std::string_view data) {
+    tensors.Add(target.parent_path() / name, [&](const Sink& sink) {
+      sink(text);
+      sink(data);
+    });
+  });
+  tensors.Commit();
+  json.Commit();  // Last, so that not even a power cut leaves it without one of its files.
+}
 
 }  // namespace
 
-void WriteGraph(const fs::path& path, const FuncGraph& graph) { GraphWriter(path).Write(graph); }
+void WriteGraph(const fs::path& path, const FuncGraph& graph) {
+  const fs::path target = FollowLinks(path);
+  if (HasExtension(path, kModelExtension) || HasExtension(target, kModelExtension)) {
+    WriteModel(path, graph);
+  } else {
+    WriteJsonAndTensorFiles(target, graph);
+  }
+}
 
 }  // namespace sporadic

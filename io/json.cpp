@@ -2,9 +2,10 @@
 #include <sporadic/internal/message.h>
 
 #include <algorithm>
-#include <unordered_set>
+#include <set>
 
 #include "file.h"
+#include "formats/packing.h"
 #include "limits_in_force.h"
 
 namespace sporadic {
@@ -56,7 +57,7 @@ class Builder final : public nlohmann::json_sax<Json> {
   struct Container {
     Json::array_t values;
     std::vector<std::string> keys;
-    std::unordered_set<std::string> seen;
+    std::set<std::string> seen;  // Keys can be chosen to collide in a hash table.
   };
 
   bool Add(Json value) {
@@ -65,7 +66,9 @@ class Builder final : public nlohmann::json_sax<Json> {
   }
 
   bool Open() {
-    if (std::ssize(open_) > deepest_) Fail("JSON is nested deeper than {}", deepest_);
+    if (std::ssize(open_) > deepest_) {
+      Fail(ErrorKind::kLimit, "JSON is nested deeper than {}", deepest_);
+    }
     open_.emplace_back();
     return true;
   }
@@ -103,7 +106,9 @@ Json ParseJson(std::string_view text) {
   return builder.TakeDocument();
 }
 
-Json ReadJson(const std::filesystem::path& path) { return ParseJson(ReadText(path)); }
+Json ReadJson(const std::filesystem::path& path) {
+  return ParseJson(ReadText(*Unpack(OpenFile(path), path)));
+}
 
 std::string Sketch(const Json& json) {
   if (json.is_structured()) return fmt::format("an {}", json.type_name());

@@ -103,7 +103,7 @@ void CheckVersion(Members& members) {
 
 }  // namespace
 
-void WriteStateArchive(const std::filesystem::path& path, const TensorMap& state) {
+void WriteStateArchive(const Sink& sink, const TensorMap& state) {
   TensorMap members{{"version", Tensor::Scalar(kVersion)}};
   for (const auto& [name, tensor] : state) {
     if (name.empty() || name.find_first_of(std::string_view(".\0", 2)) != std::string::npos) {
@@ -115,13 +115,13 @@ void WriteStateArchive(const std::filesystem::path& path, const TensorMap& state
     for (size_t i = 0; i < parts.size(); ++i)
       AddPart(members, MemberName(name, PartNames(spec.layout)[i]), parts[i]);
   }
-  WriteNpyArchive(path, members);
+  WriteNpyArchive(sink, members);
 }
 
 TensorMap ReadState(const std::filesystem::path& path, const ReadLimits& limits) {
   const LimitsInForce in_force(limits);
   return Within(path.string(), [&] {
-    const TensorMap archive = ReadNpyArchive(path);
+    const TensorMap archive = ReadNpyArchive(*OpenFile(path));
     Members members(archive);
     CheckVersion(members);
     TensorMap state;

@@ -2,11 +2,11 @@
 
 #include <sporadic/sparse.h>
 
-#include <filesystem>
+#include "file.h"
 
 namespace sporadic {
 
-/// Writes straight to `path`. See docs/files.md for the format.
-void WriteStateArchive(const std::filesystem::path& path, const TensorMap& state);
+/// See docs/files.md for the format.
+void WriteStateArchive(const Sink& sink, const TensorMap& state);
 
 }  // namespace sporadic

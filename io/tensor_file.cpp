@@ -2,8 +2,6 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/io.h>
 
-#include <array>
-
 #include "formats/formats.h"
 #include "limits_in_force.h"
 #include "text.h"
@@ -16,23 +14,12 @@ AnyTensor InputFromJson(const Json& json, const Parameter& input) {
                 [&] { return ConvertKeepingOrder(AnyTensorFromJson(json), input.spec); });
 }
 
-}  // namespace
-
-const TensorFormat& FormatOf(const std::filesystem::path& path) {
-  const std::array formats{&kNpyFormat, &kNpzFormat, &kMtxFormat, &kJsonFormat, &kTxtFormat};
-  const std::string extension = Lowercase(path.extension().string());
-  for (const TensorFormat* format : formats) {
-    if (format->extension == extension) return *format;
-  }
-  Fail("the name of a tensor file must end in {}",
-       Alternatives(NamesOf(formats, &TensorFormat::extension)));
-}
-
 AnyTensor ReadAs(const std::filesystem::path& path, const Wanted& wanted) {
-  // The path may come from a graph file.
   return Within(Escaped(path.string()),
-                [&] { return Convert(FormatOf(path).read(path, wanted), wanted); });
+                [&] { return Convert(DecodeTensorFile(OpenFile(path), path, wanted), wanted); });
 }
+
+}  // namespace
 
 AnyTensor ReadTensor(const std::filesystem::path& path) { return ReadAs(path, {}); }
 

@@ -3,6 +3,7 @@
 #include <sporadic/internal/message.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "file.h"
 
@@ -44,8 +45,21 @@ std::string_view Fields::Next(std::string_view what) {
   return field;
 }
 
+std::string_view Fields::NextBeforeSign(std::string_view what) {
+  for (size_t at = 1; at < rest_.size() && !IsBlank(rest_[at]); ++at) {
+    if (rest_[at] != '-' || !EndsNumber(rest_[at - 1])) continue;
+    return std::exchange(rest_, rest_.substr(at)).substr(0, at);
+  }
+  return Next(what);
+}
+
 void Fields::ExpectEnd() const {
   if (!empty()) Fail("expected the end of the line, not {}", Excerpt(rest_));
+}
+
+bool IsText(std::string_view bytes) {
+  thread_local Transcoder from_utf8("UTF-8", "UTF-32LE");
+  return bytes.find('\0') == std::string_view::npos && from_utf8(bytes).has_value();
 }
 
 std::string Lowercase(std::string_view text) {

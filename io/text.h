@@ -25,6 +25,8 @@ class Lines {
   int64_t number_ = 0;
 };
 
+inline bool EndsNumber(char letter) { return letter == '.' || (letter >= '0' && letter <= '9'); }
+
 /// The fields of a line, between spaces and tabs.
 class Fields {
  public:
@@ -34,6 +36,8 @@ class Fields {
   bool starts_with(char letter) const { return rest_.starts_with(letter); }
   /// Refuses the end of the line, saying that `what` is missing.
   std::string_view Next(std::string_view what);
+  /// As `Next`, but a minus sign may start the field after it, as in Fortran's full columns.
+  std::string_view NextBeforeSign(std::string_view what);
   void ExpectEnd() const;
 
  private:
@@ -41,6 +45,8 @@ class Fields {
   std::string_view rest_;
 };
 
+/// Whether it is UTF-8 without zero bytes. UTF-16 may be valid UTF-8, but has those.
+bool IsText(std::string_view bytes);
 std::string Lowercase(std::string_view text);
 /// As `Quote`, without the quotation marks.
 std::string Escaped(std::string_view text);

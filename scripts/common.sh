@@ -4,10 +4,10 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034
-build_packages=(ccache cmake g++ make ninja-build pkg-config
-  libblis-serial-dev libboost1.81-dev libboost-context1.81-dev libcli11-dev libfarmhash-dev
-  libfmt-dev libgmock-dev libgtest-dev libhwy-dev librandom123-dev libsuitesparse-dev libtbb-dev
-  libxxhash-dev libzip-dev nlohmann-json3-dev)
+build_packages=(ccache cmake g++ make ninja-build pkg-config python3
+  libblis-serial-dev libboost1.81-dev libboost-context1.81-dev libbz2-dev libcli11-dev libcsv-dev
+  libfarmhash-dev libfmt-dev libgmock-dev libgtest-dev libhwy-dev librandom123-dev
+  libsuitesparse-dev libtbb-dev libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev)
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

@@ -1,18 +1,21 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string_view>
 
+#include "file.h"
 #include "layout.h"
 
 namespace sporadic {
 
 struct TensorFormat {
   std::string_view extension;
+  bool is_text;
   /// Gives the file's contents, unconverted. Only where a format leaves something open, such as the
   /// dtype of a .txt file, does it consult what is wanted.
-  AnyTensor (*read)(const std::filesystem::path&, const Wanted&);
-  void (*write)(const std::filesystem::path&, const AnyTensor&);
+  AnyTensor (*read)(Source&, const Wanted&);
+  void (*write)(const Sink&, const AnyTensor&);
 };
 
 extern const TensorFormat kJsonFormat;
@@ -21,8 +24,9 @@ extern const TensorFormat kNpyFormat;
 extern const TensorFormat kNpzFormat;
 extern const TensorFormat kTxtFormat;
 
-const TensorFormat& FormatOf(const std::filesystem::path& path);
-/// Reads and converts.
-AnyTensor ReadAs(const std::filesystem::path& path, const Wanted& wanted);
+// As `read` and `write` of the format that `name` stands for, packed if it says so.
+AnyTensor DecodeTensorFile(std::unique_ptr<Source> source, const std::filesystem::path& name,
+                           const Wanted& wanted);
+void EncodeTensorFile(const Sink& sink, const std::filesystem::path& name, const AnyTensor& tensor);
 
 }  // namespace sporadic

@@ -44,15 +44,14 @@ MtxHeader ParseBanner(Lines& lines) {
       start != "%%matrixmarket" && start != "%matrixmarket") {
     Fail("expected a banner such as \"%%MatrixMarket matrix coordinate real general\"");
   }
-  const std::vector<std::string> fields{"real",    "double",           "complex",
-                                        "integer", "unsigned-integer", "pattern"};
+  const std::vector<std::string> fields{
+      "real", "float", "double", "complex", "integer", "unsigned-integer", "pattern"};
   MtxHeader header{
       .is_vector = ParseWord(banner, "object", {"matrix", "vector"}) == 1,
       .is_array = ParseWord(banner, "format", {"coordinate", "array"}) == 1,
       .field = fields[ParseWord(banner, "field", fields)],
       .symmetry = static_cast<Symmetry>(
           ParseWord(banner, "symmetry", {"general", "symmetric", "skew-symmetric", "hermitian"}))};
-  banner.ExpectEnd();
   if (header.is_array && header.field == "pattern") Fail("an array cannot be a pattern");
   return header;
 }
@@ -84,10 +83,35 @@ MtxHeader ParseHeader(Lines& lines) {
   return header;
 }
 
+template <class T>
+T ParseField(std::string_view field) {
+  return FromNumber<T>(ParseNumber(field, DTypeOf<T>()));
+}
+
 int64_t ParseIndex(Fields& fields, std::string_view what, int64_t size) {
-  const auto index = ParseElement<int64_t>(fields, what);
+  const auto index = ParseField<int64_t>(fields.NextBeforeSign(what));
   if (index < 1 || index > size) Fail("{}, {}, is outside [1, {}]", what, index, size);
   return index - 1;
+}
+
+/// SciPy ignores all that follows an entry's last number. This drops only what cannot be part of
+/// the number: a comment, a separator, or the suffix of a literal. SciPy reads 1,5 as 1.
+std::string_view LastNumber(Fields& fields, std::string_view what) {
+  std::string_view field = fields.Next(what);
+  field = field.substr(0, field.find_first_of("%#", 1));
+  const size_t last = field.find_last_not_of(",;fFij");
+  return last != std::string_view::npos && EndsNumber(field[last]) ? field.substr(0, last + 1)
+                                                                   : field;
+}
+
+template <class T>
+T ParseValue(Fields& fields) {
+  if constexpr (ComplexElement<T>) {
+    return {ParseField<double>(fields.NextBeforeSign("the real part")),
+            ParseField<double>(LastNumber(fields, "the imaginary part"))};
+  } else {
+    return ParseField<T>(LastNumber(fields, "the value"));
+  }
 }
 
 /// The value across the diagonal.
@@ -127,11 +151,8 @@ void ParseEntries(Lines& lines, const MtxHeader& header, const Place& place) {
       row = ParseIndex(*fields, "the row", header.rows);
       if (!header.is_vector) column = ParseIndex(*fields, "the column", header.columns);
     }
-    const T value = is_pattern ? T{1} : ParseElement<T>(*fields);
-    fields->ExpectEnd();
-    if (header.symmetry == Symmetry::kSkew && row == column && value != T{}) {
-      Fail("the diagonal of a skew-symmetric matrix must be zero");
-    }
+    // As in SciPy, the banner says how many fields count. Further ones may hold weights or times.
+    const T value = is_pattern ? T{1} : ParseValue<T>(*fields);
     place(row, column, value);
     if (header.symmetry != Symmetry::kGeneral && row != column) {
       place(column, row, Mirror(value, header.symmetry));
@@ -192,8 +213,8 @@ DType StorageOf(const MtxHeader& header, const Wanted& wanted) {
   return header.field == "integer" || wants_integers ? DType::kInt64 : DType::kFloat64;
 }
 
-AnyTensor ReadMtx(const std::filesystem::path& path, const Wanted& wanted) {
-  const std::string text = ReadText(path);
+AnyTensor ReadMtx(Source& source, const Wanted& wanted) {
+  const std::string text = ReadText(source);
   Lines lines(text);
   return Within(
       [&] { return lines.Place(); },
@@ -223,7 +244,7 @@ std::string_view FieldOf(DType dtype) {
   return dtypes::kFloat.contains(dtype) ? "real" : "integer";
 }
 
-void WriteMtx(const std::filesystem::path& path, const AnyTensor& tensor) {
+void WriteMtx(const Sink& sink, const AnyTensor& tensor) {
   const TensorSpec spec = SpecOf(tensor);
   const int64_t rank = spec.shape.rank();
   if (rank != 1 && rank != 2) Fail("a Matrix Market file cannot hold the shape {}", spec.shape);
@@ -247,11 +268,12 @@ void WriteMtx(const std::filesystem::path& path, const AnyTensor& tensor) {
       text += '\n';
     }
   });
-  WriteBytes(path, {text});
+  sink(text);
 }
 
 }  // namespace
 
-constinit const TensorFormat kMtxFormat{".mtx", ReadMtx, WriteMtx};
+constinit const TensorFormat kMtxFormat{
+    .extension = ".mtx", .is_text = true, .read = ReadMtx, .write = WriteMtx};
 
 }  // namespace sporadic

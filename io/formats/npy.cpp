@@ -94,8 +94,9 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-/// Such as "f4". Not for strings or bfloat16.
+/// Such as "f4". Not for strings.
 std::string CodeOf(DType dtype) {
+  if (dtype == DType::kBFloat16) return "V2";
   const char kind = dtype == DType::kBool ? 'b' : ToString(dtype)[0];
   return fmt::format("{}{}", kind, SizeOf(dtype));
 }
@@ -114,8 +115,8 @@ Item ParseItem(std::string_view descr) {
     const auto length = FromNumber<uint32_t>(ParseNumber(code.substr(1), DType::kUInt32));
     if (length > 0) return {DType::kString, length * word_size, word_size};
   }
-  for (DTypeSet set = kFixedSizeDTypes - DType::kBFloat16; set.size() > 0;
-       set = set - set.first()) {
+  // Without a byte order, two raw bytes are not the bfloat16 of ml_dtypes.
+  for (DTypeSet set = kFixedSizeDTypes; set.size() > 0 && descr != "|V2"; set = set - set.first()) {
     const DType dtype = set.first();
     if (CodeOf(dtype) == code) {
       return {dtype, SizeOf(dtype), SizeOf(dtype) / (code[0] == 'c' ? 2 : 1)};
@@ -170,7 +171,7 @@ Tensor DecodeStrings(Tensor body, const Item& item, const Shape& shape) {
   return std::move(strings).Finish();
 }
 
-Tensor DecodeBody(const ByteReader& read, const Header& header, int64_t body_size) {
+Tensor DecodeBody(Source& source, const Header& header, int64_t body_size) {
   const Item item = ParseItem(header.descr);
   const int64_t needed = Shape{header.shape.size(), item.size}.size();
   if (needed != body_size) {
@@ -181,7 +182,7 @@ Tensor DecodeBody(const ByteReader& read, const Header& header, int64_t body_siz
   Tensor body = is_text ? Tensor::Uninitialized(DType::kUInt8, {needed})
                         : Tensor::Uninitialized(item.dtype, header.shape);
   const std::span bytes(static_cast<uint8_t*>(body.mutable_data()), needed);
-  read(bytes.data(), needed);
+  source.Read(bytes.data(), needed);
   for (int64_t at = 0; header.descr[0] == '>' && at < needed; at += item.word_size) {
     std::ranges::reverse(bytes.subspan(at, item.word_size));
   }
@@ -217,46 +218,44 @@ std::pair<std::string, Tensor> EncodeStrings(const Tensor& tensor) {
   return {is_text ? fmt::format("U{}", item_size / 4) : fmt::format("S{}", item_size), padded};
 }
 
-AnyTensor ReadNpy(const std::filesystem::path& path, const Wanted& /*wanted*/) {
-  std::ifstream file = OpenForReading(path);
-  const auto read = [&](void* to, int64_t count) {
-    if (!file.read(static_cast<char*>(to), count)) FailWithErrno("read it");
-  };
-  return DecodeNpy(read, static_cast<int64_t>(std::filesystem::file_size(path)));
-}
+AnyTensor ReadNpy(Source& source, const Wanted& /*wanted*/) { return DecodeNpy(source); }
 
-void WriteNpy(const std::filesystem::path& path, const AnyTensor& tensor) {
-  const EncodedNpy npy = EncodeNpy(ToDense(tensor));
-  WriteBytes(path, {npy.header, npy.payload_bytes()});
+void WriteNpy(const Sink& sink, const AnyTensor& tensor) {
+  const Tensor dense = ToDense(tensor);
+  // So that NumPy alone reads it as numbers.
+  const EncodedNpy npy =
+      EncodeNpy(dense.dtype() == DType::kBFloat16 ? ConvertDType(dense, DType::kFloat32) : dense);
+  sink(npy.header);
+  sink(npy.payload_bytes());
 }
 
 }  // namespace
 
-Tensor DecodeNpy(const ByteReader& read, int64_t file_size) {
+Tensor DecodeNpy(Source& source) {
+  const int64_t file_size = source.size();
   std::array<char, 8> start{};
-  if (file_size >= 12) read(start.data(), start.size());
+  if (file_size >= 12) source.Read(start.data(), start.size());
   if (std::string_view(start.data(), kMagic.size()) != kMagic) Fail("it is not a NumPy .npy file");
   const int version = static_cast<uint8_t>(start[kMagic.size()]);
   if (version < 1 || version > 3) Fail("version {} of the .npy format is not supported", version);
 
   const int64_t length_size = version == 1 ? 2 : 4;
   uint32_t length = 0;
-  read(&length, length_size);
+  source.Read(&length, length_size);
   const int64_t body_size = file_size - std::ssize(start) - length_size - length;
   if (body_size < 0) Fail("the file ends inside its header");
   if (length > UINT16_MAX) Fail("the header is longer than {} bytes", UINT16_MAX);
   std::string text(length, '\0');
-  read(text.data(), length);
-  return DecodeBody(read, Within("header", [&] { return HeaderParser(text).Parse(); }), body_size);
+  source.Read(text.data(), length);
+  return DecodeBody(source, Within("header", [&] { return HeaderParser(text).Parse(); }),
+                    body_size);
 }
 
 EncodedNpy EncodeNpy(const Tensor& tensor) {
   if (tensor.rank() > kHighestRank) Fail("an .npy file cannot hold a rank above {}", kHighestRank);
-  const Tensor stored =
-      tensor.dtype() == DType::kBFloat16 ? ConvertDType(tensor, DType::kFloat32) : tensor;
-  const auto [code, payload] = stored.dtype() == DType::kString
-                                   ? EncodeStrings(stored)
-                                   : std::pair(CodeOf(stored.dtype()), stored);
+  const auto [code, payload] = tensor.dtype() == DType::kString
+                                   ? EncodeStrings(tensor)
+                                   : std::pair(CodeOf(tensor.dtype()), tensor);
   std::string dict =
       fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", code,
                   fmt::join(tensor.shape(), ", "), tensor.rank() == 1 ? "," : "");
@@ -267,6 +266,7 @@ EncodedNpy EncodeNpy(const Tensor& tensor) {
   return {std::string(kMagic) + version_and_length + dict, payload};
 }
 
-constinit const TensorFormat kNpyFormat{".npy", ReadNpy, WriteNpy};
+constinit const TensorFormat kNpyFormat{
+    .extension = ".npy", .is_text = false, .read = ReadNpy, .write = WriteNpy};
 
 }  // namespace sporadic

@@ -61,8 +61,8 @@ Tensor Coordinates(const CooTensor& coo, int64_t axis) {
   return Tensor::Of(coordinates);
 }
 
-AnyTensor ReadNpz(const std::filesystem::path& path, const Wanted& /*wanted*/) {
-  const TensorMap members = ReadNpyArchive(path);
+AnyTensor ReadNpz(Source& source, const Wanted& /*wanted*/) {
+  const TensorMap members = ReadNpyArchive(source);
   const Tensor& format_member = Get(members, "format");
   const std::string_view format = Within("format", [&] { return format_member.string(0); });
   if (format != "coo" && format != "csr" && format != "csc") {
@@ -90,7 +90,7 @@ AnyTensor ReadNpz(const std::filesystem::path& path, const Wanted& /*wanted*/) {
                    shape};
 }
 
-void WriteNpz(const std::filesystem::path& path, const AnyTensor& tensor) {
+void WriteNpz(const Sink& sink, const AnyTensor& tensor) {
   const TensorSpec spec = SpecOf(tensor);
   if (spec.shape.rank() == 0) Fail("a sparse file cannot hold a scalar; use .npy");
   TensorMap members{{"shape", Tensor::Of<int64_t>({spec.shape.begin(), spec.shape.end()})},
@@ -115,11 +115,12 @@ void WriteNpz(const std::filesystem::path& path, const AnyTensor& tensor) {
     add("coo", coo.values);
     members.Add("coords", Transposed(coo.indices));
   }
-  WriteNpyArchive(path, members);
+  WriteNpyArchive(sink, members);
 }
 
 }  // namespace
 
-constinit const TensorFormat kNpzFormat{".npz", ReadNpz, WriteNpz};
+constinit const TensorFormat kNpzFormat{
+    .extension = ".npz", .is_text = false, .read = ReadNpz, .write = WriteNpz};
 
 }  // namespace sporadic

@@ -229,9 +229,9 @@ std::string ToJson(const Attrs& attrs) {
 
 constinit const TensorFormat kJsonFormat{
     .extension = ".json",
-    .read = [](const std::filesystem::path& path,
-               const Wanted&) { return AnyTensorFromJson(ReadJson(path)); },
-    .write = [](const std::filesystem::path& path,
-                const AnyTensor& tensor) { WriteBytes(path, {ToJson(tensor), "\n"}); }};
+    .is_text = true,
+    .read = [](Source& source,
+               const Wanted&) { return AnyTensorFromJson(ParseJson(ReadText(source))); },
+    .write = [](const Sink& sink, const AnyTensor& tensor) { sink(ToJson(tensor) + "\n"); }};
 
 }  // namespace sporadic

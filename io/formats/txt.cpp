@@ -4,29 +4,36 @@
 #include "file.h"
 #include "formats/formats.h"
 #include "number.h"
+#include "string_writer.h"
 
 namespace sporadic {
 namespace {
 
-/// UTF-16 without a byte-order mark may be valid UTF-8, but has zero bytes.
-bool IsText(std::string_view line) {
-  thread_local Transcoder from_utf8("UTF-8", "UTF-32LE");
-  return line.find('\0') == std::string_view::npos && from_utf8(line).has_value();
+/// A string is its whole line, even a blank one.
+Tensor ParseStrings(std::string_view text) {
+  int64_t count = 0;
+  int64_t bytes = 0;
+  for (Lines lines(text); const auto line = lines.Next(); ++count) {
+    if (!IsText(*line)) {
+      Fail("{}: {} is not UTF-8 text; save the file as UTF-8", lines.Place(), Excerpt(*line));
+    }
+    bytes += std::ssize(*line);
+  }
+  StringWriter strings({count}, bytes);
+  int64_t i = 0;
+  for (Lines lines(text); const auto line = lines.Next();) strings.Set(i++, *line);
+  return std::move(strings).Finish();
 }
 
-/// A string is its whole line, even a blank one. Blanks and blank lines around numbers are skipped.
+/// Blanks and blank lines around numbers are skipped.
 template <class T>
-Tensor ParseLines(std::string_view text) {
+Tensor ParseNumbers(std::string_view text) {
   Lines lines(text);
   std::vector<T> values;
   Within([&] { return lines.Place(); },
          [&] {
            while (const auto line = lines.Next()) {
-             if constexpr (std::is_same_v<T, std::string>) {
-               if (!IsText(*line))
-                 Fail("{} is not UTF-8 text; save the file as UTF-8", Excerpt(*line));
-               values.emplace_back(*line);
-             } else if (Fields fields(*line); !fields.empty()) {
+             if (Fields fields(*line); !fields.empty()) {
                values.push_back(ParseElement<T>(fields));
                fields.ExpectEnd();
              }
@@ -35,10 +42,13 @@ Tensor ParseLines(std::string_view text) {
   return Tensor::Of(values);
 }
 
-AnyTensor ReadTxt(const std::filesystem::path& path, const Wanted& wanted) {
-  const std::string text = ReadText(path);
-  const Tensor vector = Dispatch<dtypes::kAll>(wanted.dtype.value_or(DType::kString),
-                                               [&]<class T>() { return ParseLines<T>(text); });
+AnyTensor ReadTxt(Source& source, const Wanted& wanted) {
+  const std::string text = ReadText(source);
+  const DType dtype = wanted.dtype.value_or(DType::kString);
+  const Tensor vector =
+      dtype == DType::kString
+          ? ParseStrings(text)
+          : Dispatch<kFixedSizeDTypes>(dtype, [&]<class T>() { return ParseNumbers<T>(text); });
   return wanted.shape.rank() == 0 && vector.size() == 1 ? vector.Reshape({}) : vector;
 }
 
@@ -50,7 +60,7 @@ void AppendLine(std::string& text, std::string_view line, int64_t i) {
   text += line;
 }
 
-void WriteTxt(const std::filesystem::path& path, const AnyTensor& tensor) {
+void WriteTxt(const Sink& sink, const AnyTensor& tensor) {
   if (const Shape shape = SpecOf(tensor).shape; shape.rank() > 1) {
     Fail("a .txt file holds a vector, not the shape {}", shape);
   }
@@ -66,11 +76,12 @@ void WriteTxt(const std::filesystem::path& path, const AnyTensor& tensor) {
       text += '\n';
     }
   });
-  WriteBytes(path, {text});
+  sink(text);
 }
 
 }  // namespace
 
-constinit const TensorFormat kTxtFormat{".txt", ReadTxt, WriteTxt};
+constinit const TensorFormat kTxtFormat{
+    .extension = ".txt", .is_text = true, .read = ReadTxt, .write = WriteTxt};
 
 }  // namespace sporadic

@@ -175,7 +175,11 @@ class Graph:
 
     @public
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes graph JSON. Large tensors go beside it, in files named after it."""
+        """Writes one file with all the weights, if `path` ends in ".sporadic".
+
+        Any other path gets graph JSON. Large tensors then go beside it, in files that are named
+        after it and that no later save deletes.
+        """
         self._core.save(path)
 
     def __str__(self) -> str:
@@ -225,10 +229,10 @@ def load(
     node_limit: int | None = 1_000_000,
     nesting_limit: int = 128,
 ) -> Graph:
-    """Reads graph JSON, with the tensor files that it refers to.
+    """Reads a .sporadic model, or graph JSON with the tensor files that it refers to.
 
-    It refuses tensors that take over `memory_limit` bytes in all, and more nodes or deeper JSON
-    than the other limits allow.
+    It refuses saved weights that are damaged, tensors that take over `memory_limit` bytes in all,
+    and more nodes or deeper JSON than the other limits allow.
     """
     graph = Graph()
     graph._core = _core.load_graph(path, *map(as_limit, (memory_limit, node_limit, nesting_limit)))

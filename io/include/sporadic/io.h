@@ -3,13 +3,14 @@
 #include <sporadic/graph.h>
 
 #include <filesystem>
-#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 // Graph and tensor files. A tensor file's format follows its extension: .npy, .npz, .mtx, .json or
-// .txt. Every file is written whole or not at all.
+// .txt, and the last three may add .gz. Every file is written whole or not at all, and is on the
+// disk when the call returns. It keeps the permissions of the file that it replaces.
 
 namespace sporadic {
 
@@ -42,22 +43,27 @@ SPORADIC_API TensorMap ReadInputs(const std::filesystem::path& path, const FuncG
 /// An object from name to tensor JSON.
 SPORADIC_API std::string ToJson(const TensorMap& tensors);
 
+/// A .sporadic model, or graph JSON with its tensor files. Saved weights that are damaged are
+/// refused.
 SPORADIC_API FuncGraph ReadGraph(const std::filesystem::path& path, const ReadLimits& limits = {});
 /// The files that `json` refers to must be inside `folder`.
 SPORADIC_API FuncGraph ParseGraph(std::string_view json, const std::filesystem::path& folder = ".",
                                   const ReadLimits& limits = {});
-/// Large constants and initial values go to files beside it, whose names start with its stem.
+/// A path that ends in .sporadic gets one file with all the tensors. Any other gets graph JSON, and
+/// large tensors go to files beside it, whose names start with its stem. No save deletes those.
 SPORADIC_API void WriteGraph(const std::filesystem::path& path, const FuncGraph& graph);
 
 /// A session's variables and random streams, as one .npz file that keeps every bit.
 SPORADIC_API TensorMap ReadState(const std::filesystem::path& path, const ReadLimits& limits = {});
 SPORADIC_API void WriteState(const std::filesystem::path& path, const TensorMap& state);
 
+class Staging;
+
 /// Writes several files under temporary names, and gives them their own only when all are complete.
 /// Without `Commit`, nothing is left behind.
 class SPORADIC_API FileBatch {
  public:
-  FileBatch() = default;
+  FileBatch();
   FileBatch(const FileBatch&) = delete;
   FileBatch& operator=(const FileBatch&) = delete;
   ~FileBatch();
@@ -68,14 +74,7 @@ class SPORADIC_API FileBatch {
   void Commit();
 
  private:
-  struct Staged {
-    std::filesystem::path temporary;
-    std::filesystem::path destination;
-  };
-  void Add(const std::filesystem::path& path,
-           const std::function<void(const std::filesystem::path&)>& write);
-
-  std::vector<Staged> staged_;
+  std::unique_ptr<Staging> staging_;
 };
 
 }  // namespace sporadic

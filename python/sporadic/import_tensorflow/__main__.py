@@ -1,4 +1,4 @@
-"""Writes a signature of a TensorFlow SavedModel as a graph, with its weights beside it."""
+"""Writes a signature of a TensorFlow SavedModel as a graph, with its weights."""
 
 import argparse
 import os
@@ -13,7 +13,7 @@ from . import _need_tensorflow
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m sporadic.import_tensorflow", description=__doc__)
     parser.add_argument("model", metavar="SAVED_MODEL_DIR", type=Path)
-    parser.add_argument("graph", metavar="GRAPH.json", type=Path)
+    parser.add_argument("graph", metavar="GRAPH", type=Path, help="MODEL.sporadic, or GRAPH.json")
     parser.add_argument("--signature", metavar="NAME", help="serving_default, or the only one")
     arguments = parser.parse_args(argv)
 

@@ -1,0 +1,91 @@
+#include "content_name.h"
+
+#include <sporadic/internal/message.h>
+
+#include <bit>
+#include <cstring>
+#include <vector>
+
+#include "layout.h"
+
+namespace sporadic {
+namespace {
+
+constexpr size_t kHashDigits = 16;
+
+/// MurmurHash64A, as std::hash of libstdc++ seeds it. Stored names depend on every bit of it, and
+/// no standard library promises to keep its own.
+uint64_t HashBytes(std::string_view bytes) {
+  constexpr uint64_t kSeed = 0xc70f6907;
+  constexpr uint64_t kFactor = 0xc6a4a7935bd1e995;
+  const auto fold = [](uint64_t word) { return word ^ word >> 47; };
+  const auto take = [&](size_t count) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes.data(), count);
+    bytes.remove_prefix(count);
+    return word;
+  };
+  uint64_t hash = kSeed ^ bytes.size() * kFactor;
+  while (bytes.size() >= 8) hash = (hash ^ fold(take(8) * kFactor) * kFactor) * kFactor;
+  if (!bytes.empty()) hash = (hash ^ take(bytes.size())) * kFactor;
+  return fold(fold(hash) * kFactor);
+}
+
+std::string HashOf(const Tensor& tensor) {
+  const std::string_view bytes(static_cast<const char*>(tensor.data()), tensor.byte_size());
+  const std::string summary =
+      fmt::format("{} [{}] {}", tensor.dtype(), fmt::join(tensor.shape(), ", "), HashBytes(bytes));
+  return fmt::format("{:0{}x}", HashBytes(summary), kHashDigits);
+}
+
+/// Empty if the name has another form.
+std::string_view HashIn(std::string_view name) {
+  const size_t dash = name.rfind('-');
+  const size_t dot = name.rfind('.', dash);
+  if (dash == std::string_view::npos || dot == std::string_view::npos) return {};
+  const std::string_view number = name.substr(dot + 1, dash - dot - 1);
+  const std::string_view hash = name.substr(dash + 1, kHashDigits);
+  const std::string_view extension = name.substr(dash + 1 + hash.size());
+  const bool fits = !number.empty() && number.find_first_not_of("0123456789") == number.npos &&
+                    hash.find_first_not_of("0123456789abcdef") == hash.npos &&
+                    (extension == ".npy" || extension == ".json");
+  return fits ? hash : "";
+}
+
+/// The first release named a bfloat16 tensor for its own bits, but stored it as float32.
+bool IsWidenedBFloat16(const Tensor& stored, std::string_view hash, DType declared) {
+  if (stored.dtype() != DType::kFloat32) return false;
+  std::vector<BFloat16> narrow(stored.size());
+  bool has_lost_bits = false;
+  const std::span<const float> wide = stored.values<float>();
+  for (size_t i = 0; i < wide.size(); ++i) {
+    const auto bits = std::bit_cast<uint32_t>(wide[i]);
+    if (bits % 0x10000 != 0) return false;
+    narrow[i] = BFloat16::FromBits(bits >> 16);
+    // A quiet NaN with a payload may have been a signalling one, so the name proves nothing.
+    has_lost_bits |= (bits & 0x7fffffff) > 0x7fc00000;
+  }
+  return (has_lost_bits && declared == DType::kBFloat16) ||
+         HashOf(Tensor::Borrow(narrow.data(), stored.shape())) == hash;
+}
+
+}  // namespace
+
+std::string ContentName(std::string_view stem, size_t number, const Tensor& tensor) {
+  ExpectOnHost(tensor);
+  return fmt::format("{}.{}-{}.{}", stem, number, HashOf(tensor),
+                     tensor.dtype() == DType::kString ? "json" : "npy");
+}
+
+void ExpectNamedContents(std::string_view name, const AnyTensor& contents, DType declared) {
+  const std::string_view hash = HashIn(name);
+  if (hash.empty()) return;
+  const auto* dense = std::get_if<Tensor>(&contents);
+  if (dense != nullptr && (HashOf(*dense) == hash || IsWidenedBFloat16(*dense, hash, declared)))
+    return;
+  Fail(
+      "it is damaged, or another file has taken its place: its contents do not match the hash in "
+      "its name");
+}
+
+}  // namespace sporadic
