@@ -2,8 +2,9 @@ add_executable(quickstart quickstart.cpp)
 target_link_libraries(quickstart PRIVATE sporadic::sporadic)
 
 find_package(Threads REQUIRED)
+sporadic_import(csv csv.h csv) # LGPL, so only this example links it, and nothing that is shipped.
 add_executable(wide_and_deep wide_and_deep/serve.cpp)
-target_link_libraries(wide_and_deep PRIVATE sporadic::sporadic Threads::Threads)
+target_link_libraries(wide_and_deep PRIVATE sporadic::sporadic imported::csv Threads::Threads)
 
 foreach(example gcn word2vec)
   add_executable(${example} ${example}/${example}.cpp)

@@ -47,10 +47,12 @@ add_dependencies(cli_tests sporadic_program mock)
 target_compile_definitions(cli_tests PRIVATE
   SPORADIC_PROGRAM="$<TARGET_FILE:sporadic_program>" SPORADIC_TEST_PLUGIN="$<TARGET_FILE:mock>")
 
-sporadic_add_tests(examples SOURCES examples/training_test.cpp)
-add_dependencies(examples_tests gcn word2vec)
+sporadic_add_tests(examples SOURCES examples/csv_test.cpp examples/training_test.cpp)
+add_dependencies(examples_tests gcn sporadic_program wide_and_deep word2vec)
 target_compile_definitions(examples_tests PRIVATE
-  SPORADIC_GCN="$<TARGET_FILE:gcn>" SPORADIC_WORD2VEC="$<TARGET_FILE:word2vec>")
+  SPORADIC_GCN="$<TARGET_FILE:gcn>" SPORADIC_WORD2VEC="$<TARGET_FILE:word2vec>"
+  SPORADIC_PROGRAM="$<TARGET_FILE:sporadic_program>"
+  SPORADIC_WIDE_AND_DEEP="$<TARGET_FILE:wide_and_deep>")
 
 add_test(NAME Demo.PrintsALabelledTable
          COMMAND ${PROJECT_SOURCE_DIR}/examples/propagate/demo.sh $<TARGET_FILE:sporadic_program>)

@@ -144,7 +144,7 @@ double Train(const Dataset& data, int seed) {
 int main(int argc, char** argv) try {
   const bool saves = argc == 4 && argv[2] == std::string("--save");
   if ((argc != 2 && !saves) || argv[1][0] == '-') {
-    std::fputs("usage: gcn FOLDER [--save GRAPH.json]\n", stderr);
+    std::fputs("usage: gcn FOLDER [--save MODEL.sporadic]\n", stderr);
     return 2;
   }
   const Dataset data(argv[1]);

@@ -56,14 +56,31 @@ def weights(*shape: int) -> Any:
     return tf.Variable(tf.random.normal(shape, stddev=0.1))
 
 
+def read_log(path: str) -> list[dict[str, str]]:
+    with open(path, newline="", encoding="utf-8-sig") as log:
+        reader = csv.reader(log, strict=True)
+        try:
+            header = next(filter(None, reader), [])
+            if missing := [name for name in ["label", *COUNTS, *CATEGORIES] if name not in header]:
+                raise csv.Error(f"the header has no column {missing[0]}")
+            rows = []
+            for row in filter(None, reader):
+                if len(row) != len(header):
+                    raise csv.Error(f"it has {len(row)} fields, and the header {len(header)}")
+                rows.append(dict(zip(header, row, strict=True)))
+            return rows
+        except csv.Error as error:
+            raise SystemExit(f"{path}: line {reader.line_num}: {error}") from None
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("log", type=argparse.FileType(), help="CSV: label, I1..I13, C1..C26")
+    parser.add_argument("log", help="CSV: label, I1..I13, C1..C26")
     parser.add_argument("saved_model_dir")
     parser.add_argument("--steps", type=int, default=20, help="of gradient descent")
     arguments = parser.parse_args()
 
-    rows = list(csv.DictReader(arguments.log))
+    rows = read_log(arguments.log)
     columns = {name: tf.constant([row[name] for row in rows]) for name in COUNTS + CATEGORIES}
     labels = tf.constant([float(row["label"]) for row in rows])
     tf.random.set_seed(0)

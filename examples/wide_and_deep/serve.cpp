@@ -4,15 +4,14 @@
 #include <sporadic/sporadic.h>
 
 #include <algorithm>
-#include <fstream>
 #include <future>
 #include <iomanip>
 #include <iostream>
 #include <span>
-#include <sstream>
-#include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "read_csv.h"
 
 using namespace sporadic;
 
@@ -20,26 +19,6 @@ namespace {
 
 constexpr size_t kThreads = 4;
 constexpr size_t kRowsPerRequest = 16;
-
-using Row = std::vector<std::string>;
-
-/// The header and the rows of a CSV file without quotes.
-std::vector<Row> ReadLog(const std::string& path) {
-  std::ifstream file(path);
-  std::vector<Row> rows;
-  for (std::string line; std::getline(file, line);) {
-    if (line.ends_with('\r')) line.pop_back();
-    std::istringstream fields(line + ',');
-    Row& row = rows.emplace_back();
-    for (std::string field; std::getline(fields, field, ',');) row.push_back(field);
-    if (row.size() != rows[0].size()) {
-      throw std::runtime_error(path + ":" + std::to_string(rows.size()) +
-                               ": the number of fields is not the header's");
-    }
-  }
-  if (rows.empty()) throw std::runtime_error(path + " cannot be read, or is empty");
-  return rows;
-}
 
 /// Each column but the label, as the input of its name.
 TensorMap MakeRequest(const Row& header, std::span<const Row> rows) {
@@ -56,11 +35,11 @@ TensorMap MakeRequest(const Row& header, std::span<const Row> rows) {
 
 int main(int argc, char** argv) try {
   if (argc != 3) {
-    std::cerr << "usage: wide_and_deep GRAPH.json LOG.csv\n";
+    std::cerr << "usage: wide_and_deep MODEL.sporadic LOG.csv\n";
     return 2;
   }
   const Session session(ReadGraph(argv[1]));
-  const std::vector<Row> log = ReadLog(argv[2]);
+  const std::vector<Row> log = ReadCsv(argv[2]);
   const auto rows = std::span(log).subspan(1);
   std::vector<float> scores(rows.size());
 

@@ -124,7 +124,7 @@ void PrintNearest(const Corpus& corpus, const Tensor& vectors, int64_t word) {
 int main(int argc, char** argv) try {
   const bool saves = argc > 2 && argv[2] == std::string("--save");
   if (argc < 2 || argv[1][0] == '-' || (saves && argc != 4)) {
-    std::fputs("usage: word2vec TEXT [WORD... | --save GRAPH.json]\n", stderr);
+    std::fputs("usage: word2vec TEXT [WORD... | --save MODEL.sporadic]\n", stderr);
     return 2;
   }
   const Corpus corpus(argv[1]);
