@@ -150,6 +150,19 @@ TEST_F(Program, GradWritesAGraphThatRunsFromAnotherFolder) {
   EXPECT_FALSE(exists(folder / "none.json"));
 }
 
+TEST_F(Program, ReadsAndWritesOneFileModelsAndPackedText) {
+  ASSERT_EQ(Call("grad graph.json --of pooled --wrt x -o grad.sporadic"), 0) << err;
+  const std::string inputs = example.substr(example.find(' '));
+  ASSERT_EQ(Call("run grad.sporadic" + inputs + " --output pooled=new.mtx.gz"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("grad_x: "));
+  ASSERT_EQ(Call("run " + example + " --output pooled=old.mtx"), 0) << err;
+  EXPECT_THAT(std::get<Tensor>(ReadTensor(folder / "new.mtx.gz")),
+              IsTensor(std::get<Tensor>(ReadTensor(folder / "old.mtx"))));
+  std::filesystem::resize_file(folder / "grad.sporadic", 500);
+  EXPECT_EQ(Call("check grad.sporadic"), 1);
+  EXPECT_THAT(err, HasSubstr("grad.sporadic: it is not a .sporadic file, or it is damaged"));
+}
+
 TEST_F(Program, HoldsFilesAndRunsToTheGivenLimits) {
   EXPECT_EQ(Call("run " + example + " --memory-limit 1MB --node-limit 7 --nesting-limit 4"), 0)
       << err;

@@ -35,12 +35,13 @@ void TryTensor(const fs::path& path, size_t choice) {
 
 std::string FuzzParser(const std::string& format, std::string_view bytes) {
   static const ScratchFolder folder;
-  const std::string name = "input." + (format == "graph" ? "json" : format);
+  const std::string extension = format == "gz" || format == "bz2" ? "mtx." + format : format;
+  const std::string name = "input." + (format == "graph" ? "json" : extension);
   fs::remove(folder / name);  // Overwriting in place makes ext4 wait for the disk.
   const fs::path path = folder.Write(name, bytes);
 
   std::vector<std::function<void()>> readers;
-  if (format == "graph") {
+  if (format == "graph" || format == "sporadic") {
     readers.emplace_back([&] { TryGraph(path); });
   } else {
     readers.emplace_back([&] { TryTensor(path, std::hash<std::string_view>()(bytes)); });

@@ -7,7 +7,7 @@
 
 namespace sporadic::test {
 
-/// `format` is "graph", or the extension of a tensor file without its dot.
+/// `format` is "graph", or the last extension of a model or a tensor file without its dot.
 std::string FuzzParser(const std::string& format, std::string_view bytes);
 
 /// The first line names an operator. The rest chooses one of its conformance cases and changes it.

@@ -97,24 +97,18 @@ TEST(GraphFile, LargeSparseValuesMoveWithTheirFolderAndKeepTheirOrder) {
   EXPECT_TRUE(Same(read.Find("v")->as<Parameter>()->initial_value.value_or(Tensor()), repeated));
 }
 
-TEST(GraphFile, ASaveRemovesOnlyTheFilesThatTheReplacedGraphAloneUsed) {
-  const ScratchFolder folder;
-  const auto save = [&](const std::string& name, float number) {
-    FuncGraph graph;
-    graph.Constant("same", Floats(std::vector<float>(100, 1)));
-    graph.Output("y", graph.Constant("changing", Floats(std::vector<float>(100, number))));
-    WriteGraph(folder / name, graph);
-  };
-  const auto load = [&](const std::string& name) {
-    return Session(ReadGraph(folder / name)).Run()["y"];
-  };
-  folder.Write("model.7-0123456789abcdef.npy", "someone else's");
-  save("model.old.json", 1);
-  for (const float number : {1.0F, 2.0F, 2.0F, 3.0F}) {
-    save("model.json", number);
-    EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 7);
-    EXPECT_TRUE(Same(load("model.json"), Floats(std::vector<float>(100, number))));
-    EXPECT_TRUE(Same(load("model.old.json"), Floats(std::vector<float>(100, 1))));
+TEST(GraphFile, APassedLimitIsToldFromABadFile) {
+  EXPECT_EQ(KindOf([] { ParseGraph(kEveryFeature, ".", {.memory = 10}); }), ErrorKind::kLimit);
+  EXPECT_EQ(KindOf([] { ParseGraph(kEveryFeature, ".", {.nodes = 3}); }), ErrorKind::kLimit);
+  EXPECT_EQ(KindOf([] { ParseGraph(kEveryFeature, ".", {.json_depth = 2}); }), ErrorKind::kLimit);
+  EXPECT_EQ(KindOf([] { ParseGraph(kEveryFeature.substr(0, 99)); }), ErrorKind::kBadInput);
+  for (const std::string& name : {std::string("absent.json"), std::string(5000, 'x')}) {
+    EXPECT_EQ(KindOf([&] { ReadGraph(name); }), ErrorKind::kBadInput);
+    EXPECT_EQ(KindOf([&] {
+                ParseGraph(R"({"version": 1, "nodes": [], "constants": {"c": {"file": ")" + name +
+                           "\"}}}");
+              }),
+              ErrorKind::kBadInput);
   }
 }
 

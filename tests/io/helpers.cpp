@@ -33,6 +33,26 @@ CooTensor MakeCoo(const std::vector<int64_t>& shape, const std::vector<int64_t>&
          << ::testing::PrintToString(Parts(expected));
 }
 
+TensorMap ConstantsOf(const FuncGraph& graph) {
+  TensorMap stored;
+  for (const AnfNode* node : graph.nodes()) {
+    if (const auto* constant = node->as<ValueNode>()) stored.Add(node->name, constant->value);
+    if (const auto* input = node->as<Parameter>(); input != nullptr && input->initial_value) {
+      stored.Add(node->name, input->initial_value.value_or(Tensor()));
+    }
+  }
+  return stored;
+}
+
+std::optional<ErrorKind> KindOf(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.kind();
+  }
+  return std::nullopt;
+}
+
 std::filesystem::path Fixture(std::string_view name) {
   return SourcePath("tests/io/fixtures") / name;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,12 @@ CooTensor MakeCoo(const std::vector<int64_t>& shape, const std::vector<int64_t>&
 
 /// The same layout, and parts of the same dtypes, shapes and bits.
 ::testing::AssertionResult Same(const AnyTensor& actual, const AnyTensor& expected);
+
+/// The stored value of each constant and variable.
+TensorMap ConstantsOf(const FuncGraph& graph);
+
+/// Of the `Error` that `action` throws, if it throws one.
+std::optional<ErrorKind> KindOf(const std::function<void()>& action);
 
 /// A file that NumPy or SciPy wrote; see fixtures/make_fixtures.py.
 std::filesystem::path Fixture(std::string_view name);

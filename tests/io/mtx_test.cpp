@@ -68,6 +68,28 @@ TEST(Mtx, FreeFormattingIsRead) {
            MakeCoo({1, 3}, {0, 0, 0, 1, 0, 2}, Doubles({0.5, 15, 0}))));
 }
 
+TEST(Mtx, WhatSciPyToleratesIsRead) {
+  for (const std::string entry :
+       {"1 2 -1.5 7", "1 2 -1.5 % note", "1 2 -1.5#note", "1 2-1.5", "1 2 -15e-1;", "1 2 -1.5f"}) {
+    EXPECT_TRUE(Same(Read("coordinate float general by hand\n1 2 1\n" + entry),
+                     MakeCoo({1, 2}, {0, 1}, Doubles({-1.5}))))
+        << entry;
+  }
+  EXPECT_TRUE(Same(Read("coordinate pattern general\n1 2 1\n1 2 5\n"),
+                   MakeCoo({1, 2}, {0, 1}, Doubles({1}))));
+  EXPECT_TRUE(
+      Same(Read("array complex general\n1 1\n3e-0-4j\n"), Tensor::Of<Complex>({{3, -4}}, {1, 1})));
+  EXPECT_TRUE(Same(Read("coordinate real skew-symmetric\n1 1 1\n1 1 3\n"),
+                   MakeCoo({1, 1}, {0, 0}, Doubles({3}))));
+}
+
+TEST(Mtx, AnUnknownExtensionIsReadByItsBanner) {
+  EXPECT_TRUE(
+      Same(ReadFrom("a.mm", Mtx("array real general\n1 1\n5\n")), Doubles({5}).Reshape({1, 1})));
+  EXPECT_THAT(Refusal([] { ReadFrom("a.mm", "5\n"); }),
+              HasSubstr("a.mm: the name of a tensor file"));
+}
+
 TEST(Mtx, IntegersUnderARealBannerKeepEveryBit) {
   EXPECT_TRUE(Same(ReadFrom("a.mtx", Mtx("array real general\n1 1\n9007199254740993\n"),
                             {.dtype = DType::kInt64}),
@@ -93,11 +115,11 @@ TEST(Mtx, RefusalsNameTheLineAndTheCause) {
       {real + "2 2 1\ntrue 1 1\n", "line 3: \"true\" is not a number"},
       {real + "2 2 1\n1 1\n", "line 3: the value is missing"},
       {real + "2 2 1\n1 1 1,5\n", "line 3: \"1,5\" is not a number"},
-      {real + "2 2 1\n1 1 1 2\n", "line 3: expected the end of the line, not \"2\""},
+      {real + "2 2 1\n1 1 1.5-100\n", "line 3: \"1.5-100\" is not a number"},
+      {real + "2 2 1\n1 1 0x10\n", "line 3: \"0x10\" is not a number"},
       {real + "2 2 1\n1 1 1e999\n", "line 3: \"1e999\" does not fit float64"},
       {Mtx("coordinate integer general\n1 1 1\n1 1 1.5\n"), "line 3: 1.5 does not fit int64"},
       {Mtx("coordinate complex general\n1 1 1\n1 1 1\n"), "line 3: the imaginary part is missing"},
-      {Mtx("coordinate real skew-symmetric\n1 1 1\n1 1 1\n"), "line 3: the diagonal of a skew"},
       {Mtx("array integer skew-symmetric\n2 2\n-9223372036854775808\n"),
        "line 3: minus -9223372036854775808 does not fit"},
   };

@@ -47,14 +47,32 @@ TEST(Writing, RunningOutOfSpaceLeavesTheOldFileAndNoOther) {
     for (const size_t length : {100, 50000}) {  // Within a stream's buffer, and beyond it.
       const ScratchFolder folder;
       folder.Write(name, "old");
-      const std::string refusal = Refusal([&] {
+      const auto write = [&] {
         const FileSizeLimit limit(100);
         WriteTensor(folder / name, Floats(std::vector<float>(length, 1)));
-      });
-      EXPECT_THAT(refusal, ContainsRegex(name + ": cannot write it: .*File too large"));
+      };
+      EXPECT_EQ(KindOf(write), ErrorKind::kLimit);
+      EXPECT_THAT(Refusal(write), ContainsRegex(name + ": cannot write it: .*File too large"));
       EXPECT_EQ(ReadFile(folder / name), "old");
       EXPECT_THAT(FilesIn(folder), ElementsAre(name));
     }
+  }
+}
+
+TEST(Writing, RunningOutOfSpaceLeavesTheOldGraph) {
+  FuncGraph graph;
+  graph.Constant("small", Tensor::Zeros(DType::kInt8, {100}));
+  graph.Constant("large", Tensor::Zeros(DType::kInt8, {10'000}));
+  for (const char* name : {"m.sporadic", "m.json"}) {
+    const ScratchFolder folder;
+    folder.Write(name, "old");
+    const auto write = [&] {
+      const FileSizeLimit limit(5000);
+      WriteGraph(folder / name, graph);
+    };
+    EXPECT_EQ(KindOf(write), ErrorKind::kLimit);
+    EXPECT_EQ(ReadFile(folder / name), "old");
+    EXPECT_THAT(FilesIn(folder), ElementsAre(name));
   }
 }
 

@@ -173,7 +173,7 @@ def test_word2vec_loss_draws_the_same_samples_run_after_run(loss):
 
 
 def test_example_serves_tensorflows_scores(tmp_path):
-    log, folder, graph = tmp_path / "log.csv", tmp_path / "model", tmp_path / "graph.json"
+    log, folder, graph = tmp_path / "log.csv", tmp_path / "model", tmp_path / "m.sporadic"
     columns = models.click_log(200)
     with log.open("w", newline="") as file:
         fields = [np.char.decode(column.numpy().astype(bytes)) for column in columns.values()]

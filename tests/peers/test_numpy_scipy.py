@@ -1,5 +1,7 @@
 """NumPy and SciPy read the files that the program writes, and it reads theirs."""
 
+import bz2
+import gzip
 import json
 import os
 import subprocess
@@ -124,6 +126,27 @@ def test_mtx_symmetries_expand_to_the_whole_matrix(convert, tmp_path, symmetry, 
     whole = half + mirrors[symmetry]
     io.mmwrite(tmp_path / "x.mtx", container(whole), symmetry=symmetry)
     assert_same(np.load(convert(tmp_path / "x.mtx", ".npy", dtype="complex128")), whole)
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"), [("x.mtx", bytes), ("x.mtx.gz", gzip.compress), ("x.mm.bz2", bz2.compress)]
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "coordinate double general by hand\n1 2 1\n1 2 1.5 % note",
+        "coordinate real general\n2 2 3\n1 2 1.5 1700000000\n2 1-4\n2 2 2.5f",
+        "coordinate pattern skew-symmetric\n2 2 1\n2 1 5",
+        "coordinate real skew-symmetric\n2 2 2\n1 1 3\n2 1 4",
+        "coordinate real hermitian\n2 2 1\n2 1 -Infinity",
+        "array complex general\n2 1\n3-4\n1e-2 4j",
+    ],
+)
+def test_mtx_is_as_lenient_as_mmread(convert, tmp_path, text, name, pack):
+    (tmp_path / name).write_bytes(pack(f"%%MatrixMarket matrix {text}\n".encode()))
+    expected = sparse.coo_array(io.mmread(tmp_path / name)).toarray().astype("complex128")
+    result = io.mmread(convert(tmp_path / name, ".mtx.gz", dtype="complex128"))
+    assert np.array_equal(result, expected)
 
 
 @pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])

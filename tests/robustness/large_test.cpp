@@ -70,5 +70,24 @@ TEST_F(Beyond32Bits, ElementsAreMovedAndComputed) {
   EXPECT_EQ(Total(ops::GatherNd(ops::Transpose(table, {1, 0}), Fed({kWidth - 1, kLast}, {2}))), 5);
 }
 
+TEST(Beyond4GiB, AModelKeepsALargeTensorAndTheOneAfterIt) {
+  const ScratchFolder folder;
+  const Tensor after = Tensor::Of(std::vector<int32_t>(100, 7));
+  {
+    Tensor table = Tensor::Zeros(DType::kInt16, {kRows, kWidth});
+    table.mutable_values<int16_t>().back() = 5;
+    FuncGraph graph;
+    graph.Constant("table", table);
+    graph.Constant("after", after);
+    WriteGraph(folder / "m.sporadic", graph);
+  }
+  const FuncGraph graph = ReadGraph(folder / "m.sporadic");
+  const auto constant = [&](const char* name) -> const Tensor& {
+    return std::get<Tensor>(graph.Find(name)->as<ValueNode>()->value);
+  };
+  EXPECT_EQ(constant("table").values<int16_t>().back(), 5);
+  EXPECT_THAT(constant("after"), IsTensor(after));
+}
+
 }  // namespace
 }  // namespace sporadic::test

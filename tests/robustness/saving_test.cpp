@@ -54,13 +54,15 @@ TEST(Saving, AKilledProgramLeavesTheOldGraphOrTheNewOne) {
     for (const auto& [name, tensor] : variables) graph.Variable(name, std::get<Tensor>(tensor));
     WriteGraph(path, graph);
   };
-  ExpectOneVersionSurvives("graph.json", 5, 100, save, [](const fs::path& path) {
+  const auto load = [](const fs::path& path) {
     const FuncGraph graph = ReadGraph(path);
     TensorMap variables;
     for (const auto& node : graph.nodes())
       variables.Add(node->name, node->as<Parameter>()->initial_value.value_or(Tensor()));
     return variables;
-  });
+  };
+  ExpectOneVersionSurvives("graph.json", 5, 100, save, load);
+  ExpectOneVersionSurvives("model.sporadic", 2, 200'000, save, load);
 }
 
 }  // namespace
