@@ -15,6 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Files that are synced together share the wait for the disk's journal. They stay open till then.
+constexpr size_t kMostUnsynced = 32;
+
 std::string TemporaryName() {
   std::random_device entropy;
   return fmt::format(".sporadic-{:08x}{:08x}.tmp", entropy(), entropy());
@@ -43,6 +46,7 @@ Staging::~Staging() {
 }
 
 void Staging::Add(const fs::path& path, const std::function<void(const Sink&)>& write) {
+  if (unsynced_.size() == kMostUnsynced) Sync();
   Within(path.string(), [&] {
     std::optional<Permissions> permissions = Permissions::Of(path);
     if (!permissions) permissions = of_new_files_;
@@ -50,13 +54,14 @@ void Staging::Add(const fs::path& path, const std::function<void(const Sink&)>& 
     if (temporary_by_destination_.contains(destination)) Fail("it would be written twice");
 
     const fs::path temporary = destination.parent_path() / TemporaryName();
-    const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                               permissions ? S_IRUSR | S_IWUSR : DEFFILEMODE));
+    Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                         permissions ? S_IRUSR | S_IWUSR : DEFFILEMODE));
     if (file.get() < 0) FailWithErrno("write it");
     try {
       if (permissions) permissions->GiveTo(file.get());
       write([&](std::string_view bytes) { WriteAll(file, bytes); });
-      if (fsync(file.get()) != 0) FailWithErrno("write it");
+      sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // It only starts the writing.
+      unsynced_.push_back({path, std::move(file)});
       temporary_by_destination_.emplace(destination, temporary);
     } catch (...) {
       unlink(temporary.c_str());
@@ -65,7 +70,17 @@ void Staging::Add(const fs::path& path, const std::function<void(const Sink&)>& 
   });
 }
 
+void Staging::Sync() {
+  for (const Unsynced& written : unsynced_) {
+    Within(written.path.string(), [&] {
+      if (fsync(written.file.get()) != 0) FailWithErrno("write it");
+    });
+  }
+  unsynced_.clear();
+}
+
 void Staging::Commit() {
+  Sync();
   std::set<fs::path> folders;
   for (const auto& file : temporary_by_destination_) {
     Within(file.first.string(), [&] {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "file.h"
 #include "permissions.h"
@@ -27,8 +28,15 @@ class Staging {
   void Commit();
 
  private:
+  struct Unsynced {
+    std::filesystem::path path;
+    Descriptor file;
+  };
+  void Sync();
+
   std::optional<Permissions> of_new_files_;
   std::map<std::filesystem::path, std::filesystem::path> temporary_by_destination_;
+  std::vector<Unsynced> unsynced_;
 };
 
 }  // namespace sporadic
