@@ -93,11 +93,13 @@ GVAR_DEF(
         .summary = "The sum of two canonical COO tensors.",
         .details = "A position in both operands is dropped if the magnitude of its sum is "
                    "below `thresh`; a position in one is always kept. `thresh` has the dtype "
-                   "of the values, or of their real part.",
-        .differences = fmt::format("{} A NaN sum is kept, where both drop it.", kUncheckedOrder),
+                   "of the values, or of their real part. With `drop_nan`, a sum that is NaN is "
+                   "dropped too.",
+        .differences = fmt::format("{} Both always drop a NaN sum.", kUncheckedOrder),
         .inputs = Join(Join(CooInputs("x1", kAddend), CooInputs("x2", kAddend)),
                        {{"thresh", {dtypes::kSigned | kFloat32Or64}, Rank(0)}}),
         .outputs = {{"sum_indices", kInt64Type}, {"sum_values", kAddend}, ShapeOutput("sum_shape")},
+        .attrs = {Flag("drop_nan")},
         .infer = InferAdd,
         .gradient = SparseAddGradient});
 

@@ -94,6 +94,8 @@ std::pair<Value, Value> PowerTerms(Value g, Value x, Value y, Value z) {
           Where(IsPositive(x), g * z * ops::Log(x))};
 }
 
+Value ErfTerm(Value g, Value x) { return 2 * std::numbers::inv_sqrtpi * ops::Exp(-x * x) * g; }
+
 void LeakyReLUGradient(GradientContext& context) {
   const Value x = context.input(0);
   const Value g = context.grad();
@@ -181,9 +183,16 @@ GVAR_DEF(PrimitivePtr, kPrimCeil, Stepped(UnaryOn(kFloatData, "Ceil", "x, rounde
 GVAR_DEF(PrimitivePtr, kPrimRound,
          Stepped(UnaryOn(kFloatData, "Round",
                          "The whole number nearest to x; of two, the even one.")));
+GVAR_DEF(PrimitivePtr, kPrimFlushSubnormal,
+         WithTerm(UnaryOn(kFloatData, "FlushSubnormal",
+                          "x, or a 0 of its sign where it is subnormal."),
+                  [](Value g, Value, Value) { return g; }));
 GVAR_DEF(PrimitivePtr, kPrimExp,
          WithTerm(UnaryOn(kFloatData, "Exp", "e to the power x."),
                   [](Value g, Value, Value y) { return g * y; }));
+GVAR_DEF(PrimitivePtr, kPrimExpm1,
+         WithTerm(UnaryOn(kFloatData, "Expm1", "exp(x) - 1, accurate near 0."),
+                  [](Value g, Value x, Value) { return g * ops::Exp(x); }));
 GVAR_DEF(PrimitivePtr, kPrimLog,
          WithTerm(UnaryOn(kFloatData, "Log", "The natural logarithm of x."),
                   [](Value g, Value x, Value) { return g / x; }));
@@ -198,9 +207,10 @@ GVAR_DEF(PrimitivePtr, kPrimRsqrt,
                   [](Value g, Value, Value y) { return -0.5 * g * y * y * y; }));
 GVAR_DEF(PrimitivePtr, kPrimErf,
          WithTerm(UnaryOn(kFloatData, "Erf", "The error function of x."),
-                  [](Value g, Value x, Value) {
-                    return 2 * std::numbers::inv_sqrtpi * ops::Exp(-x * x) * g;
-                  }));
+                  [](Value g, Value x, Value) { return ErfTerm(g, x); }));
+GVAR_DEF(PrimitivePtr, kPrimErfc,
+         WithTerm(UnaryOn(kFloatData, "Erfc", "1 - erf(x), accurate for a large x."),
+                  [](Value g, Value x, Value) { return ErfTerm(-g, x); }));
 
 GVAR_DEF(PrimitivePtr, kPrimReLU,
          WithTerm(UnaryOn(kRealData, "ReLU", "x, or 0 where it is negative."),
@@ -235,19 +245,21 @@ GVAR_DEF(PrimitivePtr, kPrimSelect,
                    .gradient = SelectGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimCast,
-         Primitive{.name = "Cast",
-                   .summary = "x as another dtype.",
-                   .details = "An integer wraps into a narrower one, and a float is rounded toward "
-                              "0 to become one. All but 0 is true.",
-                   .differences = "A float outside an integer's range saturates, and NaN gives 0; "
-                                  "TensorFlow leaves both undefined.",
-                   .inputs = {{"x", {kRealOrBool}}},
-                   .outputs = {{"output", {kRealOrBool}}},
-                   .attrs = {{"dtype", AttrType::kString}},
-                   .infer = InferCast,
-                   .gradient = [](GradientContext& context) {
-                     context.Add(context.input(0), context.grad());
-                   }});
+         Primitive{
+             .name = "Cast",
+             .summary = "x as another dtype.",
+             .details = "An integer wraps into a narrower one, and a float is rounded toward "
+                        "0 to become one. All but 0 is true. With `saturate`, a float outside an "
+                        "integer's range gives the nearest integer, and NaN gives 0. Without it "
+                        "both give the lowest integer, as x86-64 does for int32 and int64.",
+             .differences = "TensorFlow leaves NaN and floats out of range to the processor.",
+             .inputs = {{"x", {kRealOrBool}}},
+             .outputs = {{"output", {kRealOrBool}}},
+             .attrs = {{"dtype", AttrType::kString}, {"saturate", AttrType::kBool, true}},
+             .infer = InferCast,
+             .gradient = [](GradientContext& context) {
+               context.Add(context.input(0), context.grad());
+             }});
 
 GVAR_DEF(PrimitivePtr, kPrimAssert,
          Primitive{
@@ -263,6 +275,19 @@ GVAR_DEF(PrimitivePtr, kPrimAssert,
              .infer = [](InferContext& context) { context.AddOutput(0, context.input(1).shape); },
              .gradient =
                  [](GradientContext& context) { context.Add(context.input(1), context.grad()); }});
+
+AppliedFunction FunctionOf(const CNode& node, Function listed) {
+  if (listed == Function::kLeakyReLU) return {listed, std::get<double>(node.attrs.at("alpha"))};
+  const DType from = node.inputs[0][0].abstract().dtype;
+  const DType to = node.outputs[0][0].dtype;
+  if (node.primitive != kPrimCast || std::get<bool>(node.attrs.at("saturate")) ||
+      !dtypes::kFloat.contains(from) || !dtypes::kInteger.contains(to)) {
+    return {listed};
+  }
+  // What is not below this power of two becomes its negative, which saturates to the lowest.
+  const int bits = 8 * static_cast<int>(SizeOf(to)) - (dtypes::kSigned.contains(to) ? 1 : 0);
+  return {Function::kBelowOrLowest, std::ldexp(1.0, bits)};
+}
 
 std::string AssertionRemark(const CNode& node) {
   const auto& message = std::get<std::string>(node.attrs.at("message"));

@@ -25,6 +25,29 @@ void InferUnsortedSegments(InferContext& context) {
   context.AddOutput(0, WithTrailingDims({segments}, x.shape, depth));
 }
 
+void SortedSumGradient(GradientContext& context) {
+  context.Add(context.input(0), ops::Gather(context.grad(), context.input(1)));
+}
+
+void SortedExtremeGradient(GradientContext& context) {
+  const Value x = context.input(0);
+  const Value ids = context.input(1);
+  const Grouping segments{.sum = [ids](Value terms) { return ops::SegmentSum(terms, ids); },
+                          .spread = [ids](Value reduced) { return ops::Gather(reduced, ids); }};
+  context.Add(x, ExtremeTerm(context, x, segments));
+}
+
+Primitive SortedSegments(std::string name, std::string_view gives, std::string_view of_none) {
+  return {.name = std::move(name),
+          .summary = fmt::format("The {} of the rows of x in each sorted segment.", gives),
+          .details = fmt::format("`segment_ids` never decreases, and its last element is the last "
+                                 "row. An empty segment gives {}.",
+                                 of_none),
+          .inputs = {{"x", kRealData, {.min = 1}}, {"segment_ids", kIndexType, Rank(1)}},
+          .outputs = {{"output", kRealData}},
+          .infer = InferSortedSegments};
+}
+
 Grouping SegmentGroups(const CNode& node) {
   return {
       .sum =
@@ -68,16 +91,13 @@ Primitive Unsorted(std::string name, std::string_view gives, std::string_view of
 }  // namespace
 
 GVAR_DEF(PrimitivePtr, kPrimSegmentSum,
-         Primitive{.name = "SegmentSum",
-                   .summary = "The sum of the rows of x in each sorted segment.",
-                   .details = "`segment_ids` never decreases, and its last element is the last "
-                              "row. An empty segment gives 0.",
-                   .inputs = {{"x", kRealData, {.min = 1}}, {"segment_ids", kIndexType, Rank(1)}},
-                   .outputs = {{"output", kRealData}},
-                   .infer = InferSortedSegments,
-                   .gradient = [](GradientContext& context) {
-                     context.Add(context.input(0), ops::Gather(context.grad(), context.input(1)));
-                   }});
+         WithRule(SortedSegments("SegmentSum", "sum", "0"), SortedSumGradient));
+GVAR_DEF(PrimitivePtr, kPrimSegmentMax,
+         WithRule(SortedSegments("SegmentMax", "maximum", "0; a NaN spreads"),
+                  SortedExtremeGradient));
+GVAR_DEF(PrimitivePtr, kPrimSegmentMin,
+         WithRule(SortedSegments("SegmentMin", "minimum", "0; a NaN spreads"),
+                  SortedExtremeGradient));
 
 GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentSum,
          WithRule(Unsorted("UnsortedSegmentSum", "sum", "0"), SegmentSumGradient));
@@ -96,6 +116,14 @@ namespace ops {
 
 Value SegmentSum(Value x, Value segment_ids, NodeOptions options) {
   return Call(kPrimSegmentSum, {x, segment_ids}, std::move(options));
+}
+
+Value SegmentMax(Value x, Value segment_ids, NodeOptions options) {
+  return Call(kPrimSegmentMax, {x, segment_ids}, std::move(options));
+}
+
+Value SegmentMin(Value x, Value segment_ids, NodeOptions options) {
+  return Call(kPrimSegmentMin, {x, segment_ids}, std::move(options));
 }
 
 Value UnsortedSegmentSum(Value x, Value segment_ids, Value num_segments, NodeOptions options) {

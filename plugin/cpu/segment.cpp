@@ -22,12 +22,13 @@ Tensor& AllocateSegments(KernelContext& context, const Indices& ids) {
   return context.AllocateOutput(0, shape);
 }
 
-void SumSortedSegments(KernelContext& context) {
+template <Function kFunction>
+void FoldSortedSegments(KernelContext& context) {
   const Indices ids = IndexInput(context, 1);
   Tensor& y = AllocateSegments(context, ids);
   if (y.size() == 0) return;
-  FoldGroups(context, Function::kAdd, {PointersOfSorted(context, ids, y.dim(0)), {}},
-             context.input(0), y);
+  FoldGroups(context, kFunction, {PointersOfSorted(context, ids, y.dim(0)), {}}, context.input(0),
+             y, Start::kFirstOrZero);
 }
 
 template <Function kFunction>
@@ -111,7 +112,9 @@ class SegmentReduceGrad final : public KernelMod {
 };
 
 const KernelRegistration kSegmentKernels[] = {
-    {kPrimSegmentSum, kCpu, MakeKernel(SumSortedSegments)},
+    {kPrimSegmentSum, kCpu, MakeKernel(FoldSortedSegments<Function::kAdd>)},
+    {kPrimSegmentMax, kCpu, MakeKernel(FoldSortedSegments<Function::kMaximum>)},
+    {kPrimSegmentMin, kCpu, MakeKernel(FoldSortedSegments<Function::kMinimum>)},
     {kPrimUnsortedSegmentSum, kCpu, MakeKernel(FoldUnsortedSegments<Function::kAdd>)},
     {kPrimUnsortedSegmentProd, kCpu, MakeKernel(FoldUnsortedSegments<Function::kMul>)},
     {kPrimUnsortedSegmentMax, kCpu, MakeKernel(FoldUnsortedSegments<Function::kMaximum>)},

@@ -19,12 +19,14 @@ Tensor& AllocateSegments(KernelContext& context, Indices ids) {
   return context.AllocateOutput(0, shape);
 }
 
-void SumSortedSegments(KernelContext& context) {
+template <Function kFunction>
+void FoldSortedSegments(KernelContext& context) {
   const Indices ids = context.input(1);
   Tensor& y = AllocateSegments(context, ids);
-  if (y.size() > 0)
-    SumGroups(context, {PointersOfSorted(context, ids, y.dim(0)), Iota(context, ids.size())},
-              context.input(0), y);
+  if (y.size() == 0) return;
+  FoldGroups(context, kFunction,
+             {PointersOfSorted(context, ids, y.dim(0)), Iota(context, ids.size())},
+             context.input(0), y, Start::kFirstOrZero);
 }
 
 template <Function kFunction>
@@ -90,7 +92,9 @@ void SegmentReduceGrad(KernelContext& context) {
 }
 
 const KernelRegistration kSegmentKernels[] = {
-    OnGpu(kPrimSegmentSum, SumSortedSegments),
+    OnGpu(kPrimSegmentSum, FoldSortedSegments<Function::kAdd>),
+    OnGpu(kPrimSegmentMax, FoldSortedSegments<Function::kMaximum>),
+    OnGpu(kPrimSegmentMin, FoldSortedSegments<Function::kMinimum>),
     OnGpu(kPrimUnsortedSegmentSum, FoldUnsortedSegments<Function::kAdd>),
     OnGpu(kPrimUnsortedSegmentProd, FoldUnsortedSegments<Function::kMul>),
     OnGpu(kPrimUnsortedSegmentMax, FoldUnsortedSegments<Function::kMaximum>),

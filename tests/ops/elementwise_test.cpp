@@ -237,10 +237,12 @@ TEST_F(Elementwise, Float32FunctionsAreWithinFourUlpsEverywhere) {
     });
   };
   expect(kPrimExp, std::exp);
+  expect(kPrimExpm1, std::expm1);
   expect(kPrimLog, std::log);
   expect(kPrimLog1p, std::log1p);
   expect(kPrimSqrt, std::sqrt);
   expect(kPrimErf, std::erf);
+  expect(kPrimErfc, std::erfc);
   expect(kPrimTanh, std::tanh);
   expect(kPrimRsqrt, [](double p) { return 1 / std::sqrt(p); });
   expect(kPrimSigmoid, [](double p) { return 1 / (1 + std::exp(-p)); });

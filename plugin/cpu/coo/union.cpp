@@ -67,7 +67,8 @@ template <class T>
 void DropSmallSums(KernelContext& context, Merge& merge) {
   using Magnitude = std::conditional_t<std::is_integral_v<T>, T, decltype(std::abs(T()))>;
   const Magnitude threshold = *Data<Magnitude>(context.input(6));
-  if (!(threshold > 0)) return;
+  const bool drops_nan = !std::is_integral_v<T> && AttrOf<bool>(context, "drop_nan");
+  if (!(threshold > 0) && !drops_nan) return;
   merge.DropCommon(context, [=, a = Data<T>(context.input(1)), b = Data<T>(context.input(4))](
                                 int64_t i, int64_t j) {
     if constexpr (std::is_integral_v<T>) {
@@ -75,7 +76,8 @@ void DropSmallSums(KernelContext& context, Merge& merge) {
       const auto sum = static_cast<T>(Plus<Unsigned>(a[i], b[j]));
       return sum > -threshold && sum < threshold;
     } else {
-      return std::abs(a[i] + b[j]) < threshold;
+      const Magnitude size = std::abs(a[i] + b[j]);
+      return drops_nan ? !(size >= threshold) : size < threshold;
     }
   });
 }

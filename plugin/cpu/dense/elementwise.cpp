@@ -44,13 +44,13 @@ class Elementwise final : public KernelMod {
     const DType dtype = node.inputs[0][0].abstract().dtype;
     if (dtype == DType::kString) return;
     const DType working = WorkingDType(dtype);
-    map_ = ChooseMap(function_, working);
+    const auto [function, operand] = FunctionOf(node, function_);
+    map_ = ChooseMap(function, working);
     if (const DType result = node.outputs[0][0].dtype; result != working)
       narrow_ = ChooseConvert(working, result);
-    if (function_ == Function::kLeakyReLU) {
-      const double alpha = context.attr<double>("alpha");
-      scalar_ = working == DType::kFloat64 ? Tensor::Scalar(alpha)
-                                           : Tensor::Scalar(static_cast<float>(alpha));
+    if (operand) {
+      scalar_ = working == DType::kFloat64 ? Tensor::Scalar(*operand)
+                                           : Tensor::Scalar(static_cast<float>(*operand));
     }
   }
 

@@ -28,7 +28,8 @@ struct Domain {
 
 constexpr Domain DomainOf(Function function) {
   switch (function) {
-    case Function::kExp: return {.low = -INFINITY, .high = 88};
+    case Function::kExp:
+    case Function::kExpm1: return {.low = -INFINITY, .high = 88};
     case Function::kLog: return {.low = FLT_MIN};
     case Function::kLog1p: return {.low = -0.5F, .high = 1e30F};
     default: return {};
@@ -41,6 +42,7 @@ HWY_INLINE Floats Transcendental(Floats x) {
   const Floats zero = hn::Zero(d);
   const Floats one = hn::Set(d, 1);
   if constexpr (kFunction == Function::kExp) return hn::Exp(d, x);
+  if constexpr (kFunction == Function::kExpm1) return hn::Expm1(d, x);
   if constexpr (kFunction == Function::kLog) return hn::Log(d, x);
   if constexpr (kFunction == Function::kLog1p) return hn::Log1p(d, x);
   if constexpr (kFunction == Function::kTanh) return hn::Tanh(d, x);
@@ -76,8 +78,7 @@ template <class T, Function kFunction>
 void Map(const void* a, const void* b, void* result, int64_t count) {
   const auto* x = static_cast<const T*>(a);
   auto* out = static_cast<T*>(result);
-  if constexpr (std::is_same_v<T, float> && kFunction >= Function::kExp &&
-                kFunction != Function::kErf) {
+  if constexpr (std::is_same_v<T, float> && kFunction >= Function::kExp) {
     std::array<float, HWY_LANES(float)> rest;
     int64_t i = 0;
     for (; i + std::ssize(rest) <= count; i += std::ssize(rest))

@@ -81,19 +81,19 @@ void Extremum(KernelContext& context) {
 }
 
 template <class T>
-__device__ bool IsBelow(T sum, T threshold) {
+__device__ bool IsDropped(T sum, T threshold, bool drops_nan) {
   if constexpr (std::is_integral_v<T>) {
     using Signed = std::make_signed_t<T>;
     const auto limit = static_cast<Signed>(threshold);
     return limit > 0 && static_cast<Signed>(sum) > -limit && static_cast<Signed>(sum) < limit;
   } else {
-    return std::fabs(sum) < threshold;
+    return drops_nan ? !(std::fabs(sum) >= threshold) : std::fabs(sum) < threshold;
   }
 }
 
 template <class Real>
-__device__ bool IsBelow(Complex<Real> sum, Real threshold) {
-  return std::hypot(sum.re, sum.im) < threshold;
+__device__ bool IsDropped(Complex<Real> sum, Real threshold, bool drops_nan) {
+  return IsDropped<Real>(std::hypot(sum.re, sum.im), threshold, drops_nan);
 }
 
 template <class T, class Magnitude>
@@ -101,9 +101,10 @@ void SetSums(KernelContext& context, Slots slots) {
   const Span<const T> x1 = In<T>(context.input(1));
   const Span<const T> x2 = In<T>(context.input(4));
   const Span<const Magnitude> threshold = In<Magnitude>(context.input(6));
+  const bool drops_nan = AttrOf<bool>(context, "drop_nan");
   const Ints kept = Select(context, slots.left.size(), [=] __device__(int64_t slot) {
     if (slots.left[slot] < 0 || slots.right[slot] < 0) return slots.is_used(slot);
-    return !IsBelow(Plus(x1[slots.left[slot]], x2[slots.right[slot]]), threshold[0]);
+    return !IsDropped(Plus(x1[slots.left[slot]], x2[slots.right[slot]]), threshold[0], drops_nan);
   });
   Generate(context, Out<T>(SetUnion(context, slots, kept)), [=] __device__(int64_t i) {
     const int64_t left = slots.left[kept[i]];

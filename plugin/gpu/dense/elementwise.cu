@@ -22,13 +22,14 @@ void CheckIntegerOperand(KernelContext& context, Function function, const Tensor
 
 /// One kernel for each working type serves every function: all threads take the same branches.
 template <class W>
-void MapElements(KernelContext& context, Function function, Tensor& result) {
+void MapElements(KernelContext& context, Function listed, Tensor& result) {
+  const AppliedFunction applied = FunctionOf(context.node(), listed);
+  const Function function = applied.function;
   const bool is_binary = context.node().inputs.size() == 2;
   const Tensor& x = context.input(0);
   const Tensor& y = context.input(is_binary ? 1 : 0);
   if (std::is_integral_v<W>) CheckIntegerOperand(context, function, y);
-  const W scalar =
-      function == Function::kLeakyReLU ? static_cast<W>(AttrOf<double>(context, "alpha")) : 0;
+  const auto scalar = static_cast<W>(applied.operand.value_or(0));
   const Walker x_offset = Broadcast(context, x, result);
   const Walker y_offset = Broadcast(context, y, result);
   const Reals a(x);

@@ -97,6 +97,8 @@ class Draft:
 
     def require(self, condition: Tensor, message: str) -> None:
         """Makes a run fail unless all of `condition` holds."""
+        if self.constant(True, "bool") in (condition, *self._excuses):
+            return
         condition = functools.reduce(self.LogicalOr, self._excuses, condition)
         if terms := condition.made_by("ReduceAll"):
             condition = terms[0]

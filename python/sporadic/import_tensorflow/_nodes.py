@@ -47,6 +47,16 @@ class Node:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What TensorFlow's graph optimiser sees of a tensor."""
+
+    op_type: str = ""
+    inputs: Sequence["Tensor"] = field(default=(), repr=False)
+    is_literal: bool = False  # It folds to a constant there, as variables and captures do not.
+    is_shared: bool = False  # Several ops read it.
+
+
+@dataclass(frozen=True)
 class Tensor:
     """An output of a node. Two are equal even if more is known of the shape of one."""
 
@@ -54,6 +64,11 @@ class Tensor:
     index: int
     dtype: str = field(compare=False)
     shape: Shape = field(compare=False)
+    origin: Origin = field(default=Origin(), compare=False)
+
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.dtype
 
     @property
     def rank(self) -> int | None:

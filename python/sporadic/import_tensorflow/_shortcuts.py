@@ -136,15 +136,19 @@ def _by_unique(
     return g.apply(op, table, ids[0], *rest, **attrs)[0]
 
 
+def _either(g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
+    return x if x == y or y == g.constant(False, "bool") else None
+
+
 def _gather(g: Draft, *inputs: Tensor, **attrs: Any) -> Tensor | None:
     return _pick("Gather", g, *inputs, **attrs) or _by_unique("Gather", g, *inputs, **attrs)
 
 
 SHORTCUTS: dict[str, Callable[..., Tensor | list[Tensor] | None]] = {
-    "Cast": lambda g, x, dtype: x if x.dtype == dtype else None,
+    "Cast": lambda g, x, dtype, **_: x if x.dtype == dtype else None,
     "Concat": _concat,
     "Gather": _gather,
-    "LogicalOr": lambda g, x, y: x if x == y else None,
+    "LogicalOr": _either,
     "ReduceProd": _product,
     "Reshape": _reshape,
     "Select": _select,
@@ -153,7 +157,7 @@ SHORTCUTS: dict[str, Callable[..., Tensor | list[Tensor] | None]] = {
     "Stack": _stack,
     "StridedSlice": functools.partial(_pick, "StridedSlice"),
     "TensorShape": _shape,
-    "Transpose": lambda g, x, perm: x if perm == sorted(perm) else None,
+    "Transpose": lambda g, x, perm: x if x.shape and perm == list(range(len(x.shape))) else None,
     **{
         op: functools.partial(_by_unique, op)
         for op in ("SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN")

@@ -2,7 +2,9 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
@@ -11,7 +13,11 @@ import sporadic
 
 from ._draft import Draft
 from ._nodes import DTYPES, Kind, Node, Shape, Tensor, Unsupported, ancestors
+from ._rewrites import origin_of, rewritten
 from ._rules import RULES, Function, Rule
+
+# TensorFlow's graph optimiser sees through these.
+_TRANSPARENT = {"Identity", "IdentityN", "PartitionedCall", "StatefulPartitionedCall"}
 
 
 def shape_of(shape: Any) -> Shape:
@@ -20,16 +26,24 @@ def shape_of(shape: Any) -> Shape:
 
 def inline(g: Draft, function: Any, arguments: Sequence[Tensor]) -> list[Tensor]:
     """Adds the nodes of one of TensorFlow's function graphs, and returns its results."""
+    operations = list(_operations(function))
+    reads = Counter(t.name for op in operations for t in op.inputs)
+    reads.update(output.name for output in function.outputs)
+
+    def bound(theirs: Any, ours: Tensor) -> Tensor:
+        origin = replace(ours.origin, is_shared=ours.origin.is_shared or reads[theirs.name] > 1)
+        return replace(ours.refined(shape_of(theirs.shape)), origin=origin)
+
     tensors = {
-        parameter.name: argument.refined(shape_of(parameter.shape))
+        parameter.name: bound(parameter, argument)
         for parameter, argument in zip(function.inputs, arguments, strict=True)
     }
     caller = g.name
-    for op in _operations(function):
+    for op in operations:
         g.name = op.name
         results = _lower(g, op, [tensors[tensor.name] for tensor in op.inputs])
         for output, result in zip(op.outputs, results, strict=True):
-            tensors.setdefault(output.name, result.refined(shape_of(output.shape)))
+            tensors.setdefault(output.name, bound(output, result))
     g.name = caller
     return [tensors[output.name] for output in function.outputs]
 
@@ -93,12 +107,18 @@ def _lower(g: Draft, op: Any, inputs: list[Tensor]) -> list[Tensor]:
 
 
 def _follow(rule: Rule, g: Draft, op: Any, inputs: list[Tensor]) -> list[Tensor]:
-    result = rule.lower(g, *_grouped(op, inputs), **_attributes(rule, g, op))
+    attrs = _attributes(rule, g, op)
+    if served := rewritten(g, op.type, inputs, **attrs):
+        return [served]
+    result = rule.lower(g, *_grouped(op, inputs), **attrs)
     results = [result] if isinstance(result, Tensor) else list(result or [])
     for output, tensor in zip(op.outputs, results, strict=True):
         if tensor.dtype != output.dtype.base_dtype.name:
             raise Unsupported(f"a result of {output.dtype.name} is not supported")
-    return results
+    if op.type in _TRANSPARENT:
+        return results
+    origin = origin_of(op.type, inputs, op.op_def.is_stateful)
+    return [replace(tensor, origin=origin) for tensor in results]
 
 
 def _grouped(op: Any, inputs: list[Tensor]) -> Iterator[Tensor | list[Tensor]]:

@@ -3,6 +3,7 @@
 #include <sporadic/internal/scalar_math.h>
 #include <sporadic/ops/elementwise.h>
 
+#include <optional>
 #include <string>
 
 namespace sporadic {
@@ -40,12 +41,15 @@ inline constexpr ElementwiseOperator kElementwiseOperators[] = {
     {&kPrimFloor, Function::kFloor},
     {&kPrimCeil, Function::kCeil},
     {&kPrimRound, Function::kRound},
+    {&kPrimFlushSubnormal, Function::kFlushSubnormal},
     {&kPrimExp, Function::kExp},
+    {&kPrimExpm1, Function::kExpm1},
     {&kPrimLog, Function::kLog},
     {&kPrimLog1p, Function::kLog1p},
     {&kPrimSqrt, Function::kSqrt},
     {&kPrimRsqrt, Function::kRsqrt},
     {&kPrimErf, Function::kErf},
+    {&kPrimErfc, Function::kErfc},
     {&kPrimTanh, Function::kTanh},
     {&kPrimSigmoid, Function::kSigmoid},
     {&kPrimSoftplus, Function::kSoftplus},
@@ -55,6 +59,14 @@ inline constexpr ElementwiseOperator kElementwiseOperators[] = {
     {&kPrimLeakyReLU, Function::kLeakyReLU},
     {&kPrimCast, Function::kIdentity},
 };
+
+/// What a node applies, and the second operand if its attributes give one.
+struct AppliedFunction {
+  Function function;
+  std::optional<double> operand = std::nullopt;
+};
+/// `listed` is the function of its operator in `kElementwiseOperators`.
+SPORADIC_API AppliedFunction FunctionOf(const CNode& node, Function listed);
 
 constexpr bool Divides(Function function) {
   return function == Function::kDiv || function == Function::kFloorDiv ||

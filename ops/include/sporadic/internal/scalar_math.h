@@ -71,6 +71,8 @@ enum class Function : uint8_t {
   kReLU,
   kDivNoNan,
   kLeakyReLU,
+  kBelowOrLowest,
+  kFlushSubnormal,
   kFloor,
   kCeil,
   kRound,
@@ -78,10 +80,12 @@ enum class Function : uint8_t {
   kRsqrt,
   kIsNan,
   kIsFinite,
+  kErf,
+  kErfc,
   kExp,
+  kExpm1,
   kLog,
   kLog1p,
-  kErf,
   kTanh,
   kSigmoid,
   kSoftplus,
@@ -123,6 +127,7 @@ constexpr Int ApplyToIntegers(Function function, Int a, Int b) {
 
 template <class Float>
 [[gnu::always_inline]] constexpr Float ApplyToFloats(Function function, Float a, Float b) {
+  constexpr Float kLeastNormal = std::numeric_limits<Float>::min();
   switch (function) {
     case Function::kDiv: return a / b;
     case Function::kDivNoNan: return b == 0 ? 0 : a / b;
@@ -133,6 +138,8 @@ template <class Float>
     }
     case Function::kPow: return std::pow(a, b);
     case Function::kLeakyReLU: return a > 0 ? a : a * b;
+    case Function::kBelowOrLowest: return a < b ? a : -b;
+    case Function::kFlushSubnormal: return std::fabs(a) < kLeastNormal ? a * 0 : a;
     case Function::kFloor: return std::floor(a);
     case Function::kCeil: return std::ceil(a);
     case Function::kRound: return std::rint(a);
@@ -140,10 +147,12 @@ template <class Float>
     case Function::kRsqrt: return 1 / std::sqrt(a);
     case Function::kIsNan: return std::isnan(a) ? 1 : 0;
     case Function::kIsFinite: return std::isfinite(a) ? 1 : 0;
+    case Function::kErf: return std::erf(a);
+    case Function::kErfc: return std::erfc(a);
     case Function::kExp: return std::exp(a);
+    case Function::kExpm1: return std::expm1(a);
     case Function::kLog: return std::log(a);
     case Function::kLog1p: return std::log1p(a);
-    case Function::kErf: return std::erf(a);
     case Function::kTanh: return std::tanh(a);
     case Function::kSigmoid: {
       const Float small = std::exp(-std::fabs(a));

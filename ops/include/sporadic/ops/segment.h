@@ -14,6 +14,8 @@ SPORADIC_API extern const PrimitivePtr kPrimSparseSegmentSumGrad;
 SPORADIC_API extern const PrimitivePtr kPrimSparseSegmentMeanGrad;
 SPORADIC_API extern const PrimitivePtr kPrimSparseSegmentSqrtNGrad;
 SPORADIC_API extern const PrimitivePtr kPrimSegmentSum;
+SPORADIC_API extern const PrimitivePtr kPrimSegmentMax;
+SPORADIC_API extern const PrimitivePtr kPrimSegmentMin;
 SPORADIC_API extern const PrimitivePtr kPrimUnsortedSegmentSum;
 SPORADIC_API extern const PrimitivePtr kPrimUnsortedSegmentProd;
 SPORADIC_API extern const PrimitivePtr kPrimUnsortedSegmentMax;
@@ -48,6 +50,8 @@ SPORADIC_API Value SparseSegmentSqrtNGrad(Value grad, Value indices, Value segme
 
 /// Row `s` of the result reduces the slices `x[k]` with `segment_ids[k] == s`.
 SPORADIC_API Value SegmentSum(Value x, Value segment_ids, NodeOptions options = {});
+SPORADIC_API Value SegmentMax(Value x, Value segment_ids, NodeOptions options = {});
+SPORADIC_API Value SegmentMin(Value x, Value segment_ids, NodeOptions options = {});
 SPORADIC_API Value UnsortedSegmentSum(Value x, Value segment_ids, Value num_segments,
                                       NodeOptions options = {});
 SPORADIC_API Value UnsortedSegmentProd(Value x, Value segment_ids, Value num_segments,

@@ -32,7 +32,7 @@ def _identity(g: Draft, x: Tensor) -> Tensor:
 
 @rule("StopGradient")
 def _stop_gradient(g: Draft, x: Tensor) -> Tensor:
-    return g.StopGradient(x) if "float" in x.dtype else x
+    return g.StopGradient(x) if x.is_float else x
 
 
 @rule("Const")

@@ -8,16 +8,17 @@ import numpy as np
 from .._draft import Draft
 from .._nodes import Tensor, Unsupported
 from .reductions import reduced_axes
+from .safe_lookup import is_in_safe_lookup
+from .shapes import have_one_shape, require_equal, require_rank
 from .table import as_coo, flat, formulas, rule, same, take, text_of
 
 _COUNTING = "binary_output minlength maxlength"
 
-same("SparseAdd SparseAddGrad SparseTensorDenseAdd SparseSparseMaximum SparseSparseMinimum")
+same("SparseAddGrad SparseTensorDenseAdd SparseSparseMaximum SparseSparseMinimum")
 same("SparseDenseCwiseAdd SparseDenseCwiseDiv SparseDenseCwiseMul")
 same("SparseFillEmptyRowsGrad SparseReorder SparseReshape")
 same("SparseSlice SparseSliceGrad")
 same("SparseConcat", takes="concat_dim")
-same("SparseSplit", takes="num_split")
 same("SparseCountSparseOutput", takes=_COUNTING)
 same("SparseToDense", "SparseToDenseV2", takes="validate_indices")
 same(
@@ -27,6 +28,14 @@ same(
     adjoint_b="adjoint_dt",
 )
 same("DenseToDenseSetOperation DenseToSparseSetOperation", takes="set_operation validate_indices")
+
+formulas(SparseAdd=lambda g, *inputs: g.apply("SparseAdd", *inputs, drop_nan=True))
+
+
+@rule("SparseSplit")
+def _split(g: Draft, axis: Tensor, *coo: Tensor, num_split: int) -> list[Tensor]:
+    require_rank(g, axis, "the axis", 0)
+    return g.apply("SparseSplit", axis, *coo, num_split=num_split)
 
 
 def _reduce(
@@ -40,6 +49,9 @@ def _reduce(
     keep_dims: bool,
 ) -> list[Tensor]:
     axis = reduced_axes(g, axes, g.size(shape, "int32"))
+    if axis:  # TensorFlow takes an axis twice here.
+        rank = shape.size or 0
+        axis = {"axis": sorted({a + rank if -rank <= a < 0 else a for a in axis["axis"]})}
     return g.apply(op, indices, values, shape, keep_dims=keep_dims, **axis)
 
 
@@ -57,6 +69,12 @@ def _reduce_to_coo(
     keep_dims: bool,
 ) -> list[Tensor]:
     """Entries are sorted by the coordinates that stay, and each run of equal ones is a segment."""
+    require_rank(g, axes, "the axes", 0, 1)
+    require_rank(g, indices, "the indices", 2)
+    require_equal(
+        g, g.dim(indices, 1), g.size(shape), "an index must have a coordinate for each dim"
+    )
+    g.require(g.GreaterEqual(shape, 0), "a dim is negative")
     dims = g.count_to(g.size(shape))
     reduced = take(g, dims, _wrapped(g, flat(g, axes), g.size(shape)))
     stays = g.ReduceAll(g.NotEqual(g.ExpandDims(dims, axis=1), reduced), axis=[1])
@@ -65,7 +83,7 @@ def _reduce_to_coo(
     places = g.count_to(g.size(values))
     moved = g.ReduceAny(g.NotEqual(indices, take(g, indices, g.ReLU(g.Sub(places, 1)))), axis=[1])
     firsts = flat(g, g.NonZero(g.LogicalOr(moved, g.Equal(places, 0))))
-    values = g.apply(op, values, g.CumSum(g.Cast(moved, dtype="int64")), g.size(firsts))[0]
+    values = g.apply(op, values, g.CumSum(g.Cast(moved, dtype="int64")))[0]
     kept = dims if keep_dims else flat(g, g.NonZero(stays))
     return [take(g, take(g, indices, firsts), kept, axis=1), values, take(g, shape, kept)]
 
@@ -76,22 +94,31 @@ def _wrapped(g: Draft, axes: Tensor, rank: Tensor) -> Tensor:
 
 
 formulas(
-    SparseReduceSumSparse=functools.partial(_reduce_to_coo, "UnsortedSegmentSum"),
-    SparseReduceMaxSparse=functools.partial(_reduce_to_coo, "UnsortedSegmentMax"),
+    SparseReduceSumSparse=functools.partial(_reduce_to_coo, "SegmentSum"),
+    SparseReduceMaxSparse=functools.partial(_reduce_to_coo, "SegmentMax"),
 )
+
+
+def _flat_weights(g: Draft, x: Tensor, weights: Tensor) -> Tensor:
+    with g.unless(g.Equal(g.size(weights), 0)):
+        g.require(
+            have_one_shape(g, x, weights), "the weights must be shaped like the values, or empty"
+        )
+    return flat(g, weights)
 
 
 @rule("DenseCountSparseOutput", takes=_COUNTING)
 def _count_dense(g: Draft, x: Tensor, weights: Tensor, **attrs: Any) -> list[Tensor]:
-    return g.apply("SparseCountSparseOutput", *as_coo(g, x), flat(g, weights), **attrs)
+    require_rank(g, x, "the values", 1, 2)
+    return g.apply("SparseCountSparseOutput", *as_coo(g, x), _flat_weights(g, x, weights), **attrs)
 
 
 @rule("RaggedCountSparseOutput", takes=_COUNTING)
 def _count_ragged(
     g: Draft, splits: Tensor, x: Tensor, weights: Tensor, **attrs: Any
 ) -> list[Tensor]:
-    coo = g.apply("RaggedTensorToSparse", [splits], x)
-    return g.apply("SparseCountSparseOutput", *coo, weights, **attrs)
+    coo = g.apply("RaggedTensorToSparse", [flat(g, splits)], flat(g, x))
+    return g.apply("SparseCountSparseOutput", *coo, _flat_weights(g, x, weights), **attrs)
 
 
 @rule("SparseFillEmptyRows")
@@ -99,6 +126,8 @@ def _fill_empty_rows(
     g: Draft, indices: Tensor, values: Tensor, shape: Tensor, default: Tensor
 ) -> list[Tensor]:
     """TensorFlow fills rows of width 0 too, as when no example of a batch has a feature."""
+    if not is_in_safe_lookup(indices):
+        g.require(g.GreaterEqual(take(g, shape, 0), 0), "the number of rows is negative")
     least = g.Minimum(g.count_to(g.size(shape)), 1)
     return g.apply("SparseFillEmptyRows", indices, values, g.Maximum(shape, least), default)
 

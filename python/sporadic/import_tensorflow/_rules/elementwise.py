@@ -2,53 +2,108 @@
 
 import functools
 
+import numpy as np
+
 from .._draft import Draft
 from .._nodes import Tensor
+from .safe_lookup import is_in_safe_lookup
+from .shapes import (
+    are_equal,
+    earliest_shape,
+    have_one_shape,
+    leading_dims,
+    require_equal,
+    require_rank,
+)
+from .subnormals import flushed, is_far_from_zero
 from .table import expect_integers, formulas, rule, same
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
-same("Add Sub Mul Div DivNoNan FloorDiv FloorMod Pow Maximum Minimum")
-same("Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr LogicalNot")
-same("Neg Abs Sign Floor Ceil Exp Log Log1p Sqrt Rsqrt Erf Tanh Sigmoid Softplus Elu")
-same("IsNan IsFinite")
-same("Equal NotEqual", ignores="incompatible_shape_error")  # Such shapes are always refused.
+
+def _of_flushed(op: str, g: Draft, x: Tensor) -> Tensor:
+    return g.apply(op, flushed(g, x))[0]
+
+
+def _by_flushed(op: str, g: Draft, x: Tensor, y: Tensor) -> Tensor:
+    return g.apply(op, x, flushed(g, y))[0]
+
+
+def _compare(op: str, g: Draft, x: Tensor, y: Tensor) -> Tensor:
+    if not is_far_from_zero(x) and not is_far_from_zero(y):
+        x, y = flushed(g, x), flushed(g, y)
+    return g.apply(op, x, y)[0]
+
+
+def _equate(op: str, g: Draft, x: Tensor, y: Tensor, *, incompatible_shape_error: bool) -> Tensor:
+    """Without that error, shapes that are known not to broadcast give one bool."""
+    pairs = zip(reversed(x.shape or ()), reversed(y.shape or ()), strict=False)
+    if not incompatible_shape_error and any(len({*pair} - {None, 1}) == 2 for pair in pairs):
+        return g.constant(op == "NotEqual", "bool")
+    return _compare(op, g, x, y)
+
+
+same("Add Sub Mul Maximum Minimum LogicalAnd LogicalOr LogicalNot")
+same("Neg Abs Exp Expm1 Log1p Erf Erfc Tanh Sigmoid Softplus Elu IsNan IsFinite")
 same("AddV2", "Add")
-same("RealDiv", "Div")
-same("Round Rint", "Round")
 same("Relu", "ReLU")
 same("LeakyRelu", "LeakyReLU", takes="alpha")
 same("SelectV2", "Select")
-same("Cast", DstT="dtype")
-same("Bucketize", takes="boundaries")
 
 formulas(
-    AddN=lambda g, terms: functools.reduce(g.Add, terms),
-    BiasAdd=lambda g, x, bias: g.Add(x, bias),
-    ClipByValue=lambda g, x, low, high: g.Maximum(g.Minimum(x, high), low),
-    Erfc=lambda g, x: g.Sub(1, g.Erf(x)),
-    # exp(x) - 1 would lose the digits of a small x.
-    Expm1=lambda g, x: g.Mul(g.Tanh(g.Mul(x, 0.5)), g.Add(g.Exp(x), 1)),
+    **{op: functools.partial(_of_flushed, op) for op in ("Ceil", "Floor", "Log", "Rsqrt", "Sqrt")},
+    **{op: functools.partial(_by_flushed, op) for op in ("Div", "DivNoNan")},
+    **{
+        op: functools.partial(_compare, op)
+        for op in ("Less", "LessEqual", "Greater", "GreaterEqual")
+    },
+    **{op: functools.partial(_equate, op) for op in ("Equal", "NotEqual")},
+    Bucketize=lambda g, x, *, boundaries: g.Bucketize(
+        flushed(g, x) if 0 in boundaries else x, boundaries=boundaries
+    ),
+    FloorMod=lambda g, x, y: g.FloorMod(flushed(g, x), flushed(g, y)),
     IsInf=lambda g, x: g.Equal(g.Abs(x), float("inf")),
     MulNoNan=lambda g, x, y: _unless_zero(g, y, g.Mul(x, y)),
-    Reciprocal=lambda g, x: g.Div(1, x),
+    RealDiv=functools.partial(_by_flushed, "Div"),
+    Reciprocal=lambda g, x: g.Div(1, flushed(g, x)),
     Relu6=lambda g, x: g.Minimum(g.ReLU(x), 6),
     Selu=lambda g, x: g.Mul(g.Elu(x), _selu_scales(g, x)),
+    # Adding 0 takes the minus off a zero.
+    Sign=lambda g, x: g.Add(g.Sign(flushed(g, x)), 0) if x.is_float else g.Sign(x),
     Softsign=lambda g, x: g.Div(x, g.Add(g.Abs(x), 1)),
     Square=lambda g, x: g.Mul(x, x),
     SquaredDifference=lambda g, x, y: g.Mul(g.Sub(x, y), g.Sub(x, y)),
-    Xdivy=lambda g, x, y: _unless_zero(g, x, g.Div(x, y)),
+    Xdivy=lambda g, x, y: _unless_zero(g, x, g.Div(x, flushed(g, y))),
     Xlog1py=lambda g, x, y: _unless_zero(g, x, g.Mul(x, g.Log1p(y))),
-    Xlogy=lambda g, x, y: _unless_zero(g, x, g.Mul(x, g.Log(y))),
+    Xlogy=lambda g, x, y: _unless_zero(g, x, g.Mul(x, g.Log(flushed(g, y)))),
 )
 
 
 def _unless_zero(g: Draft, factor: Tensor, result: Tensor) -> Tensor:
-    return g.Select(g.Equal(factor, 0), 0, result)
+    return g.Select(g.Equal(flushed(g, factor), 0), 0, result)
 
 
 def _selu_scales(g: Draft, x: Tensor) -> Tensor:
     return g.Select(g.Less(x, 0), _SELU_SCALE * _SELU_ALPHA, g.constant(_SELU_SCALE, x.dtype))
+
+
+@rule("Round Rint")
+def _round(g: Draft, x: Tensor) -> Tensor:
+    return x if "int" in x.dtype else g.Round(x)
+
+
+@rule("Pow")
+def _power(g: Draft, x: Tensor, y: Tensor) -> Tensor:
+    keeps_tiny = x.is_float and y.value is not None and np.all(y.value >= 1)
+    return g.Pow(x, y) if keeps_tiny else g.Pow(flushed(g, x), flushed(g, y))
+
+
+@rule("FloorDiv")
+def _floor_div(g: Draft, x: Tensor, y: Tensor) -> Tensor:
+    """A quotient of floats is first rounded to their dtype, in which it may become 0."""
+    if not x.is_float:
+        return g.FloorDiv(x, y)
+    return g.Floor(flushed(g, g.Div(flushed(g, x), flushed(g, y))))
 
 
 @rule("TruncateDiv")
@@ -62,12 +117,69 @@ def _truncate_mod(g: Draft, x: Tensor, y: Tensor) -> Tensor:
     return g.Sub(x, g.Mul(_truncate_div(g, x, y), y))
 
 
+@rule("Cast")
+def _cast(g: Draft, x: Tensor, *, DstT: str) -> Tensor:
+    if x.is_float and "int" in DstT:
+        return _truncated(g, x, DstT)
+    if DstT in ("float16", "bfloat16") and x.dtype != DstT:
+        x = g.Cast(x, dtype="float32")  # TensorFlow rounds twice.
+    return g.Cast(flushed(g, x) if DstT == "bool" else x, dtype=DstT)
+
+
+def _truncated(g: Draft, x: Tensor, dtype: str) -> Tensor:
+    """x86-64 makes an int32 or an int64, the lowest if none fits, and wraps that into `dtype`."""
+    signed = "int64" if dtype in ("int64", "uint32", "uint64") else "int32"
+    wrapped = g.Cast(g.Cast(x, dtype=signed, saturate=False), dtype=dtype)
+    if dtype != "uint64":
+        return wrapped
+    x = g.Cast(x, dtype="float64")
+    is_past_int64 = g.LogicalAnd(g.GreaterEqual(x, 2.0**63), g.Less(x, 2.0**64))
+    return g.Select(is_past_int64, g.Cast(x, dtype=dtype), wrapped)
+
+
+@rule("AddN")
+def _add_all(g: Draft, terms: list[Tensor]) -> Tensor:
+    for term in terms[1:]:
+        g.require(have_one_shape(g, terms[0], term), "the terms must have one shape")
+    return functools.reduce(g.Add, terms)
+
+
+@rule("BiasAdd")
+def _add_bias(g: Draft, x: Tensor, bias: Tensor) -> Tensor:
+    require_rank(g, bias, "the bias", 1)
+    g.require(g.GreaterEqual(g.rank(x), 2), "the value must have rank 2 or more")
+    require_equal(g, g.dim(x, -1), g.dim(bias, 0), "the bias must be as long as the last dim")
+    return g.Add(x, bias)
+
+
+@rule("ClipByValue")
+def _clip(g: Draft, x: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """A bound that is NaN does not clip."""
+    for bound in (low, high):
+        with g.unless(g.Equal(g.rank(bound), 0)):
+            g.require(have_one_shape(g, x, bound), "a bound must be a scalar, or shaped like x")
+    capped = g.Select(g.Greater(x, high), high, x)
+    return g.Select(g.Less(capped, low), low, capped)
+
+
 @rule("Select")
 def _select(g: Draft, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Here a vector chooses whole rows, where NumPy would match it with the last dim."""
+    g.require(have_one_shape(g, x, y), "the two choices must have one shape")
+    if condition.rank != 0 and not is_in_safe_lookup(condition):
+        _require_choosing(g, condition, x)
     rank = g.rank(y if x.rank is None else x)
     if condition.rank in (1, None):
         ones = g.BroadcastTo(1, [g.Sub(rank, g.rank(condition))])
         rows = g.shape(condition) if condition.rank is None else g.constant([-1])
         condition = g.Reshape(condition, g.Concat([rows, ones], axis=0))
     return g.Select(condition, x, y)
+
+
+def _require_choosing(g: Draft, condition: Tensor, x: Tensor) -> None:
+    shape = earliest_shape(g, x)
+    if condition.rank is None or condition.rank != x.rank:
+        rank = g.rank(condition)
+        shape = leading_dims(g, shape, g.Select(g.Less(rank, 2), rank, g.rank(x)))
+    message = "the condition must be a scalar, or have a flag for each row or each element"
+    g.require(are_equal(g, earliest_shape(g, condition), shape), message)

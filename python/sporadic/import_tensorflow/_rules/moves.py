@@ -5,15 +5,16 @@ import itertools
 from .._draft import Draft
 from .._emit import evaluate
 from .._nodes import Tensor, Unsupported
-from .table import axes_of, axis_of, filled, flat, formulas, rule, same, take
+from .shapes import are_equal, leading_dims, require_rank, trailing_dims
+from .subnormals import flushed
+from .table import as_indices, axes_of, axis_of, filled, flat, formulas, rule, same, take
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
-same("Reshape BroadcastTo Tile Slice GatherNd")
+same("Reshape BroadcastTo Tile Slice")
 same("StridedSlice", takes=" ".join(_MASKS))
 same("Shape", "TensorShape", takes="out_type")
 same("Pack", "Stack", takes="axis")
-same("Where", "NonZero")
 same("XlaSplitND", takes="num_splits paddings")
 same("XlaConcatND", takes="num_concats paddings")
 
@@ -21,6 +22,7 @@ formulas(
     ConcatV2=lambda g, parts, axis: g.Concat(parts, axis=axis_of(axis)),
     ExpandDims=lambda g, x, axis: g.ExpandDims(x, axis=axis_of(axis)),
     Fill=lambda g, shape, value: g.BroadcastTo(value, g.at_least(shape, g.zero(shape.dtype))),
+    GatherNd=lambda g, x, indices: g.GatherNd(x, as_indices(g, indices)),
     OnesLike=lambda g, x: filled(g, x, 1),
     Rank=lambda g, x: g.rank(x, "int32"),
     ShapeN=lambda g, tensors, *, out_type: [g.shape(x, out_type) for x in tensors],
@@ -28,6 +30,7 @@ formulas(
     Squeeze=lambda g, x, *, squeeze_dims: (
         g.Squeeze(x, axis=squeeze_dims) if squeeze_dims else g.Squeeze(x)
     ),
+    Where=lambda g, x: g.NonZero(flushed(g, x)),
     ZerosLike=lambda g, x: g.BroadcastTo(g.zero(x.dtype), g.shape(x)),
 )
 
@@ -64,12 +67,16 @@ def _transpose(g: Draft, x: Tensor, perm: Tensor) -> Tensor:
 
 @rule("GatherV2")
 def _gather(g: Draft, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int) -> Tensor:
+    indices = as_indices(g, indices)
     return g.Gather(x, indices, axis=axis_of(axis), batch_dims=_from_front(indices, batch_dims))
 
 
 @rule("ReverseV2")
 def reverse(g: Draft, x: Tensor, axes: Tensor) -> Tensor:
-    reversed_axes = {_from_front(x, axis) for axis in axes_of(axes)}
+    given = axes_of(axes)
+    reversed_axes = {_from_front(x, axis) for axis in given}
+    if len(reversed_axes) < len(given):
+        raise Unsupported("it names an axis twice")
     if not reversed_axes:
         return x
     steps = [-1 if axis in reversed_axes else 1 for axis in range(max(reversed_axes) + 1)]
@@ -95,6 +102,14 @@ def _split_by_sizes(
 ) -> list[Tensor]:
     sizes = g.Cast(sizes, dtype="int64")
     rest = g.Sub(g.dim(x, axis_of(axis)), g.ReduceSum(g.ReLU(sizes)))
+    g.require(
+        are_equal(g, g.shape(sizes), g.vector([num_split])), f"there must be {num_split} sizes"
+    )
+    lacking = g.ReduceSum(g.Cast(g.Less(sizes, 0), dtype="int64"))
+    is_valid = g.LogicalAnd(g.GreaterEqual(sizes, -1), g.LessEqual(lacking, 1))
+    g.require(is_valid, "one size may be -1, and no other may be negative")
+    with g.unless(g.Equal(lacking, 0)):
+        g.require(g.GreaterEqual(rest, 0), f"the pieces must add up to dim {axis_of(axis)}")
     given = [take(g, sizes, i) for i in range(num_split)]
     return _cut(g, x, axis_of(axis), [g.Select(g.Equal(size, -1), rest, size) for size in given])
 
@@ -115,6 +130,9 @@ def _cut(g: Draft, x: Tensor, axis: int, sizes: list[Tensor]) -> list[Tensor]:
 @rule("Pad PadV2")
 def _pad(g: Draft, x: Tensor, paddings: Tensor, value: Tensor | None = None) -> Tensor:
     value = value or g.zero(x.dtype)
+    require_rank(g, value, "the value to pad with", 0)
+    is_pair_for_each = are_equal(g, g.shape(paddings), g.vector([x.known_rank(), 2]))
+    g.require(is_pair_for_each, "the paddings must be a pair for each dim")
     for axis in range(x.known_rank()):
         dims = g.dims(x)
         before, after = (
@@ -129,7 +147,9 @@ def _pad(g: Draft, x: Tensor, paddings: Tensor, value: Tensor | None = None) -> 
 
 @rule("OneHot")
 def one_hot(g: Draft, ids: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int) -> Tensor:
-    ids = ids if ids.dtype == "int64" else g.Cast(ids, dtype="int32")
+    require_rank(g, on, "on_value", 0)
+    require_rank(g, off, "off_value", 0)
+    ids = as_indices(g, ids)
     classes = g.count_to(g.Cast(depth, dtype=ids.dtype))
     if axis != -1:
         classes = g.Reshape(classes, [-1] + [1] * (ids.known_rank() - axis))
@@ -143,6 +163,7 @@ def _diagonal_matrix(
     layout = [evaluate(t, "the band or size").ravel().tolist() for t in (k, height, width)]
     if layout != [[0], [-1], [-1]]:
         raise Unsupported("only the main diagonal of a square matrix is supported")
+    require_rank(g, padding, "padding_value", 0)
     places = g.count_to(g.dim(x, -1))
     on_diagonal = g.Equal(g.ExpandDims(places, axis=1), places)
     return g.Select(on_diagonal, g.ExpandDims(x, axis=-1), padding)
@@ -150,6 +171,11 @@ def _diagonal_matrix(
 
 @rule("DynamicPartition")
 def _partition(g: Draft, x: Tensor, parts: Tensor, *, num_partitions: int) -> list[Tensor]:
+    first_dims = leading_dims(g, g.shape(x), g.rank(parts))
+    message = "the shape of the data must start with that of the partitions"
+    g.require(are_equal(g, first_dims, g.shape(parts)), message)
+    if not parts.rank:
+        x, parts = g.ExpandDims(x, axis=0), g.ExpandDims(parts, axis=0)
     in_range = g.LogicalAnd(g.GreaterEqual(parts, 0), g.Less(parts, num_partitions))
     g.require(in_range, f"each partition must be in [0, {num_partitions})")
     return [g.GatherNd(x, g.NonZero(g.Equal(parts, i))) for i in range(num_partitions)]
@@ -159,6 +185,12 @@ def _partition(g: Draft, x: Tensor, parts: Tensor, *, num_partitions: int) -> li
 def _stitch(g: Draft, places: list[Tensor], pieces: list[Tensor]) -> Tensor:
     """Each row of the result is gathered from the last that claims its place, or from zeros."""
     inner = g.dims(pieces[0])[places[0].known_rank() :]
+    for place, piece in zip(places, pieces, strict=True):
+        expected = g.Concat([g.shape(place), g.vector(inner)], axis=0) if inner else g.shape(place)
+        message = (
+            "each piece must have the shape of its indices, and then the same dims as the others"
+        )
+        g.require(are_equal(g, g.shape(piece), expected), message)
     rows = [
         g.Reshape(piece, [g.size(place), *inner]) if place.rank != 1 else piece
         for place, piece in zip(places, pieces, strict=True)
@@ -175,11 +207,32 @@ def _stitch(g: Draft, places: list[Tensor], pieces: list[Tensor]) -> Tensor:
 
 @rule("ScatterNd")
 def _scatter(g: Draft, indices: Tensor, updates: Tensor, shape: Tensor) -> Tensor:
+    if updates.dtype == "bool":
+        return g.Cast(_scatter(g, indices, g.Cast(updates, dtype="int32"), shape), dtype="bool")
+    shape = g.Cast(shape, dtype="int64")
+    indices = _scattered_places(g, as_indices(g, indices), updates, shape)
     outer = g.Slice(shape, [0], [g.dim(indices, -1)])
     count = g.ReduceProd(outer, keep_dims=False)
     # A gather from the places' own numbers checks each coordinate on the way.
     places = g.GatherNd(g.Reshape(g.count_to(count), outer), indices)
     return g.Reshape(g.UnsortedSegmentSum(updates, places, count), shape)
+
+
+def _scattered_places(g: Draft, indices: Tensor, updates: Tensor, shape: Tensor) -> Tensor:
+    """`indices`, checked, with the coordinates of a place along the last dim."""
+    g.require(g.GreaterEqual(shape, 0), "a dim of the result is negative")
+    is_vector = g.Equal(g.rank(indices), 1)
+    with g.unless(g.LogicalNot(is_vector)):
+        g.require(g.Equal(g.size(indices), 0), "the indices must be empty, or have rank 2 or more")
+    if indices.rank in (1, None):
+        column = g.BroadcastTo(1, [g.Cast(is_vector, dtype="int64")])
+        indices = g.Reshape(indices, g.Concat([g.shape(indices), column], axis=0))
+    depth = g.dim(indices, -1)
+    g.require(g.Greater(depth, 0), "an index must have a coordinate")
+    dims = [leading_dims(g, g.shape(indices), -1), trailing_dims(g, shape, depth)]
+    message = "the updates must be a slice of the result for each index"
+    g.require(are_equal(g, g.shape(updates), g.Concat(dims, axis=0)), message)
+    return indices
 
 
 formulas(

@@ -1,8 +1,13 @@
 """Operators on the row splits and values of a RaggedTensor."""
 
+import itertools
+
+import numpy as np
+
 from .._draft import Draft
 from .._nodes import Tensor
 from .coo import cross
+from .shapes import have_one_shape, require_rank
 from .table import as_coo, expect_integers, flat, rule, same, take
 
 same("RaggedTensorToSparse")
@@ -25,14 +30,50 @@ def _range(
     g: Draft, starts: Tensor, limits: Tensor, steps: Tensor, *, Tsplits: str
 ) -> list[Tensor]:
     expect_integers(starts)
-    lengths = flat(g, g.ReLU(g.Neg(g.FloorDiv(g.Sub(starts, limits), steps))))
+    for x in (starts, limits, steps):
+        require_rank(g, x, "starts, limits and deltas", 0, 1)
+    for x, y in itertools.combinations((starts, limits, steps), 2):
+        with g.unless(g.Equal(g.Minimum(g.rank(x), g.rank(y)), 0)):
+            g.require(have_one_shape(g, x, y), "starts, limits and deltas must have one length")
+    dtype = starts.dtype
+    starts, limits, steps = (g.Cast(x, dtype="int64") for x in (starts, limits, steps))
+    is_counting = steps == g.constant(1)
+    if is_counting:
+        lengths = flat(g, g.Sub(g.Maximum(starts, limits), starts))
+    else:
+        lengths = flat(g, _steps_between(g, starts, limits, steps))
+    if Tsplits == "int32":
+        fits = g.LessEqual(g.ReduceSum(lengths), np.iinfo(np.int32).max)
+        g.require(fits, "the ranges are too long for row splits of int32")
     starts, steps = (g.BroadcastTo(x, g.shape(lengths)) for x in (starts, steps))
-    splits, values = _ranges(g, starts, lengths, steps)
-    return [g.Cast(splits, dtype=Tsplits), values]
+    splits, values = _ranges(g, starts, lengths, None if is_counting else steps)
+    return [g.Cast(splits, dtype=Tsplits), g.Cast(values, dtype=dtype)]
+
+
+def _steps_between(g: Draft, starts: Tensor, limits: Tensor, steps: Tensor) -> Tensor:
+    """Counted in uint64, which holds the distance of any two int64."""
+    rises = g.Greater(steps, 0)
+    low, high = g.Select(rises, starts, limits), g.Select(rises, limits, starts)
+    distance, stride = (g.Cast(x, dtype="uint64") for x in (g.Sub(high, low), g.Abs(steps)))
+    count = g.Cast(g.Add(g.Div(g.Sub(distance, 1), stride), 1), dtype="int64")
+    return g.Select(g.Less(low, high), count, 0)
+
+
+def _require_splits(g: Draft, splits: Tensor, items: Tensor) -> None:
+    """They need not span all the items."""
+    splits = g.Cast(splits, dtype="int64")
+    before, after = (
+        g.Concat([g.vector([0]), splits], axis=0),
+        g.Concat([splits, g.vector([items])], axis=0),
+    )
+    g.require(g.LessEqual(before, after), "row splits must ascend, and stay within the values")
+    g.require(g.Greater(g.size(splits), 0), "row splits must not be empty")
 
 
 @rule("RaggedGather")
 def _gather(g: Draft, levels: list[Tensor], values: Tensor, indices: Tensor) -> list[Tensor]:
+    for splits, inner in itertools.pairwise([*levels, values]):
+        _require_splits(g, splits, g.dim(inner, 0))
     dims = g.dims(indices, levels[0].dtype)
     results = [
         g.Mul(g.count_to(g.Add(g.product(dims[:axis]), 1)), dims[axis])
@@ -71,6 +112,8 @@ def _cross(
     out_values_type: str,
     out_row_splits_type: str,
 ) -> list[Tensor]:
+    if not input_order:
+        return [g.constant([], out_values_type), g.constant([0], out_row_splits_type)]
     by_kind = {
         "R": (
             g.apply("RaggedTensorToSparse", [s], x)

@@ -4,10 +4,13 @@ import functools
 import re
 from typing import Any
 
+import tensorflow as tf
+
 from .._draft import Draft
 from .._nodes import Tensor, Unsupported
 from .moves import one_hot
-from .table import axes_of, axis_of, formulas, rule, same
+from .shapes import are_equal, leading_dims, require_equal, require_rank
+from .table import axes_of, axis_of, formulas, rule
 
 
 def reduced_axes(g: Draft, axes: Tensor, rank: Tensor) -> dict[str, Any]:
@@ -16,24 +19,42 @@ def reduced_axes(g: Draft, axes: Tensor, rank: Tensor) -> dict[str, Any]:
     return {} if axes == every_axis else {"axis": axes_of(axes)}
 
 
-def _reduce(op: str, g: Draft, x: Tensor, axes: Tensor, *, keep_dims: bool) -> list[Tensor]:
-    return g.apply(op, x, keep_dims=keep_dims, **reduced_axes(g, axes, g.rank(x, "int32")))
+def _reduce(op: str, g: Draft, x: Tensor, axes: Tensor, *, keep_dims: bool) -> Tensor:
+    return g.apply(op, x, keep_dims=keep_dims, **reduced_axes(g, axes, g.rank(x, "int32")))[0]
 
 
-def _find(op: str, g: Draft, x: Tensor, axis: Tensor, *, output_type: str) -> list[Tensor]:
-    x = g.Cast(x, dtype="uint8") if x.dtype == "bool" else x
-    return g.apply(op, x, axis=axis_of(axis), output_type=output_type)
+def _find(op: str, g: Draft, x: Tensor, axis: Tensor, *, output_type: str) -> Tensor:
+    if x.dtype == "bool":
+        x = g.Cast(x, dtype="uint8")
+    elif x.is_float:
+        # TensorFlow starts from the worst finite number, which neither a NaN nor an infinity beats.
+        limits = tf.as_dtype(x.dtype)
+        beats, worst = (g.Greater, limits.min) if op == "Argmax" else (g.Less, limits.max)
+        x = g.Select(beats(x, worst), x, worst)
+    return g.apply(op, x, axis=axis_of(axis), output_type=output_type)[0]
 
 
-same("Softmax LogSoftmax")
-same("MatMul", takes="transpose_a transpose_b", ignores="grad_a grad_b")
-same(
-    "BatchMatMul BatchMatMulV2 BatchMatMulV3",
-    "MatMul",  # It takes no complex numbers, so an adjoint is a transpose.
-    ignores="grad_x grad_y",
-    adj_x="transpose_a",
-    adj_y="transpose_b",
-)
+formulas(Softmax=lambda g, x: g.Softmax(x), LogSoftmax=lambda g, x: g.LogSoftmax(x))
+
+
+@rule("MatMul", ignores="grad_a grad_b")
+def _product(g: Draft, a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool) -> Tensor:
+    for x in (a, b):
+        require_rank(g, x, "each factor", 2)
+    return g.MatMul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+
+
+@rule("BatchMatMulV2 BatchMatMulV3", ignores="grad_x grad_y")
+def _products(g: Draft, x: Tensor, y: Tensor, *, adj_x: bool, adj_y: bool) -> Tensor:
+    """It takes no complex numbers, so an adjoint is a transpose."""
+    return g.MatMul(x, y, transpose_a=adj_x, transpose_b=adj_y)
+
+
+@rule("BatchMatMul", ignores="grad_x grad_y")
+def _paired_products(g: Draft, x: Tensor, y: Tensor, *, adj_x: bool, adj_y: bool) -> Tensor:
+    batches = (leading_dims(g, g.shape(factor), -2) for factor in (x, y))
+    g.require(are_equal(g, *batches), "the factors must have the same batch dims")
+    return _products(g, x, y, adj_x=adj_x, adj_y=adj_y)
 
 
 @rule("SparseMatMul", ignores="a_is_sparse b_is_sparse")
@@ -42,7 +63,7 @@ def _hinted_product(
 ) -> Tensor:
     """Both operands are dense, in spite of the name."""
     a, b = (g.Cast(x, dtype="float32") for x in (a, b))
-    return g.MatMul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+    return _product(g, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
 
 formulas(
@@ -61,12 +82,16 @@ formulas(
 
 @rule("SoftmaxCrossEntropyWithLogits")
 def _cross_entropy(g: Draft, logits: Tensor, labels: Tensor) -> list[Tensor]:
+    logits = g.BroadcastTo(logits, g.shape(g.Sub(logits, labels)))
+    require_rank(g, logits, "the logits or the labels", 2)
     loss = g.Neg(g.ReduceSum(g.Mul(labels, g.LogSoftmax(logits)), axis=[-1]))
     return [loss, g.Sub(g.Softmax(logits), labels)]
 
 
 @rule("SparseSoftmaxCrossEntropyWithLogits")
 def _cross_entropy_of_ids(g: Draft, logits: Tensor, ids: Tensor) -> list[Tensor]:
+    require_rank(g, logits, "the logits", 2)
+    require_rank(g, ids, "the labels", 1)
     loss = g.Neg(g.Gather(g.LogSoftmax(logits), ids, axis=1, batch_dims=1))
     on, off = g.constant(1, logits.dtype), g.zero(logits.dtype)
     return [loss, g.Sub(g.Softmax(logits), one_hot(g, ids, g.dim(logits, 1), on, off, axis=-1))]
@@ -82,6 +107,12 @@ def _einsum(g: Draft, operands: list[Tensor], *, equation: str) -> Tensor:
         return _arranged(g, operands[0], terms[0], result)
 
     left, right = terms
+    for label in filter(str.isalpha, left):  # Only the dims of an ellipsis are broadcast.
+        if label in right:
+            first, second = (
+                g.dim(x, term.index(label)) for x, term in zip(operands, terms, strict=True)
+            )
+            require_equal(g, first, second, f"the two dims with the label {label} must be equal")
     batch = [label for label in result if label in left and label in right]
     inner = [label for label in left if label in right and label not in result]
     rows, columns = ([k for k in result if k in term and k not in batch] for term in terms)

@@ -1,17 +1,16 @@
 """Segment reductions and counts."""
 
-import functools
-
 from .._draft import Draft
 from .._nodes import Tensor
+from .shapes import require_equal, require_rank
 from .table import filled, flat, formulas, rule, same, take
 
 for _combiner in ("Sum", "Mean", "SqrtN"):
     _op = f"SparseSegment{_combiner}"
     same(f"{_op} {_op}WithNumSegments {_op}Grad", ignores="sparse_gradient")
-same("SegmentSum UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")
+same("SegmentSum SegmentMax SegmentMin")
+same("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")
 same("Unique ListDiff", takes="out_idx")
-same("DenseBincount", "Bincount", takes="binary_output")
 
 
 def _lengths(g: Draft, segment_ids: Tensor) -> Tensor:
@@ -23,26 +22,25 @@ def _per_row(g: Draft, vector: Tensor, x: Tensor) -> Tensor:
     return g.Reshape(vector, [-1] + [1] * (x.known_rank() - 1))
 
 
-def _extreme(op: str, g: Draft, x: Tensor, segment_ids: Tensor) -> Tensor:
-    lengths = _lengths(g, segment_ids)
-    extremes = g.apply(op, x, segment_ids, g.size(lengths))[0]
-    return g.Select(_per_row(g, g.Equal(lengths, 0), x), 0, extremes)
-
-
 @rule("SegmentMean")
 def _mean(g: Draft, x: Tensor, segment_ids: Tensor) -> Tensor:
-    if "float" in x.dtype:
+    if x.is_float:
         return g.SparseSegmentMean(x, g.count_to(g.dim(x, 0)), segment_ids)
     divisors = g.Cast(g.Maximum(_lengths(g, segment_ids), 1), dtype=x.dtype)
     return g.Div(g.SegmentSum(x, segment_ids), _per_row(g, divisors, x))
 
 
 formulas(
-    SegmentMax=functools.partial(_extreme, "UnsortedSegmentMax"),
-    SegmentMin=functools.partial(_extreme, "UnsortedSegmentMin"),
     SegmentProd=lambda g, x, ids: g.UnsortedSegmentProd(x, ids, g.size(_lengths(g, ids))),
     Bincount=lambda g, x, size, weights: g.Bincount(flat(g, x), size, flat(g, weights)),
 )
+
+
+@rule("DenseBincount")
+def _count(g: Draft, x: Tensor, size: Tensor, weights: Tensor, *, binary_output: bool) -> Tensor:
+    if x.rank == 0:
+        x, weights = flat(g, x), flat(g, weights)
+    return g.Bincount(x, size, weights, binary_output=binary_output)
 
 
 @rule("UniqueWithCounts")
@@ -62,6 +60,9 @@ def _count_sparse(
     *,
     binary_output: bool,
 ) -> Tensor:
+    require_rank(g, x, "the values", 1)
+    require_equal(g, g.dim(indices, 0), g.dim(x, 0), "there must be an index for each value")
+    indices, _ = g.add("SparseReshape", indices, shape, shape)  # For its checks.
     is_vector = g.Equal(g.size(shape), 1)
     rows = g.Select(is_vector, 0, take(g, indices, 0, axis=1))
     height = g.Select(is_vector, 1, take(g, shape, 0))
@@ -74,6 +75,7 @@ def _count_sparse(
 def _count_ragged(
     g: Draft, splits: Tensor, x: Tensor, size: Tensor, weights: Tensor, *, binary_output: bool
 ) -> Tensor:
+    splits, x = flat(g, splits), flat(g, x)
     rows, height = g.CSR2COO(splits, g.size(x)), g.Sub(g.size(splits), 1)
     return g.Reshape(_count_rows(g, rows, height, x, size, weights, binary_output), [height, size])
 
@@ -86,4 +88,4 @@ def _count_rows(
     g.require(g.GreaterEqual(x, 0), "the values to count must not be negative")
     total = g.Mul(height, size)
     bins = g.Select(g.Less(x, size), g.Add(g.Mul(rows, size), x), total)
-    return g.Bincount(bins, total, weights, binary_output=binary)
+    return g.Bincount(bins, total, flat(g, weights), binary_output=binary)

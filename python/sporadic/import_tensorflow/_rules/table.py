@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from .._draft import Draft
 from .._emit import evaluate
-from .._nodes import Tensor, Unsupported
+from .._nodes import INDEX_DTYPES, Tensor, Unsupported
 
 Lowering = Callable[..., Tensor | Sequence[Tensor] | None]
 AnyLowering = TypeVar("AnyLowering", bound=Lowering)
@@ -82,6 +82,10 @@ def flat(g: Draft, x: Tensor) -> Tensor:
 def as_coo(g: Draft, x: Tensor) -> list[Tensor]:
     """A dense tensor with each element as an entry."""
     return [g.NonZero(g.BroadcastTo(1, g.shape(x))), flat(g, x), g.shape(x)]
+
+
+def as_indices(g: Draft, x: Tensor) -> Tensor:
+    return x if x.dtype in INDEX_DTYPES else g.Cast(x, dtype="int32")
 
 
 def filled(g: Draft, like: Tensor, value: int) -> Tensor:

@@ -1,20 +1,18 @@
 """Strings, and the samplers of word models."""
 
+from typing import Any
+
 import numpy as np
 
 from .._draft import Draft
 from .._nodes import Tensor, Unsupported
 from .moves import reverse
+from .shapes import require_rank
 from .table import flat, formulas, rule, same, take, text_of
 
 same("StringLower")
 same("StringToHashBucketFast", takes="num_buckets")
 same("StringToNumber", takes="out_type")
-same(
-    "LogUniformCandidateSampler",
-    takes="num_sampled unique range_max seed seed2",
-    ignores="num_true",
-)
 
 formulas(
     AsString=lambda g, x: x if x.dtype == "string" else g.AsString(x),
@@ -40,8 +38,22 @@ def _split_at_character(
     return g.apply("RaggedTensorToSparse", [splits], take(g, tokens, kept))
 
 
-@rule("ComputeAccidentalHits", ignores="num_true seed seed2")
-def _accidental_hits(g: Draft, true_classes: Tensor, sampled: Tensor) -> list[Tensor]:
+def _require_classes(g: Draft, true_classes: Tensor, count: int) -> None:
+    require_rank(g, true_classes, "the true classes", 2)
+    g.require(g.Equal(g.dim(true_classes, 1), count), f"each row must have {count} true classes")
+
+
+@rule("LogUniformCandidateSampler", takes="num_sampled unique range_max seed seed2")
+def _sample(g: Draft, true_classes: Tensor, *, num_true: int, **attrs: Any) -> list[Tensor]:
+    _require_classes(g, true_classes, num_true)
+    return g.apply("LogUniformCandidateSampler", true_classes, **attrs)
+
+
+@rule("ComputeAccidentalHits", ignores="seed seed2")
+def _accidental_hits(
+    g: Draft, true_classes: Tensor, sampled: Tensor, *, num_true: int
+) -> list[Tensor]:
+    _require_classes(g, true_classes, num_true)
     # Of candidates that are drawn twice, TensorFlow finds the last.
     keys, places = (reverse(g, x, g.constant(0)) for x in (sampled, g.count_to(g.size(sampled))))
     found = g.Lookup(true_classes, keys, places, -1)

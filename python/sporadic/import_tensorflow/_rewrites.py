@@ -1,0 +1,168 @@
+"""What TensorFlow's graph optimiser, Grappler, does to arithmetic before a model is served.
+
+Only the rewrites that can change a result are here. Each is offered an op about to be lowered, and
+gives its result, or None if Grappler leaves the op as it is.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from ._draft import Draft
+from ._nodes import Origin, Tensor
+from ._rules import RULES
+from ._rules.shapes import cannot_stretch
+
+# Their last bit depends on the implementation, so TensorFlow itself folds them.
+_INEXACT = {"Exp", "Expm1", "Log", "Log1p", "Pow", "Reciprocal", "Rsqrt"}
+_OF_SHAPE_ALONE = {"OnesLike", "Shape", "ShapeN", "Size", "ZerosLike"}
+
+_ROOTS_AND_INVERSES = {0.5: "Sqrt", -0.5: "Rsqrt", -1: "Reciprocal"}
+_RISING = {"Ceil", "Elu", "Erf", "Exp", "Expm1", "Floor", "Log", "Log1p", "Relu", "Relu6", "Rint"}
+_RISING |= {"Selu", "Sigmoid", "Sign", "Softplus", "Softsign", "Sqrt", "Tanh"}
+_FALLING = {"Erfc", "Neg", "Rsqrt"}
+_OPPOSITES = {"Less": "GreaterEqual", "Greater": "LessEqual", "Max": "Min", "ArgMax": "ArgMin"}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+
+
+def origin_of(op_type: str, inputs: Sequence[Tensor], is_stateful: bool = False) -> Origin:
+    if op_type == "Rank":
+        is_literal = inputs[0].rank is not None
+    elif op_type in _OF_SHAPE_ALONE:
+        is_literal = all(x.size is not None for x in inputs)
+    else:
+        is_literal = not is_stateful and all(x.origin.is_literal for x in inputs)
+    return Origin(op_type, inputs, is_literal)
+
+
+def rewritten(g: Draft, op_type: str, inputs: Sequence[Tensor], **attrs: Any) -> Tensor | None:
+    if all(x.origin.is_literal for x in inputs):
+        return _folded(g, op_type, inputs)
+    if op_type not in _REWRITES:
+        return None
+    return _REWRITES[op_type](g, *inputs, **attrs)
+
+
+def _apply(g: Draft, op_type: str, *inputs: Tensor, **attrs: Any) -> Tensor:
+    """As if the model had this op, which may be rewritten in its turn."""
+    if result := rewritten(g, op_type, inputs, **attrs):
+        return result
+    lowered = RULES[op_type].lower(g, *inputs, **attrs)
+    assert isinstance(lowered, Tensor)
+    return replace(lowered, origin=origin_of(op_type, inputs))
+
+
+def _folded(g: Draft, op_type: str, inputs: Sequence[Tensor]) -> Tensor | None:
+    if op_type not in _INEXACT or any(x.value is None or not x.is_float for x in inputs):
+        return None
+    operands = {name: x.value for name, x in zip("xy", inputs, strict=False)}
+    value = getattr(tf.raw_ops, op_type)(**operands).numpy()
+    return replace(g.constant(value, inputs[0].dtype), origin=origin_of(op_type, inputs))
+
+
+def _is_number(literal: Tensor, number: float, beside: Tensor) -> bool:
+    """Whether it is all that number, and leaves the shape of the other operand as it is."""
+    is_known = literal.origin.is_literal and literal.value is not None
+    return is_known and bool(np.all(literal.value == number)) and cannot_stretch(literal, beside)
+
+
+def _literal_last(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    return (y, x) if x.origin.is_literal else (x, y)
+
+
+def _sole_use_of(x: Tensor, *op_types: str) -> Sequence[Tensor]:
+    """The inputs of the op that made x, if it has such a type and nothing else reads x."""
+    return x.origin.inputs if x.origin.op_type in op_types and not x.origin.is_shared else ()
+
+
+def _divide(g: Draft, x: Tensor, y: Tensor, product: str = "Mul") -> Tensor | None:
+    if y.is_float and y.origin.is_literal:
+        return _apply(g, product, _apply(g, "Reciprocal", y), x)
+    if (square := _sole_use_of(y, "Sqrt")) and not _is_number(x, 1, y):
+        return _apply(g, product, _apply(g, "Rsqrt", *square), x)
+    return None
+
+
+def _multiply(g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
+    product, outer = _literal_last(x, y)
+    if not (x.is_float and outer.origin.is_literal and (factors := _sole_use_of(product, "Mul"))):
+        return None
+    rest, inner = _literal_last(*factors)
+    return (
+        _apply(g, "Mul", rest, _apply(g, "Mul", inner, outer)) if inner.origin.is_literal else None
+    )
+
+
+def _add(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
+    """Drops a term of 0, and joins the literal terms of two sums or differences."""
+    total, outer = _literal_last(x, y)
+    if not x.is_float or not outer.origin.is_literal:
+        return None
+    negates_total, negates_outer = (op_type == "Sub" and t is y for t in (total, outer))
+    if _is_number(outer, 0, total):
+        return _apply(g, "Neg", total) if negates_total else total
+    is_exponential = total.origin.op_type == "Exp" and total.rank is not None
+    if is_exponential and negates_outer and _is_number(outer, 1, total):
+        return _apply(g, "Expm1", *total.origin.inputs)
+
+    terms = _sole_use_of(total, "Add", "AddV2", "Sub")
+    if not any(term.origin.is_literal for term in terms):
+        return None
+    rest, inner = _literal_last(*terms)
+    negates_rest, negates_inner = (
+        negates_total != (total.origin.op_type == "Sub" and t is terms[1]) for t in (rest, inner)
+    )
+    inner = _apply(g, "Neg", inner) if negates_inner else inner
+    joined = _apply(g, "Sub" if negates_outer else "AddV2", inner, outer)
+    return _apply(g, "Sub" if negates_rest else "AddV2", joined, rest)
+
+
+def _logarithm(g: Draft, x: Tensor) -> Tensor | None:
+    if logits := _sole_use_of(x, "Softmax"):
+        return _apply(g, "LogSoftmax", *logits)
+    if x.origin.op_type in ("Add", "AddV2") and x.rank is not None:
+        rest, term = _literal_last(*x.origin.inputs)
+        return _apply(g, "Log1p", rest) if _is_number(term, 1, rest) else None
+    return None
+
+
+def _power(g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
+    if x.is_float and _is_number(y, 3, x):
+        return _apply(g, "Mul", _apply(g, "Square", x), x)
+    for exponent, op_type in _ROOTS_AND_INVERSES.items():
+        if x.is_float and _is_number(y, exponent, x):
+            return _apply(g, op_type, x)
+    return None
+
+
+def _negate(g: Draft, x: Tensor) -> Tensor | None:
+    """The opposite comparison, which is false for a NaN too."""
+    operands = _sole_use_of(x, "Less", "LessEqual", "Greater", "GreaterEqual")
+    return _apply(g, _OPPOSITES[x.origin.op_type], *operands) if operands else None
+
+
+def _extreme(op_type: str, g: Draft, y: Tensor, axis: Tensor, **attrs: Any) -> Tensor | None:
+    """That of a monotonic function is sought among its arguments, which have fewer ties."""
+    function, arguments = y.origin.op_type, _sole_use_of(y, *_RISING, *_FALLING)
+    if not arguments or (function == "Relu" and arguments[0].origin.op_type == "BiasAdd"):
+        return None
+    op_type = _OPPOSITES[op_type] if function in _FALLING else op_type
+    extreme = _apply(g, op_type, *arguments, axis, **attrs)
+    return extreme if op_type.startswith("Arg") else _apply(g, function, extreme)
+
+
+_REWRITES: dict[str, Callable[..., Tensor | None]] = {
+    "Div": _divide,
+    "RealDiv": _divide,
+    "Xdivy": functools.partial(_divide, product="MulNoNan"),
+    "Mul": _multiply,
+    "Log": _logarithm,
+    "LogicalNot": _negate,
+    "Pow": _power,
+    **{op: functools.partial(_add, op) for op in ("Add", "AddV2", "Sub")},
+    **{op: functools.partial(_extreme, op) for op in ("Max", "Min", "ArgMax", "ArgMin")},
+}
