@@ -185,7 +185,7 @@ GVAR_DEF(PrimitivePtr, kPrimRound,
                          "The whole number nearest to x; of two, the even one.")));
 GVAR_DEF(PrimitivePtr, kPrimFlushSubnormal,
          WithTerm(UnaryOn(kFloatData, "FlushSubnormal",
-                          "x, or a 0 of its sign where it is subnormal."),
+                          "x, or a 0 of its sign where it is subnormal; float16 is left as it is."),
                   [](Value g, Value, Value) { return g; }));
 GVAR_DEF(PrimitivePtr, kPrimExp,
          WithTerm(UnaryOn(kFloatData, "Exp", "e to the power x."),

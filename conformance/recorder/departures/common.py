@@ -17,7 +17,7 @@ def reorders_duplicates(call: Call) -> bool:
 
 @departs(BOTH, "SparseAdd")
 def drops_NaN_sums(call: Call) -> bool:
-    return non_finite(call, "x1_values", "x2_values")
+    return not call.attrs.get("drop_nan") and non_finite(call, "x1_values", "x2_values")
 
 
 @departs(BOTH, "SparseSoftmax")

@@ -61,11 +61,14 @@ def takes_a_subnormal_quotient_for_zero(call: Call) -> bool:
 def leaves_floats_out_of_range_undefined(call: Call) -> bool:
     if call.tensor("x").dtype not in FLOATS or call.attrs.get("dtype") not in INTEGERS:
         return False
+    if not call.attrs.get("saturate", True) and call.attrs["dtype"] in ("int32", "int64"):
+        return False
     limits = np.iinfo(call.attrs["dtype"])
     return not all(limits.min - 1 < float(x) < limits.max + 1 for x in call["x"].flat)
 
 
 @departs(PEER, "Argmax", "Argmin", "UnsortedSegmentMax", "UnsortedSegmentMin", "SparseReduceMax")
+@departs(PEER, "SegmentMax", "SegmentMin")
 def loses_NaN(call: Call) -> bool:
     return bool(np.isnan(call["values" if "values" in call.inputs else "x"]).any())
 

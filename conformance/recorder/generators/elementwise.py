@@ -44,7 +44,7 @@ def comparison(draw: Draw) -> list[Tensor]:
 
 @generates("Neg Abs Sign ReLU", REAL)
 @generates("Floor Ceil Round Exp Log Log1p Sqrt Rsqrt Erf IsNan IsFinite", FLOATS)
-@generates("Tanh Sigmoid Softplus Elu", FLOATS)
+@generates("FlushSubnormal Expm1 Erfc Tanh Sigmoid Softplus Elu", FLOATS)
 @generates("LogicalNot", ["bool"])
 def unary(draw: Draw) -> list[Tensor]:
     return [draw.extremes(*draw.shape(0, 2, largest=6))]

@@ -43,7 +43,7 @@ def gradient(draw: Draw) -> list[Tensor]:
     ]
 
 
-@generates("SegmentSum", REAL)
+@generates("SegmentSum SegmentMax SegmentMin", REAL)
 def sorted_segments(draw: Draw) -> list[Tensor]:
     count = draw.size(8)
     segments = np.sort(draw.ids(count, draw.between(1, 5)))

@@ -63,6 +63,13 @@ def _along(op: str, default: int) -> Function:
     return lambda *inputs, axis=default, **attrs: _renamed(op)(*inputs, axis, **attrs)
 
 
+def _flush_subnormal(x: Any) -> Any:
+    if not x.dtype.is_floating:
+        raise ValueError("x is not a float")
+    least = 2.0 ** (-1022 if x.dtype == tf.float64 else -126)
+    return tf.where(abs(x) < least, x * 0, x)
+
+
 def _assert(condition: Any, x: Any, message: str = "") -> Any:
     raw.Assert(condition=tf.reduce_all(condition), data=[message])
     return x
@@ -143,7 +150,9 @@ FUNCTIONS: dict[str, Function] = {
     "ReLU": _renamed("Relu"),
     "LeakyReLU": _renamed("LeakyRelu"),
     "Select": _renamed("SelectV2"),
-    "Cast": lambda x, dtype: raw.Cast(x=x, DstT=dtype),
+    "FlushSubnormal": _flush_subnormal,
+    "Cast": lambda x, dtype, saturate=True: raw.Cast(x=x, DstT=dtype),
+    "SparseAdd": lambda *inputs, drop_nan=False: _renamed("SparseAdd")(*inputs),
     "Assert": _assert,
     **{f"Reduce{op}": _reduction(op) for op in ("Sum", "Mean", "Prod", "Max", "Min", "Any", "All")},
     "SumTo": _sum_to,
