@@ -6,6 +6,7 @@
 #include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
+#include <climits>
 #include <exception>
 #include <mutex>
 
@@ -66,7 +67,7 @@ class ThreadPool::Loop {
     };
     ++pool_->busy_;
     ++helpers_;
-    workers::Request(std::max(pool_->size_, pool_->cores_) - 1);
+    workers::Request(pool_->most_workers_);
     try {
       group.run([this, &group, dismiss] {
         // It makes way for callers that have come since.
@@ -109,8 +110,9 @@ class ThreadPool::Loop {
 };
 
 ThreadPool::ThreadPool(int threads)
-    : cores_(UsableCores()),
-      size_(threads == 0 ? cores_ : std::min(threads, std::max(cores_, workers::kOnAnyMachine))) {
+    : size_(threads == 0 ? UsableCores()
+                         : std::min(threads, std::max(UsableCores(), workers::kOnAnyMachine))),
+      most_workers_(threads == 0 ? size_ - 1 : INT_MAX) {
   if (threads < 0 || threads > kMostThreads) {
     Fail("threads = {} is outside [0, {}]", threads, kMostThreads);
   }

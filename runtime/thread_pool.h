@@ -36,8 +36,8 @@ class ThreadPool {
  private:
   class Loop;
 
-  int cores_;
   int size_;
+  int most_workers_;  // Sessions without a number of their own share one for each core.
   mutable std::atomic<int> busy_ = 0;
 };
 

@@ -19,8 +19,8 @@ struct Arena {
   Arena() { tasks.initialize(); }
 
   const int most_callers = std::max(static_cast<int>(sysconf(_SC_NPROCESSORS_CONF)), kOnAnyMachine);
-  /// All slots are reserved for outside threads, so oneTBB starts none. With more slots than
-  /// workers and callers, it never makes one of those wait.
+  /// All slots are reserved for outside threads, so oneTBB starts none. With a slot for each
+  /// caller and twice as many for workers, it never makes one of those wait.
   tbb::task_arena tasks{3 * most_callers, 3U * most_callers};
   const uint64_t fork_depth = ForkDepth();
 };
@@ -92,7 +92,7 @@ bool TryEnter(const std::function<void()>& work) {
 
 void Request(int most) noexcept {
   int known = started;
-  if (known >= std::min(++requests, most)) return;
+  if (known >= std::min(++requests, most) || known >= 2 * TheArena().most_callers) return;
   if (started.compare_exchange_strong(known, known + 1) && !TryStart()) --started;
 }
 

@@ -38,6 +38,41 @@ TEST(Half, HasTheStandardEncodings) {
   EXPECT_EQ(BFloat16::FromBits(0xc0a0), -5.0F);
 }
 
+TEST(Tensor, ANegativeAxisCountsFromTheEnd) {
+  for (const int64_t rank : {0, 1, 3, 12}) {
+    Shape shape;
+    for (int64_t axis = 0; axis < rank; ++axis) shape.push_back(axis);
+    const Tensor tensor = Tensor::Zeros(DType::kInt8, shape);
+    for (int64_t axis = -rank; axis < rank; ++axis)
+      EXPECT_EQ(tensor.dim(axis), (axis + rank) % rank);
+    for (const int64_t axis : {INT64_MIN, -rank - 1, rank, INT64_MAX}) {
+      EXPECT_THAT(Refusal([&] { tensor.dim(axis); }), HasSubstr("has no axis"));
+      EXPECT_THAT(Refusal([&] { shape[axis] = 1; }), HasSubstr("has no axis"));
+    }
+  }
+  for (const int64_t axis : {-1, 0})
+    EXPECT_THAT(Refusal([&] { Shape::Unknown()[axis]; }), HasSubstr("has no axis"));
+}
+
+TEST(Accessors, RefuseWhatIsOutOfRange) {
+  FuncGraph graph;
+  const Value x = graph.Input("x", DType::kFloat32, {2});
+  const Tensor words = Tensor::Of<std::string>({"a"});
+  const std::function<void()> misuses[] = {[&] { words.string(-1); },
+                                           [&] { words.string(1); },
+                                           [&] { words.values<float>(); },
+                                           [&] { Tensor().values<float>(); },
+                                           [&] { x.node->output(1); },
+                                           [&] { x.node->list(1); },
+                                           [&] { Value{.node = x.node, .element = 1}.abstract(); },
+                                           [&] { ToString(Value{.node = x.node, .output = 1}); },
+                                           [&] { Value().abstract(); },
+                                           [&] { Shape::Unknown(-2); },
+                                           [&] { TensorMap()["x"]; }};
+  for (size_t i = 0; i < std::size(misuses); ++i)
+    EXPECT_EQ(KindOfRefusal(misuses[i]), "bad_input") << i;
+}
+
 TEST(DType, AllSixteenHaveANameASizeAndAnElementType) {
   ASSERT_EQ(dtypes::kAll.size(), 16);
   for (DTypeSet set = dtypes::kAll; set.size() > 0; set = set - set.first()) {

@@ -322,5 +322,45 @@ TEST(GradientsOfAModel, MatchCentralDifferencesAndSoDoTheirOwn) {
   }
 }
 
+using Reader = std::function<Value(Value table, int64_t which)>;
+
+/// The elements that all nodes make, to differentiate so many reads of a table with a row for each.
+int64_t WorkOfGradient(int64_t reads, const Reader& read, bool by_rows) {
+  FuncGraph graph;
+  const Value table = graph.Input("table", DType::kFloat32, {reads, 8});
+  std::vector<Value> parts(reads);
+  for (int64_t i = 0; i < reads; ++i) parts[i] = read(table, i);
+  const Value all = ops::Concat(parts);
+  const Gradient gradient =
+      by_rows ? RowSparseGradients(all, {table})[0] : Gradient{Gradients(all, {table})[0]};
+  for (const AnfNode* node : graph.nodes()) {
+    if (node->as<CNode>() != nullptr) graph.Output(node->name, node->output());
+  }
+  const TensorMap made =
+      Session(graph).Run({{"table", Tensor::Zeros(DType::kFloat32, {reads, 8})}});
+  EXPECT_THAT(made[gradient.values.node->name],
+              IsTensor(Tensor::Of(std::vector<float>(reads * 8, 1), {reads, 8})));
+  int64_t elements = 0;
+  for (const auto& [name, tensor] : made) elements += std::get<Tensor>(tensor).size();
+  return elements;
+}
+
+TEST(GradientsOfManyReads, TakeWorkInProportionToTheirNumber) {
+  const auto ints = [](Value in, const std::vector<int64_t>& numbers) {
+    return in.graph().Constant("", Tensor::Of(numbers));
+  };
+  const Reader readers[] = {
+      [&](Value x, int64_t i) { return ops::Gather(x, ints(x, {i})); },
+      [&](Value x, int64_t i) { return ops::SparseSegmentSum(x, ints(x, {i}), ints(x, {0})); },
+      [&](Value x, int64_t i) { return ops::Slice(x, ints(x, {i, 0}), ints(x, {1, 8})); },
+      [&](Value x, int64_t i) {
+        return ops::StridedSlice(x, ints(x, {i}), ints(x, {i + 1}), ints(x, {1}));
+      }};
+  for (const Reader& read : readers) {
+    for (const bool by_rows : {false, true})
+      EXPECT_LE(WorkOfGradient(300, read, by_rows), 11 * WorkOfGradient(30, read, by_rows));
+  }
+}
+
 }  // namespace
 }  // namespace sporadic::test

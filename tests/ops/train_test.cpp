@@ -139,6 +139,37 @@ TEST_P(EachOptimizer, ARefusedStepChangesNothing) {
   }
 }
 
+TEST_P(EachOptimizer, AStepIsUndoneIfALaterNodeFails) {
+  for (const bool is_sparse : {false, true}) {
+    for (const bool is_read_later : {false, true}) {
+      SCOPED_TRACE(testing::Message() << "sparse " << is_sparse << ", read " << is_read_later);
+      FuncGraph model;
+      const Value w = model.Variable("w", RandomFloats(random(), {50, 3}));
+      const Value rate = model.Constant("", Tensor::Scalar(0.5));
+      const Value rows = model.Constant("", Tensor::Of<int>({7, 3, 7}));
+      const auto add_step = [&] {
+        Minimize(ops::Tanh(ops::Dropout(is_sparse ? ops::Gather(w, rows) : w, rate)), {w},
+                 GetParam());
+      };
+      add_step();
+      if (is_read_later) add_step();
+      const Value table = is_read_later ? w : model.Constant("", RandomFloats(random(), {50}));
+      model.Output("row", ops::Gather(table, model.Input("row", DType::kInt32)));
+
+      const Session session(model, TestedOptions());
+      Session unfailing(model, TestedOptions());
+      unfailing.SetState(session.state());
+      for (int step = 0; step < 3; ++step) {
+        EXPECT_THAT(Refusal([&] { session.Run({{"row", Tensor::Scalar(50)}}); }),
+                    HasSubstr("outside"));
+        EXPECT_TRUE(SameBits(session.state(), unfailing.state()));
+        const TensorMap good{{"row", Tensor::Scalar(7)}};
+        EXPECT_TRUE(SameBits(session.Run(good), unfailing.Run(good)));
+      }
+    }
+  }
+}
+
 TEST_P(EachOptimizer, MakesNoPassOverTheOtherRows) {
   const Session session(Stepper(Tensor::Zeros(DType::kFloat32, {kVast, 0}), true), TestedOptions());
   const Tensor grad = Tensor::Zeros(DType::kFloat32, {3, 0});

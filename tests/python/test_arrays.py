@@ -292,3 +292,25 @@ def test_runs_leak_no_object():
 
     before = blocks_after(100)
     assert blocks_after(2000) - before < 100
+
+
+@pytest.mark.parametrize(
+    ("ids", "dtype"),
+    [
+        ([2**63 + 1, 5], "uint64"),
+        ([np.uint64(2**53 + 1), -1], "int64"),
+        ([np.int64(2**53 + 1), np.uint64(2)], "int64"),
+        ([2**53 + 1, 2.0], "int64"),
+        ([2.0, 2**64 - 1], "uint64"),
+    ],
+)
+def test_no_id_in_a_mixed_list_is_rounded(echo, ids, dtype):
+    assert echo(ids, dtype).tolist() == [int(n) for n in ids]
+    assert echo([ids, ids], dtype).tolist() == [[int(n) for n in ids]] * 2
+
+
+@pytest.mark.parametrize("ids", [[2**63 + 1, -1], [2**53 + 1, 0.5]])
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_a_list_that_no_integers_hold_is_refused(echo, ids, dtype):
+    with pytest.raises(Error, match='input "x"'):
+        echo(ids, dtype)

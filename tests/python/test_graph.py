@@ -3,6 +3,7 @@
 import copy
 import gc
 import json
+import operator
 import os
 import pickle
 from pathlib import Path
@@ -180,3 +181,65 @@ def test_errors_and_results_pickle():
     assert (type(error), str(error), type(coo), outputs.idx) == (Error, "cause", Coo, [1])
     with pytest.raises(TypeError, match="send its Graph"):
         pickle.dumps(Session(Graph()))
+
+
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+def test_a_comparison_is_a_node(name):
+    compare = getattr(operator, name)
+    graph = Graph()
+    degree = graph.input("degree", "int32", [None])
+    data, others = np.array([0, 1, 2], np.int32), np.array([2, 1, 0], np.int32)
+    graph.output("number", compare(degree, 1))
+    graph.output("reflected", compare(1, degree))
+    graph.output("array", compare(others, degree))
+    graph.output("value", compare(degree, graph.constant(others)))
+    assert {key: got.tolist() for key, got in Session(graph).run({"degree": data}).items()} == {
+        "number": compare(data, 1).tolist(),
+        "reflected": compare(1, data).tolist(),
+        "array": compare(others, data).tolist(),
+        "value": compare(data, others).tolist(),
+    }
+
+
+def test_a_value_has_no_truth_but_is_a_key():
+    graph = Graph()
+    x, y = graph.input("x", "float32"), graph.input("y", "float32")
+    for misuse in (lambda: bool(x), lambda: 0 < x < 1, lambda: max(x, y), lambda: x in [y]):
+        with pytest.raises(Error, match="neither true nor false"):
+            misuse()
+    assert graph.inputs["x"] is x
+    assert {x: 1, y: 2}[graph.inputs["y"]] == 2
+    with pytest.raises(Error):
+        _ = graph.input("adj", "float32", layout="csr") == 0
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda graph: graph.input(1, "float32"),
+        lambda graph: graph.input("x", "float33"),
+        lambda graph: graph.input("x", "float32", [2**70]),
+        lambda graph: graph.input("x", "float32", "ab"),
+        lambda graph: graph.input("\udc80", "float32"),
+        lambda graph: graph.constant(object()),
+        lambda graph: graph.output("y", "x"),
+        lambda graph: graph.save(3),
+        lambda graph: graph.apply("Add", None),
+        lambda graph: Session(graph, threads="2"),
+        lambda graph: Session(graph, device=0),
+        lambda graph: Session(graph, memory_limit=1.5),
+        lambda graph: Session(graph).run({}, timeout="1"),
+        lambda graph: Session(graph).freeze("y"),
+        lambda graph: Session(graph).set_state([1]),
+        lambda graph: sporadic.load(None),
+        lambda graph: sporadic.minimize(1, [], sporadic.Sgd()),
+        lambda graph: sporadic.gradients(graph, 2),
+        lambda graph: ops.Add(1),
+        lambda graph: ops.Add(1, 2, z=3),
+        lambda graph: ops.Reshape(1, [1] * 65),
+    ],
+)
+def test_every_refusal_is_an_error(misuse):
+    with pytest.raises(Error) as refused:
+        misuse(Graph())
+    assert refused.value.kind in ("bad_input", "limit")

@@ -224,3 +224,22 @@ def test_sessions_are_not_hoarded(compilations):
     for _ in range(2):
         ops.Neg(np.ones(1 << 20))
     assert len(compilations) == 203
+
+
+def test_keys_that_collide_in_an_unseeded_table_take_no_longer():
+    # The inverse of Boost's own mixing, for hashes that differ only in their middle bits.
+    def unshift(bits):
+        return bits ^ (bits >> np.uint64(23)) ^ (bits >> np.uint64(46))
+
+    hashes = np.arange(4_000_000, dtype=np.uint64) << np.uint64(8)
+    keys = unshift(unshift(hashes) * np.uint64(pow(0xFF51AFD7ED558CCD, -1, 2**64))).view(np.int64)
+    places = np.arange(len(keys))
+    graph = sporadic.Graph()
+    x = graph.input("x", "int64")
+    graph.output("unique", ops.Unique(x).y)
+    graph.output("rest", ops.ListDiff(x, x).out)
+    graph.output("places", ops.Lookup(x, x, places, -1))
+    results = sporadic.Session(graph).run({"x": keys}, timeout=120)  # Not the hour of a square.
+    assert np.array_equal(results["unique"], keys)
+    assert np.array_equal(results["places"], places)
+    assert results["rest"].size == 0

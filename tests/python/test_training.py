@@ -104,3 +104,25 @@ def test_refusals():
         sporadic.minimize(x, [x], Adam)
     with pytest.raises(Error, match="variable"):
         sporadic.minimize(x, [x], Adam())
+
+
+def test_a_trained_model_is_served_from_its_checkpoint_or_frozen(tmp_path):
+    def model():
+        graph = Graph()
+        table = graph.variable("table", np.zeros(5, np.float32))
+        graph.output("score", ops.Gather(table, graph.input("ids", "int64", [None])))
+        return graph
+
+    training = model()
+    loss = ops.Abs(ops.Sub(training.outputs["score"], training.input("labels", "float32")))
+    sporadic.minimize(loss, [training.variables["table"]], Adam(0.25))
+    trainer = Session(training)
+    trainer.run({"ids": [1, 3], "labels": [1, -1]})
+    trainer.save_state(tmp_path / "checkpoint.npz")
+    trainer.freeze().save(tmp_path / "model.sporadic")
+
+    restored = Session(model())
+    restored.load_state(tmp_path / "checkpoint.npz")
+    for server in (restored, Session(sporadic.load(tmp_path / "model.sporadic"))):
+        for _ in range(2):
+            assert server.run({"ids": [0, 1, 3]})["score"] == pytest.approx([0, 0.25, -0.25])

@@ -1,4 +1,6 @@
-sporadic_add_tests(robustness SOURCES concurrency_test.cpp limits_test.cpp saving_test.cpp)
+sporadic_add_tests(robustness
+  SOURCES concurrency_test.cpp held_memory_test.cpp limits_test.cpp process_test.cpp saving_test.cpp
+          stopping_test.cpp)
 
 if(NOT SPORADIC_SANITIZE) # It replaces operator new, as the sanitizers do.
   sporadic_add_tests(allocations SOURCES allocations_test.cpp heap.cpp)

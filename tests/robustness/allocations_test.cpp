@@ -57,7 +57,7 @@ int64_t FailEachAllocation(const FuncGraph& graph, const TensorMap& feeds) {
         outputs = session.Run(feeds);
       } catch (const Error& error) {
         EXPECT_THAT(error.what(), HasSubstr("out of memory"));
-        session.SetState(start);  // The updates before the failure stay.
+        EXPECT_TRUE(AreIdentical(session.state(), start)) << "after allocation " << doomed;
         outputs = session.Run(feeds);
       }
       has_failed = heap::allocations >= limit;

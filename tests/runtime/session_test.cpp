@@ -21,6 +21,19 @@ TEST(Session, ChecksItsInputs) {
   EXPECT_THAT(refusal({{"x", Ints({1, 2})}, {"x", Ints({1, 2})}}), HasSubstr("given twice"));
 }
 
+TEST(Session, TellsWhoseFaultAnErrorIs) {
+  FuncGraph graph;
+  const Value x = graph.Input("x", DType::kInt64);
+  graph.Output("total", graph.Apply(kPrimTestBucket, {Add(x, x)}, {{"count", 1}}).output(1));
+  const auto kind = [&](int64_t value, const SessionOptions& options, const RunOptions& run = {}) {
+    return KindOfRefusal([&] { Session(graph, options).Run({{"x", Ints({value})}}, run); });
+  };
+  EXPECT_EQ(kind(-1, {}), "bad_input");
+  EXPECT_EQ(kind(1, {.memory_limit = 7}), "limit");
+  EXPECT_EQ(kind(1, {}, {.deadline = std::chrono::steady_clock::now()}), "cancelled");
+  EXPECT_EQ(kind(1, {.device = "mock"}), "internal");
+}
+
 TEST(Session, ChecksASparseInputsDenseShapeAndAddsItsBatchPointers) {
   FuncGraph graph;
   graph.Output("same", graph.CsrInput("a", DType::kInt64, {1, 4}, DType::kInt64));

@@ -47,13 +47,32 @@ TEST_F(Variables, AnUpdateIsInPlaceWhenNothingElseHoldsTheBuffer) {
   EXPECT_EQ(session.state()["total"].data(), buffer);
 }
 
-TEST_F(Variables, UpdatesBeforeAFailureStayAndThoseAfterItDoNotHappen) {
+TEST_F(Variables, AFailedRunChangesNone) {
+  const Value other = graph.Variable("other", Ints({0, 0}));
+  graph.Apply(kPrimTestAccumulate, {total, step}, {}, {"direct"});
+  Accumulate(step);
+  graph.Apply(kPrimTestAssign, {other, total});
   Accumulate(step);
   graph.Output("fails", Add(step, step));
   Accumulate(step);
   const Session session(graph);
-  EXPECT_THAT(Refusal([&] { session.Run({{"step", Ints({-1, -1})}}); }), HasSubstr("negative"));
-  EXPECT_THAT(session.state()["total"], IsTensor(Ints({0, 1})));
+  for (int64_t good = 0; good < 3; ++good) {
+    EXPECT_THAT(Refusal([&] { session.Run({{"step", Ints({-1, -1})}}); }), HasSubstr("negative"));
+    EXPECT_THAT(session.state()["total"], IsTensor(Ints({1 + 4 * good, 2 + 4 * good})));
+    EXPECT_THAT(session.state()["other"],
+                IsTensor(good == 0 ? Ints({0, 0}) : Ints({4 * good - 1, 4 * good})));
+    session.Run({{"step", Ints({1, 1})}});
+  }
+}
+
+TEST_F(Variables, TheSessionLetsGoOfTheirInitialValues) {
+  const Tensor initial = Ints({3, 4});
+  graph.Apply(kPrimTestAccumulate, {graph.Variable("other", initial), step});
+  const Session session(graph);
+  graph = FuncGraph();
+  session.Run({{"step", Ints({1, 1})}});
+  EXPECT_FALSE(initial.is_shared());
+  EXPECT_THAT(ToString(session.graph()), HasSubstr("other"));
 }
 
 TEST_F(Variables, ConcurrentUpdatesAreNotLost) {

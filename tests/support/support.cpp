@@ -15,6 +15,15 @@ std::string Refusal(const std::function<void()>& action) {
   return "(accepted)";
 }
 
+std::string KindOfRefusal(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return ToString(error.kind());
+  }
+  return "(accepted)";
+}
+
 namespace {
 
 std::string Setting(const char* name, const char* otherwise) {

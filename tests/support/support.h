@@ -26,6 +26,8 @@ MATCHER_P(IsTensor, expected, "is " + ToString(expected)) { return Identical(arg
 
 /// The message of the `Error` that `action` throws, or "(accepted)".
 std::string Refusal(const std::function<void()>& action);
+/// Its kind, by name.
+std::string KindOfRefusal(const std::function<void()>& action);
 
 /// The device that operators are tested on: SPORADIC_TEST_DEVICE, or the CPU.
 std::string TestedDevice();

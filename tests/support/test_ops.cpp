@@ -89,6 +89,11 @@ class BucketKernel final : public KernelMod {
 
 class AccumulateKernel final : public KernelMod {
   void Launch(KernelContext& context) const override {
+    if (context.node().name == "direct") return Accumulate(context);
+    context.Update(Accumulate);
+  }
+
+  static void Accumulate(KernelContext& context) {
     auto* total = static_cast<int64_t*>(context.MutableVariable(0));
     const auto step = context.input(1).values<int64_t>();
     for (size_t i = 0; i < step.size(); ++i) total[i] += step[step.size() - 1 - i];

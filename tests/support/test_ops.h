@@ -15,6 +15,7 @@ extern const PrimitivePtr kPrimTestJoin;
 /// required attribute `count`. Its kernel on "mock" is broken: it gives no output.
 extern const PrimitivePtr kPrimTestBucket;
 /// (resource int64 [N], step int64 [N]), stateful: adds step, reversed, to the variable in place.
+/// A node named "direct" does so without `Update`.
 extern const PrimitivePtr kPrimTestAccumulate;
 /// (resource, value), stateful: replaces the variable.
 extern const PrimitivePtr kPrimTestAssign;
