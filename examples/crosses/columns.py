@@ -5,6 +5,7 @@ import csv
 import json
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 
 def read_columns(rows: Iterator[list[str]], names: list[str]) -> list[list[str]]:
@@ -30,7 +31,7 @@ def to_tensor_json(column: list[str]) -> dict[str, object]:
 
 def main(path: str, *names: str) -> None:
     csv.field_size_limit(sys.maxsize)
-    with open(path, newline="", encoding="utf-8-sig", errors="surrogateescape") as log:
+    with Path(path).open(newline="", encoding="utf-8-sig", errors="surrogateescape") as log:
         reader = csv.reader(log, strict=True)
         try:
             columns = read_columns(filter(None, reader), list(names))

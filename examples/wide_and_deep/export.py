@@ -5,6 +5,7 @@ The model takes each column as the strings that the log holds, with "" for a mis
 
 import argparse
 import csv
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -57,7 +58,7 @@ def weights(*shape: int) -> Any:
 
 
 def read_log(path: str) -> list[dict[str, str]]:
-    with open(path, newline="", encoding="utf-8-sig") as log:
+    with Path(path).open(newline="", encoding="utf-8-sig") as log:
         reader = csv.reader(log, strict=True)
         try:
             header = next(filter(None, reader), [])

@@ -39,7 +39,7 @@ TEST_F(Manual, ScoresSearchesAndServesTheSavedGraph) {
   const Value weights = Constant<float>({100}, {1, 1});
 #include "cpp_1.inc"
   const ScratchFolder folder;
-  WriteGraph(folder / "graph.json", graph);
+  WriteGraph(folder / "model.sporadic", graph);
 
   const TensorMap request{{"searches", Tensor::Of<std::string>({"red shoes", ""})}};
   const std::filesystem::path before = std::filesystem::current_path();
@@ -55,6 +55,18 @@ TEST_F(Manual, NamesANode) {
 #include "cpp_2.inc"
   graph.Output("h", h);
   EXPECT_THAT(ToString(graph), HasSubstr("hop1"));
+}
+
+TEST_F(Manual, GivesARunADeadline) {
+  using namespace std::chrono_literals;
+  const Value x = graph.Input("x", DType::kFloat64);
+  graph.Output("y", ops::MatMul(x, x));
+  const Session session(graph);
+  const TensorMap request{{"x", Tensor::Zeros(DType::kFloat64, {6000, 6000})}};
+  const auto run = [&] {
+#include "cpp_4.inc"
+  };
+  EXPECT_EQ(KindOfRefusal(run), "cancelled");
 }
 
 TEST_F(Manual, KeepsTensorsOnTheGpu) {

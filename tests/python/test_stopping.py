@@ -32,7 +32,7 @@ def product():
 
 
 def test_a_timeout_stops_a_kernel(product):
-    with pytest.raises(Error, match="MatMul.*deadline has passed") as stopped:
+    with pytest.raises(Error, match=r"MatMul.*deadline has passed") as stopped:
         product.run({"x": np.zeros((8000, 8000))}, timeout=0.2)
     assert stopped.value.kind == "cancelled"
     for timeout in (60, 1e300, float("inf")):
