@@ -186,7 +186,7 @@ def test_literals_take_the_declared_dtype(echo, given, dtype):
         (np.float64(1), "float32", r"got float64\[\]; expected float32"),
         ([1, 2.5], "int32", r"element \[1\]: 2.5 does not fit int32"),
         ([300], "uint8", "300 does not fit uint8"),
-        ([-1, 2**63], "uint64", "does not fit uint64"),
+        ([-1, 2**63], "uint64", "no integer dtype holds both -1 and"),
         (1e300, "float32", "does not fit float32"),
         (1j, "float32", "does not fit float32"),
         (2**64, "uint64", "numbers of up to 64 bits"),

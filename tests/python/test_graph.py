@@ -68,7 +68,7 @@ def test_apply_goes_by_declared_names():
 def test_a_loaded_graph_can_be_extended():
     graph = sporadic.load(EXAMPLES / "crosses/graph.json")
     assert list(graph.inputs) == ["a", "b", "c", "table"]
-    assert graph.inputs["table"] == graph.inputs["table"] != graph.outputs["pooled"]
+    assert graph.inputs["table"] is graph.inputs["table"] is not graph.outputs["pooled"]
     graph.output("negated", ops.Neg(graph.outputs["pooled"]))
     column = Coo([[0]], ["word"], [1])
     inputs = {"a": column, "b": column, "c": column, "table": np.ones((1000, 1), np.float32)}

@@ -62,7 +62,7 @@ def test_the_readme_runs_a_graph_on_files():
 def test_the_readme_scores_searches():
     graph = sporadic.Graph()
     graph.output("score", ops.Equal(graph.input("searches", "string", [None]), "hat"))
-    graph.save("graph.json")
+    graph.save("model.sporadic")
     names = {}
     exec(examples("README.md", "python")[0], names)
     assert names["scores"].tolist() == [False, True]
