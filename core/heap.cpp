@@ -1,11 +1,11 @@
-#include "heap.h"
-
 #include <sporadic/internal/allowance.h>
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/pages.h>
 #include <sporadic/internal/quota.h>
 #include <sporadic/memory.h>
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -75,6 +75,14 @@ void ZeroLazily(void* block, int64_t bytes) {
   int64_t dropped = bytes / kHugePage * kHugePage;
   if (dropped > 0 && madvise(block, dropped, MADV_DONTNEED) != 0) dropped = 0;
   std::memset(static_cast<char*>(block) + dropped, 0, bytes - dropped);
+}
+
+void DropPages(void* block, int64_t bytes) {
+  const size_t page = getpagesize();
+  size_t left = bytes;
+  if (std::align(page, page, block, left) != nullptr) {
+    madvise(block, left / page * page, MADV_DONTNEED);
+  }
 }
 
 const Memory& HostMemory() {

@@ -1,11 +1,10 @@
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/pages.h>
 #include <sporadic/tensor.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-
-#include "heap.h"
 
 namespace sporadic {
 

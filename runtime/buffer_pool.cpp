@@ -1,6 +1,7 @@
 #include "buffer_pool.h"
 
 #include <sporadic/error.h>
+#include <sporadic/internal/pages.h>
 
 #include <algorithm>
 #include <atomic>
@@ -16,6 +17,7 @@ namespace sporadic {
 namespace {
 
 constexpr int kLargestOctave = 48;
+constexpr int64_t kWorthDropping = 64 << 10;
 
 struct SizeClass {
   size_t index;
@@ -175,12 +177,18 @@ void BufferPool::Charge(int64_t bytes, int64_t capacity) {
   }
 }
 
+std::shared_ptr<void> BufferPool::Allocate(int64_t bytes) const {
+  std::shared_ptr<void> block = memory().Allocate(bytes);
+  if (!is_on_host_ || bytes < kWorthDropping) return block;
+  return {block.get(), [block, bytes](void* address) { DropPages(address, bytes); }};
+}
+
 /// Idle blocks, or a size class's slack, may be all that stands in the way.
 std::shared_ptr<void> BufferPool::AllocateAlone(int64_t bytes) {
   Trim();
   Trim();  // The second frees every block.
   (*make_room_)(*budget_);
-  return memory().Allocate(bytes);
+  return Allocate(bytes);
 }
 
 BufferPool::Block* BufferPool::NewBlock(int64_t bytes) {
@@ -188,7 +196,7 @@ BufferPool::Block* BufferPool::NewBlock(int64_t bytes) {
   Charge(bytes, size.capacity);
   try {
     try {
-      return new Block{memory().Allocate(size.capacity), size.capacity, size.index, returns_};
+      return new Block{Allocate(size.capacity), size.capacity, size.index, returns_};
     } catch (const Error&) {
       // It is too small for its own class, and serves the one below.
       return new Block{AllocateAlone(bytes), size.capacity, size.index - 1, returns_};

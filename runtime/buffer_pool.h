@@ -53,6 +53,7 @@ class BufferPool {
   void Charge(int64_t bytes, int64_t capacity);
   void FreeExcess();
   Block* NewBlock(int64_t bytes);
+  std::shared_ptr<void> Allocate(int64_t bytes) const;
   std::shared_ptr<void> AllocateAlone(int64_t bytes);
 
   std::shared_ptr<const Budget> budget_;

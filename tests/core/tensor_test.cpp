@@ -58,10 +58,11 @@ TEST(Accessors, RefuseWhatIsOutOfRange) {
   FuncGraph graph;
   const Value x = graph.Input("x", DType::kFloat32, {2});
   const Tensor words = Tensor::Of<std::string>({"a"});
+  const Tensor none;
   const std::function<void()> misuses[] = {[&] { words.string(-1); },
                                            [&] { words.string(1); },
                                            [&] { words.values<float>(); },
-                                           [&] { Tensor().values<float>(); },
+                                           [&] { none.values<float>(); },
                                            [&] { x.node->output(1); },
                                            [&] { x.node->list(1); },
                                            [&] { Value{.node = x.node, .element = 1}.abstract(); },
