@@ -45,6 +45,8 @@ class HostHeap final : public Memory {
     // Gathers from a large table are bound by TLB misses. This is only advice, so it may fail.
     if (is_huge) madvise(block, bytes, MADV_HUGEPAGE);
     return {block, [this, bytes](void* returned) {
+              // Or else each small block that came to lie here would take a huge page.
+              if (bytes >= kHugePage) madvise(returned, bytes, MADV_NOHUGEPAGE);
               std::free(returned);
               held_ -= bytes;
             }};

@@ -60,7 +60,8 @@ void State::Restore(const TensorMap& saved) {
 TensorMap State::WithoutTraining(const TensorMap& values) const {
   // Nothing in a stream's name tells what it is. But if all is there, it is no misspelling.
   const auto is_known = [&](const TensorMap::Entry& entry) { return binding_.Has(entry.first); };
-  const bool is_whole = std::cmp_equal(std::ranges::count_if(values, is_known), binding_.size());
+  const size_t known = std::ranges::count_if(values, is_known);
+  const bool is_whole = known > 0 && known == binding_.size();
   TensorMap kept;
   for (const auto& [name, value] : values) {
     const std::optional<std::string> trained = VariableTrainedWith(name);

@@ -122,7 +122,7 @@ class Backpropagation final : public GradientContext {
   }
 
   bool HasGradient(const CNode& node) const {
-    const auto next = terms_.lower_bound(node.output());
+    const auto next = terms_.lower_bound({.node = &node});
     return next != terms_.end() && next->first.node == &node;
   }
 

@@ -53,7 +53,8 @@ TEST_F(Graph, RefusesValuesThatAreNotItsOwn) {
   EXPECT_THAT(RefusalOf(kPrimTestAdd, {ids, other.Input("y", DType::kInt64)}),
               HasSubstr("y belongs to another graph"));
   EXPECT_THAT(RefusalOf(kPrimTestAdd, {ids, Value()}), HasSubstr("y is undefined"));
-  EXPECT_THAT(RefusalOf(kPrimTestAdd, {ids, ids.node->output(1)}), HasSubstr("has no output 1"));
+  EXPECT_THAT(RefusalOf(kPrimTestAdd, {ids, Value{.node = ids.node, .output = 1}}),
+              HasSubstr("has no output 1"));
 }
 
 TEST_F(Graph, RefusesBadAndRepeatedNames) {
