@@ -34,7 +34,7 @@ def test_sparse_tensors(echo, form, layout):
 
 def test_duplicates_stand_for_their_sum():
     sparse = torch.sparse_coo_tensor([[1, 0, 1]], [1.0, 2.0, 4.0], (2,))
-    assert ops.SparseToDense(sparse, 0).tolist() == [2, 5]
+    assert ops.SparseToDense(sparse).tolist() == [2, 5]
 
 
 def test_a_tensor_without_data_is_refused(echo):
