@@ -62,7 +62,8 @@ int Run(const Arguments& arguments) {
   FileBatch files;
   for (const auto& [name, file] : arguments.outputs) files.AddTensor(file, outputs.at(name));
   if (is_profiled) files.AddText(arguments.trace, ChromeTrace(profile));
-  if (!arguments.state_to_save.empty()) files.AddState(arguments.state_to_save, session.state());
+  if (!arguments.state_to_save.empty())
+    files.AddState(arguments.state_to_save, session.Checkpoint());
   files.Commit();
 
   fmt::print("{}", report);

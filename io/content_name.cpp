@@ -31,13 +31,6 @@ uint64_t HashBytes(std::string_view bytes) {
   return fold(fold(hash) * kFactor);
 }
 
-std::string HashOf(const Tensor& tensor) {
-  const std::string_view bytes(static_cast<const char*>(tensor.data()), tensor.byte_size());
-  const std::string summary =
-      fmt::format("{} [{}] {}", tensor.dtype(), fmt::join(tensor.shape(), ", "), HashBytes(bytes));
-  return fmt::format("{:0{}x}", HashBytes(summary), kHashDigits);
-}
-
 /// Empty if the name has another form.
 std::string_view HashIn(std::string_view name) {
   const size_t dash = name.rfind('-');
@@ -70,6 +63,13 @@ bool IsWidenedBFloat16(const Tensor& stored, std::string_view hash, DType declar
 }
 
 }  // namespace
+
+std::string HashOf(const Tensor& tensor) {
+  const std::string_view bytes(static_cast<const char*>(tensor.data()), tensor.byte_size());
+  const std::string summary =
+      fmt::format("{} [{}] {}", tensor.dtype(), fmt::join(tensor.shape(), ", "), HashBytes(bytes));
+  return fmt::format("{:0{}x}", HashBytes(summary), kHashDigits);
+}
 
 std::string ContentName(std::string_view stem, size_t number, const Tensor& tensor) {
   ExpectOnHost(tensor);

@@ -10,6 +10,7 @@
 
 namespace sporadic {
 
+std::string HashOf(const Tensor& tensor);
 std::string ContentName(std::string_view stem, size_t number, const Tensor& tensor);
 /// If `name` is of that form, refuses other `contents` than those it was made for.
 /// `declared` is the dtype that the graph asks for.

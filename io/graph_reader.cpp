@@ -134,8 +134,15 @@ class GraphReader {
   }
 
   Tensor StoredDense(const Json& json) const {
-    ExpectKeys(json, {"file", "dtype", "shape", "data"});
-    return json.contains("file") ? std::get<Tensor>(FromFile(json)) : TensorFromJson(json);
+    ExpectKeys(json, {"file", "dtype", "shape", "data", "hash"});
+    if (json.contains("file")) return std::get<Tensor>(FromFile(json));
+    const Json* const hash = FindMember(json, "hash");
+    if (hash == nullptr) return TensorFromJson(json);
+    Json plain = json;
+    plain.erase("hash");
+    Tensor tensor = TensorFromJson(plain);
+    if (HashOf(tensor) == AsString(*hash, "hash")) return tensor;
+    Fail(R"(it is damaged: it does not match its "hash". If you changed it, remove that key)");
   }
 
   AnyTensor Stored(const std::string& kind, std::string_view name, const Json& json) const {

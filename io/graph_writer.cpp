@@ -1,5 +1,7 @@
 #include <sporadic/io.h>
 
+#include <unistd.h>
+
 #include "content_name.h"
 #include "formats/npy.h"
 #include "formats/zip_writer.h"
@@ -60,6 +62,14 @@ std::string Section(std::string_view key, std::string_view brackets,
                      brackets[1]);
 }
 
+/// Floats may be weights, so they get a hash. A scalar is a setting, which users edit.
+std::string Inline(const Tensor& tensor) {
+  std::string text = ToJson(tensor);
+  if (tensor.rank() == 0 || !dtypes::kFloat.contains(tensor.dtype())) return text;
+  const Tensor as_read = TensorFromJson(ParseJson(text));  // Text loses a NaN's payload.
+  return text.insert(text.size() - 1, fmt::format(R"(, "hash": "{}")", HashOf(as_read)));
+}
+
 /// A graph as the files that hold it.
 class GraphFiles {
  public:
@@ -109,7 +119,7 @@ class GraphFiles {
   /// A sparse value goes part by part, because reading a sparse file would sort and merge it.
   std::string Store(const AnyTensor& whole) {
     return WholeToJson(whole, [&](const Tensor& tensor) {
-      if (tensor.size() <= kMostInlineElements) return ToJson(tensor);
+      if (tensor.size() <= kMostInlineElements) return Inline(tensor);
       const std::string file = ContentName(stem_, tensors_.size(), tensor);
       tensors_.Add(file, tensor);
       return fmt::format(R"({{"file": {}, "dtype": "{}", "shape": {}}})", JsonString(file),
@@ -135,13 +145,30 @@ void WriteModel(const fs::path& path, const FuncGraph& graph) {
   model.Commit();
 }
 
+/// Those of the graph file at `target`, or of one of its tensor files if that is more private.
+std::optional<Permissions> PermissionsOfWeights(const fs::path& target) {
+  std::optional<Permissions> narrowest = Permissions::Of(target);
+  if (!narrowest || access(target.c_str(), R_OK) != 0) return narrowest;
+  const auto visit = [&](int /*depth*/, Json::parse_event_t event, const Json& json) {
+    if (event != Json::parse_event_t::object_end) return true;
+    if (const auto file = json.find("file"); file != json.end() && file->is_string()) {
+      const fs::path path = target.parent_path() / file->get<std::string>();
+      std::error_code ignored;
+      if (fs::is_regular_file(path, ignored)) narrowest->Narrow(Permissions::Of(path));
+    }
+    return false;
+  };
+  std::ignore = Json::parse(ReadText(*OpenFile(target)), visit, /*allow_exceptions=*/false);
+  return narrowest;
+}
+
 /// The tensor files of the graph that this replaces stay: a copy of it, or a reader, may need them.
 void WriteJsonAndTensorFiles(const fs::path& target, const FuncGraph& graph) {
   const GraphFiles files =
       Within(target.string(), [&] { return GraphFiles(graph, target.stem()); });
   Staging json;
   json.Add(target, [&](const Sink& sink) { sink(files.json()); });
-  Staging tensors(Within(target.string(), [&] { return Permissions::Of(target); }));
+  Staging tensors(Within(target.string(), [&] { return PermissionsOfWeights(target); }));
   files.ForEachTensorFile([&](std::string_view name, std::string_view text, std::string_view data) {
     tensors.Add(target.parent_path() / name, [&](const Sink& sink) {
       sink(text);

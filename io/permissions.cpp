@@ -31,6 +31,14 @@ std::optional<Permissions> Permissions::Of(const std::filesystem::path& path) {
   return found;
 }
 
+void Permissions::Narrow(const std::optional<Permissions>& other) {
+  if (!other) return;
+  const mode_t common = status_.st_mode & other->status_.st_mode;
+  if (common == status_.st_mode) return;
+  *this = *other;
+  status_.st_mode = common;
+}
+
 void Permissions::GiveTo(int descriptor) const {
   fremovexattr(descriptor, kAccessList);  // What the folder passes on to each new file.
   const bool has_group = fchown(descriptor, status_.st_uid, status_.st_gid) == 0 ||

@@ -14,6 +14,9 @@ class Permissions {
   /// Empty if nothing is at `path`. Refuses what a save must not replace, such as a folder.
   static std::optional<Permissions> Of(const std::filesystem::path& path);
 
+  /// Becomes `other`, if that denies something that this allows, less what this denies.
+  void Narrow(const std::optional<Permissions>& other);
+
   /// Gives them to a new file that only its owner can open. What this process may not give, it
   /// narrows.
   void GiveTo(int descriptor) const;

@@ -8,6 +8,6 @@ sporadic_add_room(ops
           gradient/backpropagation.cpp gradient/dependence.cpp gradient/differentiate.cpp
           gradient/entries.cpp gradient/rule.cpp
           segment/dense.cpp segment/sparse.cpp text/sampling.cpp text/strings.cpp
-          random_stream.cpp train/freeze.cpp train/losses.cpp train/optimizers.cpp
+          random_stream.cpp train/checkpoint.cpp train/freeze.cpp train/losses.cpp train/optimizers.cpp
           train/random.cpp train/updates.cpp
   USES sporadic_core)

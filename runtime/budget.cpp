@@ -4,9 +4,15 @@
 
 namespace sporadic {
 
-bool Budget::TryAdd(int64_t bytes) const {
+Budget::Claim::Claim(const Budget& budget, int64_t bytes, int64_t lent) : budget_(&budget) {
+  constexpr int64_t kSmallRunsAtOnce = 16;
+  budget.small_run_ = (budget.limit_ - budget.kept_ - lent - bytes) / kSmallRunsAtOnce;
+  budget.claimed_ = bytes;
+}
+
+bool Budget::TryAddWithin(int64_t bytes, int64_t most) const {
   if (limit_ == INT64_MAX) return true;
-  for (int64_t held = held_; bytes <= limit_ - held;) {
+  for (int64_t held = held_; bytes <= most - held;) {
     if (held_.compare_exchange_weak(held, held + bytes)) return true;
   }
   return false;

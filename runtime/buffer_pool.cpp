@@ -65,7 +65,7 @@ class BufferPool::Returns {
   void EndRun() { run_.store(run() + 1, std::memory_order_relaxed); }
 
   void Add(Block* block) {
-    if (block->lent_in_run != run() && !budget_->TryAdd(block->capacity)) return delete block;
+    if (block->lent_in_run != run() && !budget_->TryAdd(block->capacity, 0)) return delete block;
     block->next = first_.load(std::memory_order_relaxed);
     while (block->next != closed()) {
       if (first_.compare_exchange_weak(block->next, block, std::memory_order_release,
@@ -153,10 +153,11 @@ void BufferPool::ExpectWithinLimit(int64_t bytes) {
   if (bytes > budget_->limit() - lent_) budget_->ExpectRoom(bytes, lent_);
 }
 
-/// Frees idle blocks, the largest first, while the budget is exceeded.
-void BufferPool::FreeExcess() {
+/// Frees idle blocks, the largest first.
+void BufferPool::FreeUntilRoomFor(int64_t bytes) {
+  if (budget_->HasRoom(bytes)) return;
   for (Shelf& shelf : shelves_ | std::views::reverse) {
-    while (shelf.first != nullptr && budget_->is_exceeded()) {
+    while (shelf.first != nullptr && !budget_->HasRoom(bytes)) {
       shelf.first = Returns::Free(shelf.first, 1);
       shelf.untouched = std::min(shelf.untouched, --shelf.count);
     }
@@ -164,17 +165,12 @@ void BufferPool::FreeExcess() {
 }
 
 /// Adds `capacity` to the budget. Only the slack of a run that is alone may exceed that, so whether
-/// a run is refused depends on the `bytes` that it asks for and on nothing else.
-void BufferPool::Charge(int64_t bytes, int64_t capacity) {
-  budget_->Add(capacity);
-  try {
-    if (budget_->is_exceeded()) FreeExcess();
-    if (budget_->is_exceeded()) (*make_room_)(*budget_);
-    if (budget_->is_exceeded()) budget_->ExpectRoom(bytes, lent_);
-  } catch (...) {
-    budget_->Add(-capacity);
-    throw;
-  }
+/// a run is refused depends on the bytes that it asks for and on nothing else.
+void BufferPool::Charge(int64_t capacity) {
+  // No other run can free this one's idle blocks, so they must leave room for small runs.
+  FreeUntilRoomFor(capacity + budget_->limit() / 8);
+  if (budget_->TryAdd(capacity, lent_capacity_)) return;
+  (*make_room_)(*budget_, capacity, lent_capacity_);
 }
 
 std::shared_ptr<void> BufferPool::Allocate(int64_t bytes) const {
@@ -187,13 +183,13 @@ std::shared_ptr<void> BufferPool::Allocate(int64_t bytes) const {
 std::shared_ptr<void> BufferPool::AllocateAlone(int64_t bytes) {
   Trim();
   Trim();  // The second frees every block.
-  (*make_room_)(*budget_);
+  (*make_room_)(*budget_, 0, 0);
   return Allocate(bytes);
 }
 
 BufferPool::Block* BufferPool::NewBlock(int64_t bytes) {
   const SizeClass size = ClassOf(bytes);
-  Charge(bytes, size.capacity);
+  Charge(size.capacity);
   try {
     try {
       return new Block{Allocate(size.capacity), size.capacity, size.index, returns_};
@@ -235,7 +231,7 @@ std::shared_ptr<void> BufferPool::Take(int64_t bytes) {
 
 std::shared_ptr<void> BufferPool::Keep(int64_t bytes) {
   ExpectWithinLimit(bytes);
-  Charge(bytes, bytes);
+  Charge(bytes);
   budget_->Add(-bytes);
   return budget_->Keep(bytes);
 }
@@ -245,7 +241,7 @@ void BufferPool::EndRun() {
   returns_->EndRun();
   lent_ = 0;
   budget_->Add(-std::exchange(lent_capacity_, 0));
-  if (budget_->is_exceeded()) FreeExcess();
+  FreeUntilRoomFor(0);
 }
 
 void BufferPool::Trim() {

@@ -14,9 +14,9 @@ namespace sporadic {
 /// thread, and may outlive the pool.
 class BufferPool {
  public:
-  /// Frees what the session's other pools can spare. It returns once the budget is no longer
-  /// exceeded or no other run is under way, or else throws.
-  using MakeRoom = std::function<void(const Budget&)>;
+  /// Adds `bytes` to a budget that lacks the room, for a run that holds `lent`: once the session's
+  /// other pools have spared them, or no other run is under way. Or else it throws.
+  using MakeRoom = std::function<void(const Budget& budget, int64_t bytes, int64_t lent)>;
 
   explicit BufferPool(std::shared_ptr<const Budget> budget);
   BufferPool(BufferPool&&) noexcept;
@@ -50,8 +50,8 @@ class BufferPool {
 
   void ShelveReturns();
   void ExpectWithinLimit(int64_t bytes);
-  void Charge(int64_t bytes, int64_t capacity);
-  void FreeExcess();
+  void Charge(int64_t capacity);
+  void FreeUntilRoomFor(int64_t bytes);
   Block* NewBlock(int64_t bytes);
   std::shared_ptr<void> Allocate(int64_t bytes) const;
   std::shared_ptr<void> AllocateAlone(int64_t bytes);

@@ -47,7 +47,7 @@ void Frame::Start(const Request& request, const BufferPool::MakeRoom& make_room)
   bind(plan_->inputs, request.inputs);
   bind(plan_->variables, request.variables);
   watch_ = request.watch;
-  if (plan_->is_stateful) journal_.Start(request.variables);
+  if (plan_->is_stateful) journal_.Start(request.variables, request.shares_variables);
   for (DeviceState& device : devices_) device.pool.StartRun(make_room);
 }
 

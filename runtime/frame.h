@@ -21,6 +21,7 @@ struct Request {
   std::span<Tensor> variables = {};     ///< One for each of `Plan::variables`.
   const Watch* watch = &Watch::Never();
   Profile* profile = nullptr;
+  bool shares_variables = false;  ///< With other runs; see `Journal::NeedsTurn`.
 };
 
 /// All that one run at a time changes: its tensors, buffers and streams, and inferred shapes.

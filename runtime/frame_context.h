@@ -152,8 +152,9 @@ class Frame::Context final : public KernelContext {
     Tensor& old = journal().variables()[variable];
     if (!old.is_shared() && (!keeps_old || journal().IsDisposable(variable))) {
       old.mutable_data();  // It orders the writes after the reads of whoever held it last.
-    } else if (old.is_shared() && old.is_on_host()) {
-      journal().Replace(variable, old.Clone());  // It becomes the variable, so it does not count.
+    } else if (old.is_on_host()) {
+      // It becomes the variable, so it does not count; and a pool would keep the old one idle.
+      journal().Replace(variable, old.Clone());
     } else {
       Tensor copy = Tensor::Adopt(old.dtype(), old.shape(), Take(step_->device, old.byte_size()),
                                   MemoryOf(step_->device));

@@ -5,12 +5,14 @@
 
 namespace sporadic {
 
-void Journal::Start(std::span<Tensor> variables) {
+void Journal::Start(std::span<Tensor> variables, bool are_shared) {
+  are_shared_ = are_shared;
   variables_ = variables;
   is_disposable_.assign(variables.size(), false);
 }
 
 void Journal::Replace(size_t variable, Tensor value) {
+  if (are_shared_) throw NeedsTurn();  // NOLINT(*-exception-baseclass)
   Tensor& place = variables_[variable];
   if (!IsDisposable(variable)) {
     on_failure_.emplace_back([&place, old = place]() mutable { place = std::move(old); });

@@ -12,7 +12,11 @@ namespace sporadic {
 /// succeeded, or made at once with a note of how to undo it.
 class Journal {
  public:
-  void Start(std::span<Tensor> variables);
+  /// What a run throws instead of changing variables that are shared. No handler for errors takes
+  /// it.
+  struct NeedsTurn {};
+
+  void Start(std::span<Tensor> variables, bool are_shared);
 
   std::span<Tensor> variables() const { return variables_; }
   bool has_writes() const { return !on_success_.empty(); }
@@ -31,6 +35,7 @@ class Journal {
 
  private:
   std::span<Tensor> variables_;
+  bool are_shared_ = false;
   std::vector<bool> is_disposable_;
   std::vector<std::function<void()>> on_success_;
   std::vector<std::function<void()>> on_failure_;

@@ -15,16 +15,17 @@
 namespace sporadic {
 namespace {
 
-std::unique_ptr<KernelMod> MakeKernelFor(const CNode& node, const Memory& lasting_memory) {
+std::unique_ptr<KernelMod> MakeKernelFor(const CNode& node, const Memory& lasting_memory,
+                                         const Watch& watch) {
   std::unique_ptr<KernelMod> kernel = MakeCopyKernel(node);
   if (!kernel) kernel = FindKernel(node, node.device)();
-  kernel->Init(InitContext(node, lasting_memory));
+  kernel->Init(InitContext(node, lasting_memory, [&] { watch.Check(); }));
   return kernel;
 }
 
 class Planner {
  public:
-  explicit Planner(int64_t memory_limit) : memory_limit_(memory_limit) {}
+  Planner(int64_t memory_limit, const Watch& watch) : memory_limit_(memory_limit), watch_(&watch) {}
 
   Plan Build(const FuncGraph& graph) && {
     DeviceIndex(FindDevice(kCpu));
@@ -107,7 +108,8 @@ class Planner {
     Step& step = plan_.steps.emplace_back();
     step.node = &node;
     step.primitive = &*node.primitive;
-    step.kernel = MakeKernelFor(node, *plan_.budgets[Plan::kHost]);
+    watch_->Check();
+    step.kernel = MakeKernelFor(node, *plan_.budgets[Plan::kHost], *watch_);
     step.device = DeviceIndex(device);
     step.output_starts = output_starts_[node.id];
     if (HasOwnState(*step.primitive)) {
@@ -157,6 +159,7 @@ class Planner {
     for (size_t earlier = last_update_.value_or(0); earlier < current; ++earlier) WaitFor(earlier);
     last_update_ = current;
     plan_.is_stateful = true;
+    plan_.has_only_streams &= step.state && step.updated.empty();
   }
 
   void MarkLastUpdates() {
@@ -177,6 +180,7 @@ class Planner {
   }
 
   int64_t memory_limit_;
+  const Watch* watch_;
   Plan plan_;
   std::vector<std::vector<Slot>> output_starts_;
   std::vector<std::optional<size_t>> step_of_node_;
@@ -186,8 +190,8 @@ class Planner {
 
 }  // namespace
 
-Plan MakePlan(const FuncGraph& placed, int64_t memory_limit) {
-  return Planner(memory_limit).Build(placed);
+Plan MakePlan(const FuncGraph& placed, int64_t memory_limit, const Watch& watch) {
+  return Planner(memory_limit, watch).Build(placed);
 }
 
 }  // namespace sporadic

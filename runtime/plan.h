@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "budget.h"
+#include "watch.h"
 
 namespace sporadic {
 
@@ -53,6 +54,7 @@ struct Plan {
   std::vector<int> uses;            ///< By slot: how many inputs and graph outputs read it.
   std::vector<bool> is_lasting;     ///< By slot: whether it is a constant or a variable.
   bool is_stateful = false;
+  bool has_only_streams = true;  ///< Whether no step changes more than a state of its own.
 
   std::vector<std::pair<Slot, Tensor>> constants;
   /// These three hold the slots of each part, in graph order.
@@ -64,6 +66,6 @@ struct Plan {
 };
 
 /// Makes and initialises the kernels, and uploads the constants that devices need.
-Plan MakePlan(const FuncGraph& placed, int64_t memory_limit);
+Plan MakePlan(const FuncGraph& placed, int64_t memory_limit, const Watch& watch);
 
 }  // namespace sporadic

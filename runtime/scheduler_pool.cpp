@@ -18,8 +18,10 @@ constexpr uint64_t kRunsBetweenDrops = 1024;
 TensorMap SchedulerPool::Run(const Request& request) {
   std::atomic<bool> gave_way = false;
   try {
-    return Attempt(request, [&](const Budget& budget) {
-      if (!IsCrowded(budget)) return;
+    return Attempt(request, [&](const Budget& budget, int64_t bytes, int64_t lent) {
+      DropIdle();
+      if (budget.TryAdd(bytes, lent)) return;
+      if (bytes == 0 || IsAlone()) return budget.Add(bytes);
       gave_way = true;
       Fail(ErrorKind::kLimit, "other runs hold the session's memory");
     });
@@ -27,9 +29,12 @@ TensorMap SchedulerPool::Run(const Request& request) {
     if (!gave_way) throw;
   }
   const WaitingLine::Turn turn(crowded_out_, *request.watch);
-  return Attempt(request, [&](const Budget& budget) {
-    for (; IsCrowded(budget); request.watch->Check()) {
+  return Attempt(request, [&](const Budget& budget, int64_t bytes, int64_t lent) {
+    const Budget::Claim claim(budget, bytes, lent);
+    for (DropIdle(); !claim.TryAdd(); DropIdle()) {
+      if (IsAlone()) return budget.Add(bytes);
       std::this_thread::sleep_for(std::chrono::microseconds(200));
+      request.watch->Check();
     }
   });
 }
@@ -48,17 +53,16 @@ TensorMap SchedulerPool::Attempt(const Request& request, const BufferPool::MakeR
   return outputs;
 }
 
-bool SchedulerPool::IsCrowded(const Budget& budget) {
-  std::list<Scheduler> dropped;
-  bool has_company = false;
-  {
-    const std::scoped_lock lock(mutex_);
-    dropped.swap(idle_);
-    untouched_ = 0;
-    has_company = lent_ > 1;
-  }
-  dropped.clear();
-  return has_company && budget.is_exceeded();
+void SchedulerPool::DropIdle() {
+  std::list<Scheduler> dropped;  // Destroyed after the lock is released.
+  const std::scoped_lock lock(mutex_);
+  dropped.swap(idle_);
+  untouched_ = 0;
+}
+
+bool SchedulerPool::IsAlone() {
+  const std::scoped_lock lock(mutex_);
+  return lent_ == 1 && idle_.empty();
 }
 
 std::list<Scheduler> SchedulerPool::Take() {

@@ -22,8 +22,9 @@ class SchedulerPool {
 
  private:
   TensorMap Attempt(const Request& request, const BufferPool::MakeRoom& make_room);
-  /// Drops the idle schedulers, and tells whether other runs still hold what the budget lacks.
-  bool IsCrowded(const Budget& budget);
+  void DropIdle();
+  /// Whether there is no scheduler but the caller's.
+  bool IsAlone();
 
   // A scheduler travels as a list of one, so that handing it back cannot fail.
   std::list<Scheduler> Take();

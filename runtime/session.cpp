@@ -43,7 +43,7 @@ struct Session::Impl {
       : threads(options.threads),
         portable(Simplify(source, options, threads, watch)),
         placed(Lower(portable, options)),
-        plan(MakePlan(placed, options.memory_limit)),
+        plan(MakePlan(placed, options.memory_limit, watch)),
         inputs(Binding::OfInputs(placed, options)),
         state(placed, plan),
         schedulers(plan, threads) {
@@ -56,8 +56,9 @@ struct Session::Impl {
     const Watch watch(options);
     const std::vector<Tensor> parts = inputs.Flatten(named);
     inputs.ExpectAll(parts);
-    const State::Lease lease(state, watch);
-    return schedulers.Run({parts, lease.variables(), &watch, profile});
+    return state.Lend(watch, [&](std::span<Tensor> variables, bool are_shared) {
+      return schedulers.Run({parts, variables, &watch, profile, are_shared});
+    });
   } catch (const std::bad_alloc&) {
     Fail(ErrorKind::kLimit, "out of memory");
   }
@@ -85,14 +86,25 @@ TensorMap Session::Run(const TensorMap& inputs, Profile& profile) const {
   return impl_->Run(inputs, {}, &profile);
 }
 
-TensorMap Session::state() const { return impl_->state.Get(); }
+TensorMap Session::state(const RunOptions& waiting) const {
+  return impl_->state.Get(Watch(waiting));
+}
 
-void Session::SetState(const TensorMap& values) { impl_->state.Set(values); }
+TensorMap Session::Checkpoint(const RunOptions& waiting) const {
+  return WithTrainingListed(impl_->portable, state(waiting));
+}
 
-void Session::RestoreState(const TensorMap& saved) { impl_->state.Restore(saved); }
+void Session::SetState(const TensorMap& values, const RunOptions& waiting) {
+  impl_->state.Set(values, Watch(waiting));
+}
 
-FuncGraph Session::Freeze(const std::vector<std::string>& outputs) const {
-  return ForServing(impl_->portable, state(), outputs);
+void Session::RestoreState(const TensorMap& saved, const RunOptions& waiting) {
+  impl_->state.Restore(saved, Watch(waiting));
+}
+
+FuncGraph Session::Freeze(const std::vector<std::string>& outputs,
+                          const RunOptions& waiting) const {
+  return ForServing(impl_->portable, state(waiting), outputs);
 }
 
 FuncGraph Session::Freeze() const {

@@ -54,6 +54,15 @@ class Backpropagation final : public GradientContext {
   }
 
   Value numbering(Value input) override {
+    // Positions are in row-major order, so all views of a tensor share them.
+    if (const auto* view = input.node->as<CNode>();
+        view != nullptr && view->primitive->gradient == ReshapedGradient) {
+      return ShapedLike(OwnNumbering(view->inputs[0][0]), input);
+    }
+    return OwnNumbering(input);
+  }
+
+  Value OwnNumbering(Value input) {
     Value& numbers = numberings_[input];
     if (!numbers.defined()) numbers = PositionsIn(input) + 1;
     return numbers;
@@ -85,6 +94,7 @@ class Backpropagation final : public GradientContext {
     Value dense;
     std::vector<Read> reads;
     Scattered elements;
+    std::vector<Value> views;  ///< Reshaped forms, whose own terms count.
     const CNode* last_giver = nullptr;
   };
 
@@ -114,7 +124,8 @@ class Backpropagation final : public GradientContext {
     std::vector<Gradient> gradients;
     for (const Value source : wrt) {
       Terms& terms = terms_[source];
-      const bool is_sparse = by_rows && !terms.dense.defined() && terms.elements.terms.empty();
+      const bool is_sparse =
+          by_rows && !terms.dense.defined() && terms.elements.terms.empty() && terms.views.empty();
       gradients.push_back(is_sparse ? TouchedRows(source, terms.reads)
                                     : Gradient{Dense(source, terms)});
     }
@@ -133,7 +144,7 @@ class Backpropagation final : public GradientContext {
       Fail("there is none, as {}",
            primitive.no_gradient.empty() ? "the operator has no rule" : primitive.no_gradient);
     }
-    primitive.gradient(*this);
+    if (!DefersView()) primitive.gradient(*this);
     for (size_t index = 0; index < node_->inputs.size(); ++index) {
       for (const Value input : node_->inputs[index]) {
         ExpectUnchanged(input);
@@ -141,6 +152,36 @@ class Backpropagation final : public GradientContext {
         Fail("there is none for its input {}", primitive.inputs[index].name);
       }
     }
+  }
+
+  /// Where each read has a view of its own, a dense term for each view would be quadratic.
+  bool DefersView() {
+    if (node_->primitive->gradient != ReshapedGradient) return false;
+    const Terms& own = terms_[node_->output()];
+    if (!own.views.empty() || (own.reads.empty() && own.elements.terms.empty())) return false;
+    if (Terms* terms = TermsFor(input(0))) terms->views.push_back(node_->output());
+    return true;
+  }
+
+  /// Views of one tensor are equal if their shapes are, and all dims but one are known.
+  void AddViews(Value value, Terms& terms) {
+    std::vector<std::pair<Value, Terms>> merged;
+    for (const Value view : std::exchange(terms.views, {})) {
+      const Shape& shape = view.abstract().shape;
+      const auto equal = std::ranges::find_if(merged, [&](const auto& other) {
+        return shape.has_rank() && std::ranges::count(shape, kUnknown) <= 1 &&
+               std::ranges::count(shape, 0) == 0 && other.first.abstract().shape == shape;
+      });
+      Terms& all =
+          equal != merged.end() ? equal->second : merged.emplace_back(view, Terms()).second;
+      const Terms& own = terms_[view];
+      if (own.dense.defined()) Accumulate(all.dense, own.dense, view);
+      all.reads.insert(all.reads.end(), own.reads.begin(), own.reads.end());
+      for (size_t i = 0; i < own.elements.terms.size(); ++i)
+        all.elements.Add(own.elements.places[i], own.elements.terms[i], view);
+    }
+    for (auto& [view, all] : merged)
+      Accumulate(terms.dense, ShapedLike(Dense(view, all), value), value);
   }
 
   /// The rule's nodes come last in the graph, where they would see the new value.
@@ -164,7 +205,8 @@ class Backpropagation final : public GradientContext {
     sum = sum.defined() ? sum + term : term;
   }
 
-  static Value Dense(Value value, Terms& terms) {
+  Value Dense(Value value, Terms& terms) {
+    AddViews(value, terms);
     // For so few reads, a term of the table's size for each costs less than finding their rows.
     constexpr size_t kFewReads = 4;
     const std::vector<Read> reads = std::exchange(terms.reads, {});

@@ -119,7 +119,8 @@ class KeyLookup final : public KernelMod {
   void Init(const InitContext& context) override {
     constant_keys_ = context.node().inputs[1][0].abstract().value;
     if (!constant_keys_.defined()) return;
-    constant_positions_.emplace(Index(constant_keys_, context.lasting_memory(), [] {}));
+    constant_positions_.emplace(
+        Index(constant_keys_, context.lasting_memory(), Heartbeat(context)));
   }
 
   void Launch(KernelContext& context) const override {

@@ -73,29 +73,43 @@ nb::object RunSession(const Session& session, nb::handle named, std::optional<do
   return ToDict(Interrupts::Allowing(OptionsOfRun(timeout, cancellation), run));
 }
 
+/// Returns `use(waiting)`, which may wait for another thread's run.
+template <class Use>
+auto UseState(const Use& use) {
+  return Interrupts::Allowing(
+      {}, [&](const RunOptions& waiting) { return RunWithoutGil([&] { return use(waiting); }); });
+}
+
 std::unique_ptr<SharedGraph> FreezeSession(const Session& session,
-                                           const std::optional<std::vector<std::string>>& outputs) {
+                                           std::optional<std::vector<std::string>> outputs) {
+  if (!outputs) outputs = NamesOf(session.graph().outputs(), &FuncGraph::NamedValue::first);
   return std::make_unique<SharedGraph>(
-      RunWithoutGil([&] { return outputs ? session.Freeze(*outputs) : session.Freeze(); }));
+      UseState([&](const RunOptions& waiting) { return session.Freeze(*outputs, waiting); }));
 }
 
 nb::dict GetState(const Session& session) {
-  return ToDict(RunWithoutGil([&] { return session.state(); }));
+  return ToDict(UseState([&](const RunOptions& waiting) { return session.state(waiting); }));
 }
 
 void SetStateFromDict(Session& session, nb::handle named) {
   const BorrowedTensors values = Prepared(BorrowTensors(named, "variable"));
-  RunWithoutGil([&] { session.SetState(values.tensors); });
+  UseState([&](const RunOptions& waiting) {
+    session.SetState(values.tensors, waiting);
+    return true;
+  });
 }
 
 void SaveState(const Session& session, const std::filesystem::path& path) {
-  RunWithoutGil([&] { WriteState(path, session.state()); });
+  const TensorMap state =
+      UseState([&](const RunOptions& waiting) { return session.Checkpoint(waiting); });
+  RunWithoutGil([&] { WriteState(path, state); });
 }
 
 void LoadState(Session& session, const std::filesystem::path& path, int64_t memory) {
-  RunWithoutGil([&] {
-    const TensorMap saved = ReadState(path, {.memory = memory});
-    Within(path.string(), [&] { session.RestoreState(saved); });
+  const TensorMap saved = RunWithoutGil([&] { return ReadState(path, {.memory = memory}); });
+  UseState([&](const RunOptions& waiting) {
+    Within(path.string(), [&] { session.RestoreState(saved, waiting); });
+    return true;
   });
 }
 

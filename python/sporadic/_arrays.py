@@ -1,5 +1,6 @@
 """Dense data of any origin, as arrays that the extension can borrow."""
 
+import contextlib
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -104,37 +105,46 @@ def _export_dlpack(tensor: Any) -> object:
 
 def _from_literal(value: Any) -> Array:
     first = _first(value)
-    if is_torch(first):
-        value = _viewed_leaves(value)
+    if not is_torch(first) and not hasattr(first, "mask"):
+        # A later element may be PyTorch's, but looking at each takes long.
+        with contextlib.suppress(RuntimeError, TypeError):
+            return _from_plain_literal(value, first)
+    try:
+        viewed = _viewed_leaves(value)
+        return _from_plain_literal(viewed, _first(viewed))
+    except (RuntimeError, TypeError) as refusal:
+        raise Error(f"an element cannot be read as an array: {refusal}") from refusal
+
+
+def _from_plain_literal(value: Any, first: Any) -> Array:
     # NumPy's own strings would lose trailing zero bytes, and turn numbers into text.
     is_text = isinstance(first, (str, bytes))
     try:
         array = np.array(value, dtype=object if is_text else None)
     except ValueError:
         raise Error("the nested lists differ in length, or mix numbers and text") from None
-    except (RuntimeError, TypeError) as refusal:
-        raise Error(f"an element cannot be read as an array: {refusal}") from refusal
     kind = array.dtype.kind
     if kind in _TEXT_KINDS and not is_text:
         raise Error("the elements must all be numbers of up to 64 bits, or all be strings")
-    if kind == "f" and array.ndim > 0 and array.size > 0 and _may_hide_integers(array, first):
+    if kind in "fc" and array.ndim > 0 and array.size > 0 and _may_hide_integers(array, first):
         array = _unrounded(array, np.array(value, dtype=object))
     return array if array.dtype in DTYPE_NAMES else to_array(array)
 
 
 def _may_hide_integers(floats: Array, first: Any) -> bool:
     """NumPy makes float64 of integers beside a float, and of uint64 beside a signed integer."""
-    if floats.dtype != np.float64 or (floats != np.trunc(floats)).any():
+    if floats.real.dtype != np.float64 or (floats != np.trunc(floats.real)).any():
         return False
-    return np.asarray(first).dtype.kind != "f" or bool(np.abs(floats).max() >= 2**53)
+    return np.asarray(first).dtype.kind not in "fc" or bool(np.abs(floats).max() >= 2**53)
 
 
 def _unrounded(floats: Array, given: Array) -> Array:
     """Integers, if all were given as such or if that is the only way to keep them."""
     numbers = [n.item() if hasattr(n, "item") else n for n in given.flat]
-    has_floats = any(isinstance(n, float) for n in numbers)
+    has_floats = any(isinstance(n, float | complex) for n in numbers)
     if has_floats and numbers == floats.ravel().tolist():
         return floats
+    numbers = [n.real for n in numbers]
     low, high = min(numbers), max(numbers)
     for dtype in (np.int64, np.uint64):
         if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
@@ -155,4 +165,4 @@ def _first(value: object) -> object:
 def _viewed_leaves(value: object) -> object:
     if isinstance(value, _SEQUENCES):
         return [_viewed_leaves(element) for element in value]
-    return _view(value) if is_torch(value) else value
+    return _view(value) if is_torch(value) or hasattr(value, "mask") else value

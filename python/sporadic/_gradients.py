@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from sporadic import _core
 from sporadic._error import ArgumentError, Error, public
 from sporadic._graph import AnyValue, Graph
-from sporadic._sparse import Coo, Csr
+from sporadic._sparse import Coo, Csr, group_of_tensors
 from sporadic._value import Value
 
 if TYPE_CHECKING:
     from sporadic._core import _Address
 
 
+@group_of_tensors
 class RowSparse(NamedTuple):
     """The gradient of a table: `values[k]` is for row `rows[k]`, and the other rows are zero."""
 

@@ -38,6 +38,14 @@ class _Slot:
         tensor = self.tensor
         return tensor.dtype if isinstance(tensor, Value) else DTYPE_NAMES[tensor.dtype]
 
+    def expect_exact_as_floats(self) -> None:
+        """A float among the other literals must not round an id."""
+        if self.tensor.dtype.kind not in "iu":
+            return
+        for number in self.tensor[(self.tensor > 2**53) | (self.tensor < -(2**53))].tolist():
+            if float(number) != number:
+                raise Error(f"{self.place}: {number} would be rounded, as another input is a float")
+
     def cast(self, dtype: str) -> None:
         try:
             self.tensor = cast(self.tensor, dtype)
@@ -69,8 +77,11 @@ def _cast_together(group: list[_Slot]) -> str:
     """Gives the literals the dtype of the operands that they must agree with, and returns it."""
     typed = [slot for slot in group if not slot.is_literal]
     dtype = typed[0].dtype if typed else _choose_dtype(group)
+    is_for_floats = not typed and any(slot.tensor.dtype.kind in "fc" for slot in group)
     for slot in group:
         if slot.is_literal:
+            if is_for_floats:
+                slot.expect_exact_as_floats()
             slot.cast(dtype)
     return dtype
 

@@ -5,7 +5,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from sporadic._error import ArgumentError, Error
+from sporadic._error import ArgumentError, Error, public
 
 Part = TypeVar("Part")
 _Group = TypeVar("_Group", bound=type[Any])
@@ -32,6 +32,7 @@ class Coo(NamedTuple, Generic[Part]):
     values: Part
     dense_shape: Part
 
+    @public
     def to_scipy(self) -> Any:
         """Returns a `scipy.sparse.coo_array` that shares the indices and the values."""
         from scipy.sparse import coo_array
@@ -50,6 +51,7 @@ class Csr(NamedTuple, Generic[Part]):
     dense_shape: Part
     batch_pointers: Part | None = None
 
+    @public
     def to_scipy(self) -> Any:
         """Returns a `scipy.sparse.csr_array` that shares the pointers, indices and values."""
         from scipy.sparse import csr_array

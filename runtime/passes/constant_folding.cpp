@@ -68,7 +68,7 @@ TensorMap Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
   for (size_t i = 0; i < wanted.size(); ++i) {
     rewriter.target().Output(std::to_string(i), rewriter(wanted[i]));
   }
-  const Plan plan = MakePlan(rewriter.target(), memory_limit);
+  const Plan plan = MakePlan(rewriter.target(), memory_limit, watch);
   return SchedulerPool(plan, threads).Run({.watch = &watch});
 }
 

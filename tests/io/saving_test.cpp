@@ -185,6 +185,41 @@ TEST(SavedFiles, ATemporaryFileIsAsPrivateAsItsDestination) {
   EXPECT_EQ(files, 2);
 }
 
+TEST(SavedFiles, NewWeightsAreAsPrivateAsTheOldOnes) {
+  const ScratchFolder folder;
+  const auto save = [&](int version) {
+    FuncGraph graph;
+    graph.Constant("w", Weights(version));
+    WriteGraph(folder / "m.json", graph);
+  };
+  save(1);
+  for (const auto& file : fs::directory_iterator(folder.path()))
+    chmod(file.path().c_str(), file.path().extension() == ".npy" ? 0600 : 0644);
+  save(2);
+  std::vector<mode_t> modes;
+  for (const auto& file : fs::directory_iterator(folder.path()))
+    modes.push_back(static_cast<mode_t>(file.status().permissions()));
+  EXPECT_THAT(modes, ::testing::UnorderedElementsAre(0600, 0600, 0644));
+}
+
+TEST(SavedFiles, SmallWeightsInTheGraphsTextAreCheckedToo) {
+  const ScratchFolder folder;
+  FuncGraph graph;
+  graph.Constant("bias", Tensor::Of<float>({1.25, -NAN}));
+  WriteGraph(folder / "m.json", graph);
+  const auto first = [](const fs::path& path) {
+    const Tensor bias = ConstantsOf(ReadGraph(path))["bias"];
+    return bias.values<float>()[0];
+  };
+  EXPECT_EQ(first(folder / "m.json"), 1.25);
+  std::string text = ReadFile(folder / "m.json");
+  text.replace(text.find("1.25"), 4, "1.75");
+  EXPECT_THAT(Refusal([&] { first(folder.Write("m.json", text)); }),
+              HasSubstr(R"(constant "bias": it is damaged)"));
+  text.erase(text.find(R"(, "hash")"), 28);
+  EXPECT_EQ(first(folder.Write("m.json", text)), 1.75);
+}
+
 TEST(SavedFiles, GraphsOfOneStemShareTensorFilesAndDeleteNone) {
   const ScratchFolder folder;
   const auto save = [&](const char* name, int version) {

@@ -340,8 +340,11 @@ int64_t WorkOfGradient(int64_t reads, const Reader& read, bool by_rows) {
       Session(graph).Run({{"table", Tensor::Zeros(DType::kFloat32, {reads, 8})}});
   EXPECT_THAT(made[gradient.values.node->name],
               IsTensor(Tensor::Of(std::vector<float>(reads * 8, 1), {reads, 8})));
+  std::map<const void*, int64_t> sizes;  // A view makes nothing.
+  for (const auto& [name, tensor] : made)
+    sizes[std::get<Tensor>(tensor).data()] = std::get<Tensor>(tensor).size();
   int64_t elements = 0;
-  for (const auto& [name, tensor] : made) elements += std::get<Tensor>(tensor).size();
+  for (const auto& [buffer, size] : sizes) elements += size;
   return elements;
 }
 
@@ -353,6 +356,12 @@ TEST(GradientsOfManyReads, TakeWorkInProportionToTheirNumber) {
       [&](Value x, int64_t i) { return ops::Gather(x, ints(x, {i})); },
       [&](Value x, int64_t i) { return ops::SparseSegmentSum(x, ints(x, {i}), ints(x, {0})); },
       [&](Value x, int64_t i) { return ops::Slice(x, ints(x, {i, 0}), ints(x, {1, 8})); },
+      [&](Value x, int64_t i) {
+        return ops::Gather(ops::Reshape(x, ints(x, {-1, 2, 4})), ints(x, {i}));
+      },
+      [&](Value x, int64_t i) {
+        return ops::Slice(ops::Reshape(x, ints(x, {-1})), ints(x, {8 * i}), ints(x, {8}));
+      },
       [&](Value x, int64_t i) {
         return ops::StridedSlice(x, ints(x, {i}), ints(x, {i + 1}), ints(x, {1}));
       }};

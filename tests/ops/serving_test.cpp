@@ -55,6 +55,32 @@ TEST_F(Serving, ACheckpointLoadsWithoutItsOptimizerAndDropout) {
   EXPECT_THAT(ScoresOf(serving), IsTensor(TrainedScores()));
 }
 
+TEST_F(Serving, ACheckpointListsTheVariablesOfAHandMadeOptimizer) {
+  FuncGraph model = Model(false);
+  const Value weights = model.Find("weights")->output();
+  const Value rate = model.Variable("rate", Tensor::Scalar(0.5F));
+  const Value sums = model.Variable("sums", Tensor::Zeros(DType::kFloat32, {8, 1}));
+  const Value gradient = Gradients(std::get<Value>(model.output("scores")), {weights})[0];
+  model.Apply(kPrimApplyAdagrad, {weights, sums, rate, gradient});
+  model.Apply(kPrimAssign, {rate, ops::Mul(rate, rate)});
+  Session training(model, TestedOptions());
+  ScoresOf(training);
+  const ScratchFolder folder;
+  WriteState(folder / "state.npz", training.Checkpoint());
+
+  Session serving(Model(false), TestedOptions());
+  serving.RestoreState(ReadState(folder / "state.npz"));
+  EXPECT_THAT(serving.state()["weights"], IsTensor(training.state()["weights"]));
+  Session resumed(model, TestedOptions());
+  resumed.RestoreState(ReadState(folder / "state.npz"));
+  EXPECT_THAT(resumed.state()["sums"], IsTensor(training.state()["sums"]));
+
+  FuncGraph smaller;
+  smaller.Variable("table", serving.state()["table"]);
+  EXPECT_THAT(Refusal([&] { Session(smaller).RestoreState(training.Checkpoint()); }),
+              HasSubstr(R"(unknown variable "weights")"));
+}
+
 TEST_F(Serving, AMisspeltNameIsStillRefused) {
   Session misspelt(Model(false, "tabel"));
   EXPECT_THAT(Refusal([&] { misspelt.RestoreState(trained.state()); }),

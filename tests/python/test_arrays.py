@@ -314,3 +314,21 @@ def test_no_id_in_a_mixed_list_is_rounded(echo, ids, dtype):
 def test_a_list_that_no_integers_hold_is_refused(echo, ids, dtype):
     with pytest.raises(Error, match='input "x"'):
         echo(ids, dtype)
+
+
+def test_no_float_among_the_literals_rounds_an_id(echo):
+    odd = 2**60 + 1
+    assert echo([odd, 1 + 0j], "int64").tolist() == [odd, 1]
+    for call in (
+        lambda: ops.Equal([odd], [2.0**60]),
+        lambda: ops.Concat([[-odd], [1.0]]),
+        lambda: ops.Select(True, odd, 0.0),
+    ):
+        with pytest.raises(Error, match=f"{odd} would be rounded"):
+            call()
+    assert ops.Add(2**60, 0.0) == 2.0**60
+
+
+def test_a_masked_array_in_a_list_is_refused():
+    with pytest.raises(Error, match="masked"):
+        ops.Neg([np.ma.array([1.0, 2.0], mask=[0, 1])])

@@ -17,6 +17,20 @@ def test_a_pending_negation_or_conjugation_is_applied(echo):
     assert echo([number.conj().imag], "float32").tolist() == [[-2]]
 
 
+def test_zeros_without_memory_are_zeros():
+    x = torch.ones(64, requires_grad=True)
+    (zeros,) = torch.autograd.grad(torch.sgn(x).sum(), x)
+    assert zeros._is_zerotensor()
+    assert ops.Add(zeros, 1).tolist() == [1] * 64
+
+
+def test_anywhere_in_a_list(echo):
+    weight = torch.nn.Parameter(torch.tensor([1.0, 2.0]))
+    assert echo([weight[1], 1.0], "float32").tolist() == [2, 1]
+    assert echo([1.0, weight[1]], "float32").tolist() == [1, 2]
+    assert echo([[0.0], torch.tensor([2j]).conj().imag], "float32").tolist() == [[0], [-2]]
+
+
 def test_parameters_and_what_has_a_gradient(echo):
     weight = torch.nn.Parameter(torch.tensor([1.0, 2.0]))
     assert echo(weight, "float32").tolist() == [1, 2]

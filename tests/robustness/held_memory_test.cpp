@@ -75,6 +75,17 @@ TEST_F(HeldMemory, IsOneTableAndItsMomentsAfterTraining) {
   EXPECT_LE(growth, 3 * kTable + 15);
 }
 
+TEST_F(HeldMemory, KeepsNoOldValuesOfAVariableThatIsReadAfterItsStep) {
+  const int64_t before = ProcessStatus("VmRSS");
+  const Value w = graph.Variable("w", Tensor::Zeros(DType::kFloat32, {10 * kMebibyte}));
+  const Tensor ones = Tensor::Of(std::vector<float>(10 * kMebibyte, 1));
+  ApplyGradient(w, {graph.Input("gradient", DType::kFloat32)}, Adam{});
+  graph.Output("largest", ops::ReduceMax(w));
+  const Session session(std::exchange(graph, {}), {.memory_limit = kMebibyte});
+  for (int step = 0; step < 3; ++step) session.Run({{"gradient", ones}});
+  EXPECT_LE(ProcessStatus("VmRSS") - before, 4 * 40 + 15);
+}
+
 TEST(MemoryLimit, CountsHashTablesAndPreparedConstants) {
   std::vector<int64_t> keys(100'000);
   std::iota(keys.begin(), keys.end(), 0);

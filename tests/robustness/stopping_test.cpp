@@ -86,6 +86,21 @@ TEST_F(Stopping, FoldingConstants) {
   EXPECT_EQ(KindOfRefusal([&] { Session(graph, {}, Soon()); }), "cancelled");
 }
 
+TEST_F(Stopping, IndexingAVocabulary) {
+  const Value keys = graph.Constant("", feeds[RandomKeys({5'000'000}).node->name]);
+  const Value zero = Fed(Tensor::Scalar<int64_t>(0));
+  graph.Output("y", ops::Lookup(zero, keys, keys, zero));
+  EXPECT_THAT(Refusal([&] { Session(graph, {.optimize = false}, Soon()); }),
+              HasSubstr("deadline has passed"));
+}
+
+TEST(StringSplit, IsNotSlowedByASeparatorThatNearlyMatches) {
+  FuncGraph graph;
+  const Value text = graph.Constant("", Tensor::Of<std::string>({std::string(40'000'000, 'a')}));
+  graph.Output("tokens", ops::StringSplit(text, std::string(20'000'000, 'a') + "b").values);
+  EXPECT_EQ(Session(graph).Run()["tokens"].size(), 1);
+}
+
 TEST_F(Stopping, FromAnotherThreadOrByPolling) {
   graph.Output("y", LongProduct());
   const Session session(graph);
@@ -129,6 +144,7 @@ TEST_F(Stopping, WhileItWaitsForItsTurnAtTheState) {
   });
   under_way.get_future().wait();
   EXPECT_EQ(KindOfRefusal([&] { session.Run(feeds, Soon()); }), "cancelled");
+  EXPECT_EQ(KindOfRefusal([&] { session.state(Soon()); }), "cancelled");
   has_given_up.set_value();
   EXPECT_EQ(first.get(), "cancelled");
   EXPECT_THAT(session.state()["count"], IsTensor(Tensor::Scalar(0.0)));

@@ -105,6 +105,55 @@ TEST(Threads, SmallRunsNeitherWaitForALargeOneNorDoItsWork) {
   EXPECT_EQ(done, 8 * 100 * 5);
 }
 
+/// Its runs hold `size` bytes, after a dropout at `rate`, while they do their one task.
+class Holder {
+ public:
+  explicit Holder(int64_t memory_limit) : session(Graph(), {.memory_limit = memory_limit}) {}
+
+  void Run(int64_t size, double rate, std::function<void(int64_t)> task) const {
+    callers_task = std::move(task);
+    session.Run({{"size", Tensor::Of<int64_t>({size})}, {"rate", Tensor::Scalar(rate)}});
+  }
+
+  const Session session;
+
+ private:
+  static FuncGraph Graph() {
+    FuncGraph graph;
+    const Value held = ops::BroadcastTo(graph.Constant("", Tensor::Scalar<int8_t>(1)),
+                                        graph.Input("size", DType::kInt64, {1}));
+    const Value rate = graph.Input("rate", DType::kFloat64, {});
+    graph.Output("held", held);
+    graph.Output("dropped", ops::Dropout(rate, rate, {1, 2}, {"dropout"}));
+    const Value one = ops::Cast(ops::ReduceMax(held), DType::kInt64);
+    graph.Output("done", graph.Apply(kPrimTestTasks, {one}).output());
+    return graph;
+  }
+};
+
+TEST(Threads, SmallRunsPassALargeOneThatWaitsForMemory) {
+  const Holder holder(7 << 20);
+  const auto nothing = [](int64_t /*i*/) {};
+  std::future<void> waiting;
+  holder.Run(4 << 20, 0, [&](int64_t /*i*/) {
+    waiting = std::async(std::launch::async, [&] { holder.Run(4 << 20, 0, nothing); });
+    for (int run = 0; run < 50; ++run) {
+      std::async(std::launch::async, [&] { holder.Run(1000 + 1000 * run, 0, nothing); }).get();
+      EXPECT_EQ(waiting.wait_for(std::chrono::milliseconds(1)), std::future_status::timeout);
+    }
+  });
+  waiting.get();
+}
+
+TEST(Threads, RunsTakeTurnsOnlyOnceADropoutDraws) {
+  const Holder holder(INT64_MAX);
+  holder.Run(1, 0, [&](int64_t /*i*/) {
+    for (const double rate : {0.0, 0.5, 0.5})
+      std::async(std::launch::async, [&] { holder.Run(1, rate, [](int64_t /*i*/) {}); }).get();
+  });
+  EXPECT_THAT(holder.session.state()["dropout"], IsTensor(Tensor::Of<int64_t>({1, 2, 2})));
+}
+
 TEST(Threads, EachSessionGetsItsOwnNumber) {
   for (const int others : {1, 3, 12}) {
     const Session other = TaskSession(others);

@@ -43,19 +43,21 @@ void ForEach(const KernelContext& context, int64_t count, const Body& body, int6
 }
 
 /// Lets a loop that cannot be cut into tasks notice that its run is cancelled.
+template <class Context = KernelContext>
 class Heartbeat {
  public:
-  explicit Heartbeat(const KernelContext& context) : context_(&context) {}
+  explicit Heartbeat(const Context& context) : context_(&context) {}
 
   /// Counts the work of so many elements.
   void operator()(int64_t work = 1) {
-    if ((left_ -= work) > 0) return;
+    left_ -= work;
+    if (left_ > 0) return;
     left_ = kChunkSize;
     context_->CheckCancelled();
   }
 
  private:
-  const KernelContext* context_;
+  const Context* context_;
   int64_t left_ = kChunkSize;
 };
 

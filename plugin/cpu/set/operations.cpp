@@ -17,7 +17,7 @@ constexpr DTypeSet kIntegerMembers = dtypes::kSigned | DType::kUInt8 | DType::kU
 /// Writes the result for `a` and `b` in ascending order, and returns its end. It reorders them.
 template <class Member>
 Member* CombineBySorting(SetOperation operation, std::span<Member> a, std::span<Member> b,
-                         Member* out, Heartbeat& beat) {
+                         Member* out, Heartbeat<>& beat) {
   const auto is_less = [&](const Member& x, const Member& y) {
     beat();
     return x < y;
@@ -45,7 +45,7 @@ uint64_t CombineWords(SetOperation operation, uint64_t a, uint64_t b) {
 
 /// The same; integers that lie close together need no sort, as bitmaps hold them.
 int64_t* CombineSets(SetOperation operation, std::span<int64_t> a, std::span<int64_t> b,
-                     int64_t* out, Heartbeat& beat) {
+                     int64_t* out, Heartbeat<>& beat) {
   constexpr uint64_t kMostWords = 512;
   constexpr uint64_t kWordsPerMember = 8;
   int64_t low = INT64_MAX;
@@ -78,7 +78,7 @@ int64_t* CombineSets(SetOperation operation, std::span<int64_t> a, std::span<int
 
 std::string_view* CombineSets(SetOperation operation, std::span<std::string_view> a,
                               std::span<std::string_view> b, std::string_view* out,
-                              Heartbeat& beat) {
+                              Heartbeat<>& beat) {
   return CombineBySorting(operation, a, b, out, beat);
 }
 

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <clocale>
 #include <cstdlib>
+#include <cstring>
 
 #include "algorithms/divider.h"
 #include "kernels.h"
@@ -31,8 +32,10 @@ void Tokenize(std::string_view text, std::string_view separator, int64_t most_cu
       emit(text.substr(0, end));
       text = WithoutLeadingSpace(text.substr(end));
     } else {
-      const size_t end = text.find(separator);
-      if (end == std::string_view::npos) break;
+      // Unlike `find`, it takes linear time.
+      const void* const cut = memmem(text.data(), text.size(), separator.data(), separator.size());
+      if (cut == nullptr) break;
+      const size_t end = static_cast<const char*>(cut) - text.data();
       emit(text.substr(0, end));
       text.remove_prefix(end + separator.size());
     }

@@ -61,9 +61,8 @@ void Drop(KernelContext& context, const Tensor& x, Tensor& output, Tensor& mask)
     for (int64_t i = 0; i < size; ++i) factors[first + i] = local(tile[i]);
     for (int64_t i = first; i < first + size; ++i) out[i] = in[i] * factors[i];
   };
-  RandomStream stream = StreamOf(context);
-  ForEachUniformTile<float>(context, stream, x.size(), 1, drop);
-  if (rate > 0) StreamOf(context) = stream;
+  RandomStream any{};  // A rate of 0 changes no state, so that runs need not take turns.
+  ForEachUniformTile<float>(context, rate > 0 ? StreamOf(context) : any, x.size(), 1, drop);
 }
 
 void DropElements(KernelContext& context) {

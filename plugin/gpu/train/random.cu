@@ -48,13 +48,12 @@ template <class Float>
 void Drop(KernelContext& context, Span<const Float> x, Span<Float> output, Span<Float> mask) {
   const double rate = NumberIn(context.input(1));
   const DropoutMask<Float> mask_of(rate);
-  RandomStream& kept = StreamOf(context);
-  RandomStream stream = kept;
+  RandomStream any{};  // A rate of 0 changes no state, so that runs need not take turns.
+  RandomStream& stream = rate > 0 ? StreamOf(context) : any;
   ForEachDraw<float>(context, stream, x.size(), [=] __device__(int64_t i, float uniform) {
     mask[i] = mask_of(uniform);
     output[i] = x[i] * mask_of(uniform);
   });
-  if (rate > 0) kept = stream;
 }
 
 void DropElements(KernelContext& context) {
@@ -106,6 +105,7 @@ void Choose(KernelContext& context, Ints tickets) {
 class WeightedChoice final : public KernelMod {
  public:
   void Launch(KernelContext& context) const override {
+    StreamOf(context);  // From here on, no other run is in this kernel.
     const bool is_constant = context.node().inputs[0][0].abstract().value.defined();
     if (!is_constant) return Choose(context, DealTickets(context));
     if (!kept_.defined()) kept_ = KeptOnDevice(context, DealTickets(context));

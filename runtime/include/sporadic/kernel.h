@@ -121,8 +121,12 @@ class SPORADIC_API KernelContext {
 /// What a kernel can know before the first run.
 class InitContext {
  public:
-  explicit InitContext(const CNode& node, const Memory& lasting_memory = HostMemory())
-      : node_(&node), lasting_memory_(&lasting_memory) {}
+  explicit InitContext(
+      const CNode& node, const Memory& lasting_memory = HostMemory(),
+      std::function<void()> check_cancelled = [] {})
+      : node_(&node),
+        lasting_memory_(&lasting_memory),
+        check_cancelled_(std::move(check_cancelled)) {}
 
   /// It lives as long as the kernel. The abstracts of its inputs have the values of constants.
   const CNode& node() const { return *node_; }
@@ -132,10 +136,13 @@ class InitContext {
   }
   /// Host memory for what the kernel prepares. It counts against the session's limit.
   const Memory& lasting_memory() const { return *lasting_memory_; }
+  /// Throws if making the session is cancelled or past its deadline.
+  void CheckCancelled() const { check_cancelled_(); }
 
  private:
   const CNode* node_;
   const Memory* lasting_memory_;
+  std::function<void()> check_cancelled_;
 };
 
 /// One operator on one device. A session makes one for each node and shares it among its runs.

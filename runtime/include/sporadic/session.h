@@ -53,7 +53,7 @@ using Profile = std::vector<NodeTiming>;
 /// A graph, compiled once. All its functions may be called from any number of threads at once.
 class SPORADIC_API Session {
  public:
-  /// The session does not need `graph` afterwards. It runs the nodes on constants with `folding`.
+  /// The session does not need `graph` afterwards. `folding` may stop its work on constants.
   explicit Session(const FuncGraph& graph, const SessionOptions& options = {},
                    const RunOptions& folding = {});
   Session(Session&&) noexcept;
@@ -67,18 +67,22 @@ class SPORADIC_API Session {
   TensorMap Run(const TensorMap& inputs, Profile& profile) const;
 
   /// All that lasts between runs: each variable, and each random stream under the name of its node.
-  /// Later updates do not change what this returns.
-  TensorMap state() const;
+  /// Later updates do not change what this returns. Like the functions below, it waits for a run
+  /// that changes the state, until `waiting` stops it.
+  TensorMap state(const RunOptions& waiting = {}) const;
+  /// The state to save. It also lists the variables that only updates use, such as a learning rate,
+  /// so that the same model without those updates can load it.
+  TensorMap Checkpoint(const RunOptions& waiting = {}) const;
   /// Sets the named parts of the state: all of them or, if one is refused, none. An unknown name
   /// is refused, unless it is what training keeps beside a model: an optimiser's variable or, if
   /// nothing is left out, a random stream.
-  void SetState(const TensorMap& values);
+  void SetState(const TensorMap& values, const RunOptions& waiting = {});
   /// The same for a saved state. One that lacks a part is another graph's, so it is refused.
-  void RestoreState(const TensorMap& saved);
+  void RestoreState(const TensorMap& saved, const RunOptions& waiting = {});
 
   /// A graph for serving, with these outputs or all. Variables become constants with their present
   /// values. Updates, dropout, and the nodes and inputs that those outputs do not need are gone.
-  FuncGraph Freeze(const std::vector<std::string>& outputs) const;
+  FuncGraph Freeze(const std::vector<std::string>& outputs, const RunOptions& waiting = {}) const;
   FuncGraph Freeze() const;
 
   /// What runs: the graph after the passes, with each node's device and the copies between them.

@@ -3,6 +3,7 @@
 #include <sporadic/graph.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,11 @@ FuncGraph ForServing(const FuncGraph& graph, const TensorMap& state,
 
 /// The variable for which an optimiser would keep one of this name, such as "w" for "w_adam_m".
 std::optional<std::string> VariableTrainedWith(const std::string& name);
+
+/// Adds to a state of `graph` the list of the variables that only help updates, unless their names
+/// tell that. The second reads that list, and includes the list's own name.
+TensorMap WithTrainingListed(const FuncGraph& graph, TensorMap state);
+std::set<std::string> ListedForTraining(const TensorMap& state);
 
 bool CanBeRandomStream(const AnyTensor& value);
 
