@@ -336,8 +336,8 @@ int64_t WorkOfGradient(int64_t reads, const Reader& read, bool by_rows) {
   for (const AnfNode* node : graph.nodes()) {
     if (node->as<CNode>() != nullptr) graph.Output(node->name, node->output());
   }
-  const TensorMap made =
-      Session(graph).Run({{"table", Tensor::Zeros(DType::kFloat32, {reads, 8})}});
+  const TensorMap made = Session(graph, {.optimize = false})
+                             .Run({{"table", Tensor::Zeros(DType::kFloat32, {reads, 8})}});
   EXPECT_THAT(made[gradient.values.node->name],
               IsTensor(Tensor::Of(std::vector<float>(reads * 8, 1), {reads, 8})));
   std::map<const void*, int64_t> sizes;  // A view makes nothing.

@@ -105,7 +105,7 @@ TEST(Threads, SmallRunsNeitherWaitForALargeOneNorDoItsWork) {
   EXPECT_EQ(done, 8 * 100 * 5);
 }
 
-/// Its runs hold `size` bytes, after a dropout at `rate`, while they do their one task.
+/// Its runs hold `size` numbers, after a dropout at `rate`, while they do their one task.
 class Holder {
  public:
   explicit Holder(int64_t memory_limit) : session(Graph(), {.memory_limit = memory_limit}) {}
@@ -120,19 +120,19 @@ class Holder {
  private:
   static FuncGraph Graph() {
     FuncGraph graph;
-    const Value held = ops::BroadcastTo(graph.Constant("", Tensor::Scalar<int8_t>(1)),
+    const Value held = ops::BroadcastTo(graph.Constant("", Tensor::Scalar<int64_t>(1)),
                                         graph.Input("size", DType::kInt64, {1}));
     const Value rate = graph.Input("rate", DType::kFloat64, {});
     graph.Output("held", held);
     graph.Output("dropped", ops::Dropout(rate, rate, {1, 2}, {"dropout"}));
-    const Value one = ops::Cast(ops::ReduceMax(held), DType::kInt64);
+    const Value one = ops::Gather(held, graph.Constant("", Tensor::Scalar(0)));
     graph.Output("done", graph.Apply(kPrimTestTasks, {one}).output());
     return graph;
   }
 };
 
 TEST(Threads, SmallRunsPassALargeOneThatWaitsForMemory) {
-  const Holder holder(7 << 20);
+  const Holder holder(56 << 20);
   const auto nothing = [](int64_t /*i*/) {};
   std::future<void> waiting;
   holder.Run(4 << 20, 0, [&](int64_t /*i*/) {
