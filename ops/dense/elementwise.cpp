@@ -96,6 +96,12 @@ std::pair<Value, Value> PowerTerms(Value g, Value x, Value y, Value z) {
 
 Value ErfTerm(Value g, Value x) { return 2 * std::numbers::inv_sqrtpi * ops::Exp(-x * x) * g; }
 
+void EigenLogGradient(GradientContext& context) {
+  const Value x = context.input(0);
+  const bool plus_one = context.attr<bool>("plus_one");
+  context.Add(x, context.grad() / (plus_one ? x + 1 : x));
+}
+
 void LeakyReLUGradient(GradientContext& context) {
   const Value x = context.input(0);
   const Value g = context.grad();
@@ -199,6 +205,18 @@ GVAR_DEF(PrimitivePtr, kPrimLog,
 GVAR_DEF(PrimitivePtr, kPrimLog1p,
          WithTerm(UnaryOn(kFloatData, "Log1p", "log(1 + x), accurate near 0."),
                   [](Value g, Value x, Value) { return g / (x + 1); }));
+GVAR_DEF(PrimitivePtr, kPrimEigenLog,
+         Primitive{.name = "EigenLog",
+                   .summary = "log(x), or log(1 + x), with the last bit that TensorFlow gives.",
+                   .details = "It keeps an imported model's log-scale buckets in place. As on "
+                              "x86-64 there, the elements that fill whole vectors of 32 bytes get "
+                              "Eigen's approximation and the rest the C library's, so the last "
+                              "bit depends on the position. A subnormal x counts as 0 in log(x).",
+                   .inputs = {{"x", {kWorkingFloats, "T"}}},
+                   .outputs = {{"output", {kWorkingFloats, "T"}}},
+                   .attrs = {Flag("plus_one")},
+                   .infer = InferSameShape,
+                   .gradient = EigenLogGradient});
 GVAR_DEF(PrimitivePtr, kPrimSqrt,
          WithTerm(UnaryOn(kFloatData, "Sqrt", "The square root of x."),
                   [](Value g, Value, Value y) { return 0.5 * g / y; }));

@@ -5,7 +5,7 @@ sporadic_add_room(cpu
           coo/count.cpp coo/cross.cpp coo/dense.cpp coo/empty_rows.cpp coo/rows.cpp
           coo/structure.cpp coo/union.cpp
           csr/arithmetic.cpp csr/plain.cpp csr/sparse_product.cpp csr/structure.cpp
-          dense/array.cpp dense/elementwise.cpp dense/matmul.cpp dense/reduce.cpp
+          dense/array.cpp dense/eigen_log.cpp dense/elementwise.cpp dense/matmul.cpp dense/reduce.cpp
           fused/attention.cpp fused/lookup.cpp
           set/list_diff.cpp set/operations.cpp text/sampling.cpp text/strings.cpp
           algorithms/arithmetic.cpp algorithms/bags.cpp algorithms/chain.cpp
@@ -23,6 +23,8 @@ set_source_files_properties(${simd_sources} dense/matmul.cpp PROPERTIES SKIP_UNI
 # Neither changes a result. They let loops with a square root or a choice vectorise.
 set_source_files_properties(simd/descent.cpp simd/functions.cpp algorithms/folds.cpp
   PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+set_source_files_properties(dense/eigen_log.cpp
+  PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
 
 # Sums live in arrays of vectors, which SVE and RVV do not have. Below AVX2 there is no FMA, and
 # Highway 1.0 widens a float16 infinity to 65536; such machines run the portable code.

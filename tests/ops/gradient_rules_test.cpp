@@ -40,7 +40,8 @@ struct Domain {
 };
 
 Domain DomainOf(const Primitive& primitive, const InputDef& def) {
-  const std::set<std::string_view> on_positives{"Log", "Log1p", "Sqrt", "Rsqrt", "Pow", "Range"};
+  const std::set<std::string_view> on_positives{"EigenLog", "Log", "Log1p", "Sqrt",
+                                                "Rsqrt",    "Pow", "Range"};
   if (primitive.name == "Range" && def.name == "limit") return {5, 9, false};
   if (def.name == "rate") return {0.25, 0.75, false};
   return {.is_signed = !on_positives.contains(primitive.name) && def.name != "weights"};

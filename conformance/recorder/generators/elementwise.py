@@ -50,6 +50,12 @@ def unary(draw: Draw) -> list[Tensor]:
     return [draw.extremes(*draw.shape(0, 2, largest=6))]
 
 
+@generates("EigenLog", ["float32", "float64"])
+def logarithm(draw: Draw) -> list[Tensor]:
+    draw.flag("plus_one")
+    return unary(draw)
+
+
 @generates("LeakyReLU", FLOATS)
 def leaky(draw: Draw) -> list[Tensor]:
     draw.attr("alpha", [0.2, 0.2, 0.01, 0.0, 0.5, -1.0, 3.0], default=0.2)

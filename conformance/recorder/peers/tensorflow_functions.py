@@ -150,6 +150,7 @@ FUNCTIONS: dict[str, Function] = {
     "ReLU": _renamed("Relu"),
     "LeakyReLU": _renamed("LeakyRelu"),
     "Select": _renamed("SelectV2"),
+    "EigenLog": lambda x, plus_one=False: (raw.Log1p if plus_one else raw.Log)(x=x),
     "FlushSubnormal": _flush_subnormal,
     "Cast": lambda x, dtype, saturate=True: raw.Cast(x=x, DstT=dtype),
     "SparseAdd": lambda *inputs, drop_nan=False: _renamed("SparseAdd")(*inputs),

@@ -1,3 +1,4 @@
+#include <sporadic/internal/eigen_log.h>
 #include <sporadic/internal/elementwise.h>
 
 #include "algorithms/strided.h"
@@ -50,6 +51,22 @@ void Elementwise(KernelContext& context, Function function) {
                                  [&]<class W>() { MapElements<W>(context, function, result); });
 }
 
+template <class T>
+void MapEigenLog(KernelContext& context) {
+  const bool plus_one = AttrOf<bool>(context, "plus_one");
+  const Span<const T> x = In<T>(context.input(0));
+  const int64_t whole = eigen::InVectors<T>(x.size());
+  Generate(context, Out<T>(context.AllocateOutput(0)), [=] __device__(int64_t i) {
+    if (i >= whole) return eigen::ScalarLog<T>(x[i], plus_one);
+    return plus_one ? eigen::VectorLog1p<T>(x[i]) : eigen::VectorLog<T>(x[i]);
+  });
+}
+
+void EigenLog(KernelContext& context) {
+  DispatchNumber<kWorkingFloats>(context.output_dtype(0),
+                                 [&]<class T>() { MapEigenLog<T>(context); });
+}
+
 void SelectByCondition(KernelContext& context) {
   Tensor& result = context.AllocateOutput(0);
   if (result.size() == 0) return;
@@ -82,8 +99,9 @@ const bool kElementwiseKernels = [] {
   return true;
 }();
 
-const KernelRegistration kConditionKernels[] = {OnGpu(kPrimSelect, SelectByCondition),
-                                                OnGpu(kPrimAssert, AssertAll)};
+const KernelRegistration kOtherElementwiseKernels[] = {OnGpu(kPrimEigenLog, EigenLog),
+                                                       OnGpu(kPrimSelect, SelectByCondition),
+                                                       OnGpu(kPrimAssert, AssertAll)};
 
 }  // namespace
 }  // namespace sporadic::gpu

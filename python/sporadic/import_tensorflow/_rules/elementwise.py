@@ -29,6 +29,15 @@ def _by_flushed(op: str, g: Draft, x: Tensor, y: Tensor) -> Tensor:
     return g.apply(op, x, flushed(g, y))[0]
 
 
+def _log(g: Draft, x: Tensor) -> Tensor:
+    """To the last bit, on which the bucket of a power of 2 or 10 depends."""
+    return g.EigenLog(x) if x.dtype in ("float32", "float64") else g.Log(flushed(g, x))
+
+
+def _log1p(g: Draft, x: Tensor) -> Tensor:
+    return g.EigenLog(x, plus_one=True) if x.dtype in ("float32", "float64") else g.Log1p(x)
+
+
 def _compare(op: str, g: Draft, x: Tensor, y: Tensor) -> Tensor:
     if not is_far_from_zero(x) and not is_far_from_zero(y):
         x, y = flushed(g, x), flushed(g, y)
@@ -44,14 +53,14 @@ def _equate(op: str, g: Draft, x: Tensor, y: Tensor, *, incompatible_shape_error
 
 
 same("Add Sub Mul Maximum Minimum LogicalAnd LogicalOr LogicalNot")
-same("Neg Abs Exp Expm1 Log1p Erf Erfc Tanh Sigmoid Softplus Elu IsNan IsFinite")
+same("Neg Abs Exp Expm1 Erf Erfc Tanh Sigmoid Softplus Elu IsNan IsFinite")
 same("AddV2", "Add")
 same("Relu", "ReLU")
 same("LeakyRelu", "LeakyReLU", takes="alpha")
 same("SelectV2", "Select")
 
 formulas(
-    **{op: functools.partial(_of_flushed, op) for op in ("Ceil", "Floor", "Log", "Rsqrt", "Sqrt")},
+    **{op: functools.partial(_of_flushed, op) for op in ("Ceil", "Floor", "Rsqrt", "Sqrt")},
     **{op: functools.partial(_by_flushed, op) for op in ("Div", "DivNoNan")},
     **{
         op: functools.partial(_compare, op)
@@ -63,6 +72,8 @@ formulas(
     ),
     FloorMod=lambda g, x, y: g.FloorMod(flushed(g, x), flushed(g, y)),
     IsInf=lambda g, x: g.Equal(g.Abs(x), float("inf")),
+    Log=_log,
+    Log1p=_log1p,
     MulNoNan=lambda g, x, y: _unless_zero(g, y, g.Mul(x, y)),
     RealDiv=functools.partial(_by_flushed, "Div"),
     Reciprocal=lambda g, x: g.Div(1, flushed(g, x)),
@@ -74,8 +85,8 @@ formulas(
     Square=lambda g, x: g.Mul(x, x),
     SquaredDifference=lambda g, x, y: g.Mul(g.Sub(x, y), g.Sub(x, y)),
     Xdivy=lambda g, x, y: _unless_zero(g, x, g.Div(x, flushed(g, y))),
-    Xlog1py=lambda g, x, y: _unless_zero(g, x, g.Mul(x, g.Log1p(y))),
-    Xlogy=lambda g, x, y: _unless_zero(g, x, g.Mul(x, g.Log(flushed(g, y)))),
+    Xlog1py=lambda g, x, y: _unless_zero(g, x, g.Mul(x, _log1p(g, y))),
+    Xlogy=lambda g, x, y: _unless_zero(g, x, g.Mul(x, _log(g, y))),
 )
 
 

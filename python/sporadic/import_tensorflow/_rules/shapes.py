@@ -9,7 +9,7 @@ from .._nodes import Tensor
 _ELEMENTWISE = {"Abs", "Add", "Cast", "Div", "DivNoNan", "Equal", "Exp", "FlushSubnormal"}
 _ELEMENTWISE |= {"Greater", "GreaterEqual", "IsFinite", "IsNan", "Less", "LessEqual", "Log"}
 _ELEMENTWISE |= {"LogicalAnd", "LogicalNot", "LogicalOr", "Maximum", "Minimum", "Mul", "Neg"}
-_ELEMENTWISE |= {"NotEqual", "Pow", "ReLU", "Select", "Sigmoid", "Sqrt", "Sub", "Tanh"}
+_ELEMENTWISE |= {"EigenLog", "NotEqual", "Pow", "ReLU", "Select", "Sigmoid", "Sqrt", "Sub", "Tanh"}
 
 
 def cannot_stretch(operand: Tensor, x: Tensor) -> bool:

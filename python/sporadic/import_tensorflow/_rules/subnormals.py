@@ -10,7 +10,7 @@ from .._draft import Draft
 from .._nodes import Tensor
 from .safe_lookup import is_in_safe_lookup
 
-_NEVER_SUBNORMAL = {"Ceil", "Floor", "FlushSubnormal", "Log", "Round", "Rsqrt", "Sign", "Sqrt"}
+_NEVER_SUBNORMAL = {"Ceil", "Floor", "FlushSubnormal", "Round", "Rsqrt", "Sign", "Sqrt"}
 # A sum with a number this large has no digits as small as a subnormal one.
 _FAR_FROM_ZERO = 1e-30
 
@@ -30,6 +30,8 @@ def _is_normal(x: Tensor) -> bool:
     operands = list(x.node.operands())
     if x.node.op == "Cast":
         return not operands[0].is_float
+    if x.node.op == "EigenLog":
+        return not x.node.attrs.get("plus_one")
     if x.node.op in ("Add", "Sub"):
         return any(map(is_far_from_zero, operands))
     if x.node.op == "Maximum":
