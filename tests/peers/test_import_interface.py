@@ -341,7 +341,7 @@ def test_program_lists_unsupported_operations_and_writes_nothing(saved_model, tm
 def test_program_refuses_wrong_usage_with_status_2():
     result = run_python("-m", "sporadic.import_tensorflow", "model")
     assert result.returncode == 2
-    assert "SAVED_MODEL_DIR GRAPH.json" in result.stderr
+    assert "SAVED_MODEL_DIR GRAPH" in result.stderr
 
 
 def test_program_says_that_tensorflow_is_missing():

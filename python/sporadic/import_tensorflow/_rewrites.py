@@ -52,8 +52,8 @@ def _apply(g: Draft, op_type: str, *inputs: Tensor, **attrs: Any) -> Tensor:
     if result := rewritten(g, op_type, inputs, **attrs):
         return result
     lowered = RULES[op_type].lower(g, *inputs, **attrs)
-    assert isinstance(lowered, Tensor)
-    return replace(lowered, origin=origin_of(op_type, inputs))
+    (tensor,) = tf.nest.flatten(lowered)
+    return replace(tensor, origin=origin_of(op_type, inputs))
 
 
 def _folded(g: Draft, op_type: str, inputs: Sequence[Tensor]) -> Tensor | None:
