@@ -26,4 +26,14 @@ DType DTypeAttr(const InferContext& context, const std::string& name, DTypeSet a
 /// For an operator whose only output has the shape of its first input.
 inline void InferSameShape(InferContext& context) { context.AddOutput(0, context.input(0).shape); }
 
+/// For the maximum or minimum of groups, whose kernels follow a `NanRule`.
+inline Primitive WithNanRule(Primitive extreme, std::string_view exception = {}) {
+  extreme.details += fmt::format(
+      " Without `spread_nan`, a NaN gives way to the next element, and those before it are lost, "
+      "as in TensorFlow on x86-64.{}",
+      exception);
+  extreme.attrs.push_back(Flag("spread_nan", true));
+  return extreme;
+}
+
 }  // namespace sporadic

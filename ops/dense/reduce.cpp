@@ -238,7 +238,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseReduceSum,
          WithRule(SparseReduction("SparseReduceSum", "The sum of a COO tensor"),
                   SparseSumGradient));
 GVAR_DEF(PrimitivePtr, kPrimSparseReduceMax,
-         WithRule(SparseReduction("SparseReduceMax", "The largest stored entry of a COO tensor"),
+         WithRule(WithNanRule(SparseReduction("SparseReduceMax",
+                                              "The largest stored entry of a COO tensor")),
                   SparseMaxGradient));
 
 GVAR_DEF(PrimitivePtr, kPrimArgmax, PositionOf("Argmax", "largest"));

@@ -111,8 +111,12 @@ const CNode& Reapply(const CNode& node, const std::map<size_t, Value>& inputs,
                      const PrimitivePtr* primitive) {
   std::vector<Argument> arguments = node.inputs;
   for (const auto& [index, value] : inputs) arguments[index] = value;
-  return AddNode(primitive != nullptr ? *primitive : node.primitive, std::move(arguments), {},
-                 node.attrs);
+  const PrimitivePtr applied = primitive != nullptr ? *primitive : node.primitive;
+  Attrs attrs = node.attrs;
+  std::erase_if(attrs, [&](const auto& attr) {
+    return std::ranges::count(applied->attrs, attr.first, &AttrDef::name) == 0;
+  });
+  return AddNode(applied, std::move(arguments), {}, std::move(attrs));
 }
 
 void AddBroadcast(GradientContext& context, Value input, Value term) {

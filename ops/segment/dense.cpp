@@ -48,6 +48,13 @@ Primitive SortedSegments(std::string name, std::string_view gives, std::string_v
           .infer = InferSortedSegments};
 }
 
+Primitive SortedExtreme(std::string name, std::string_view gives) {
+  return WithNanRule(
+      WithRule(SortedSegments(std::move(name), gives, "0; a NaN spreads"), SortedExtremeGradient),
+      " But in the columns that fill whole vectors of 32 bytes, a segment of several rows skips "
+      "it.");
+}
+
 Grouping SegmentGroups(const CNode& node) {
   return {
       .sum =
@@ -92,25 +99,23 @@ Primitive Unsorted(std::string name, std::string_view gives, std::string_view of
 
 GVAR_DEF(PrimitivePtr, kPrimSegmentSum,
          WithRule(SortedSegments("SegmentSum", "sum", "0"), SortedSumGradient));
-GVAR_DEF(PrimitivePtr, kPrimSegmentMax,
-         WithRule(SortedSegments("SegmentMax", "maximum", "0; a NaN spreads"),
-                  SortedExtremeGradient));
-GVAR_DEF(PrimitivePtr, kPrimSegmentMin,
-         WithRule(SortedSegments("SegmentMin", "minimum", "0; a NaN spreads"),
-                  SortedExtremeGradient));
+GVAR_DEF(PrimitivePtr, kPrimSegmentMax, SortedExtreme("SegmentMax", "maximum"));
+GVAR_DEF(PrimitivePtr, kPrimSegmentMin, SortedExtreme("SegmentMin", "minimum"));
 
 GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentSum,
          WithRule(Unsorted("UnsortedSegmentSum", "sum", "0"), SegmentSumGradient));
 GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentProd,
          WithRule(Unsorted("UnsortedSegmentProd", "product", "1"), SegmentProdGradient));
-GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentMax,
-         WithRule(Unsorted("UnsortedSegmentMax", "maximum",
-                           "the lowest finite number, and no segment less; a NaN spreads"),
-                  SegmentExtremeGradient));
-GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentMin,
-         WithRule(Unsorted("UnsortedSegmentMin", "minimum",
-                           "the highest finite number, and no segment more; a NaN spreads"),
-                  SegmentExtremeGradient));
+GVAR_DEF(
+    PrimitivePtr, kPrimUnsortedSegmentMax,
+    WithRule(WithNanRule(Unsorted("UnsortedSegmentMax", "maximum",
+                                  "the lowest finite number, and no segment less; a NaN spreads")),
+             SegmentExtremeGradient));
+GVAR_DEF(
+    PrimitivePtr, kPrimUnsortedSegmentMin,
+    WithRule(WithNanRule(Unsorted("UnsortedSegmentMin", "minimum",
+                                  "the highest finite number, and no segment more; a NaN spreads")),
+             SegmentExtremeGradient));
 
 namespace ops {
 

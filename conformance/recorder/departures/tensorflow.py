@@ -70,6 +70,8 @@ def leaves_floats_out_of_range_undefined(call: Call) -> bool:
 @departs(PEER, "Argmax", "Argmin", "UnsortedSegmentMax", "UnsortedSegmentMin", "SparseReduceMax")
 @departs(PEER, "SegmentMax", "SegmentMin")
 def loses_NaN(call: Call) -> bool:
+    if not call.attrs.get("spread_nan", True):
+        return False
     return bool(np.isnan(call["values" if "values" in call.inputs else "x"]).any())
 
 

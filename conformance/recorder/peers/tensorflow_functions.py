@@ -24,6 +24,13 @@ def _renamed(op: str, **defaults: Any) -> Function:
     )
 
 
+def _without(attr: str, function: Function) -> Function:
+    """For an attribute that chooses what TensorFlow always does."""
+    return lambda *inputs, **attrs: function(
+        *inputs, **{name: value for name, value in attrs.items() if name != attr}
+    )
+
+
 def _wide(*indices: Any) -> list[Any]:
     """Our index inputs need not have one dtype."""
     return [tf.cast(index, tf.int64) if index.dtype == tf.int32 else index for index in indices]
@@ -153,7 +160,7 @@ FUNCTIONS: dict[str, Function] = {
     "EigenLog": lambda x, plus_one=False: (raw.Log1p if plus_one else raw.Log)(x=x),
     "FlushSubnormal": _flush_subnormal,
     "Cast": lambda x, dtype, saturate=True: raw.Cast(x=x, DstT=dtype),
-    "SparseAdd": lambda *inputs, drop_nan=False: _renamed("SparseAdd")(*inputs),
+    "SparseAdd": _without("drop_nan", _renamed("SparseAdd")),
     "Assert": _assert,
     **{f"Reduce{op}": _reduction(op) for op in ("Sum", "Mean", "Prod", "Max", "Min", "Any", "All")},
     "SumTo": _sum_to,
@@ -173,7 +180,11 @@ FUNCTIONS: dict[str, Function] = {
     "Bincount": _bincount,
     "Lookup": _lookup,
     "SparseReduceSum": _sparse_reduction("SparseReduceSum"),
-    "SparseReduceMax": _sparse_reduction("SparseReduceMax"),
+    "SparseReduceMax": _without("spread_nan", _sparse_reduction("SparseReduceMax")),
+    **{
+        op: _without("spread_nan", _renamed(op))
+        for op in ("SegmentMax", "SegmentMin", "UnsortedSegmentMax", "UnsortedSegmentMin")
+    },
     "EmbeddingBag": _in_float32(_bags),
     "SparseEmbeddingBag": _in_float32(_sparse_bags),
     "SDDMM": _in_float32(_csr_sampled_product),

@@ -98,6 +98,7 @@ void FoldGroups(KernelContext& context, Function function, const Groups& groups,
     return SumGroups(context, groups, values.Reshape({values.size() / width, width}), sums);
   }
   const Tensor rows = Widened(context, values);
+  const NanRule nans(context.node());
   WriteWidened(context, result, [&](Tensor& totals) {
     DispatchFold(rows.dtype(), function, [&]<class T, Function kFunction>() {
       const T neutral = Neutral<T>(function, values.dtype(), start == Start::kNeutral);
@@ -107,6 +108,13 @@ void FoldGroups(KernelContext& context, Function function, const Groups& groups,
                     begin == end && start == Start::kFirstOrZero ? 0 : neutral);
         for (int64_t i = begin; i < end; ++i)
           FoldInto<kFunction>(out + g * width, in + groups.order[i] * width, width);
+        if constexpr (std::is_floating_point_v<T>) {
+          for (int64_t c = 0; !nans.spreads() && c < width; ++c) {
+            const auto term = [&](int64_t k) { return in[groups.order[begin + k] * width + c]; };
+            T& total = out[g * width + c];
+            if (IsNaN(total)) total = nans.Refold<T>(kFunction, end - begin, c, width, term);
+          }
+        }
       };
       ForEachRow(context, groups.pointers, fold_group, width);
     });

@@ -50,6 +50,22 @@ void FoldSorted(KernelContext& context, Function function, Groups groups, Span<c
   });
 }
 
+template <class W>
+void RefoldNaNs(KernelContext& context, Function function, Groups groups, Span<const W> in,
+                Span<W> out) {
+  const NanRule nans(context.node());
+  if (nans.spreads()) return;
+  const int64_t width = out.size() / groups.size();
+  ForEach(context, out.size(), [=] __device__(int64_t i) {
+    if (!IsNaN<W>(out[i])) return;
+    const int64_t begin = groups.pointers[i / width];
+    const auto term = [&](int64_t k) -> W {
+      return in[groups.order[begin + k] * width + i % width];
+    };
+    out[i] = nans.Refold<W>(function, groups.length(i / width), i % width, width, term);
+  });
+}
+
 }  // namespace
 
 Tensor FoldAxis(KernelContext& context, Function function, Tensor x, AxisSplit split) {
@@ -83,6 +99,8 @@ void FoldGroups(KernelContext& context, Function function, const Groups& groups,
       const W neutral = Neutral<W>(function, values.dtype(), start == Start::kNeutral);
       FoldSorted<W>(context, function, groups, In<W>(rows), neutral,
                     start == Start::kNeutral ? neutral : 0, Out<W>(totals));
+      if constexpr (std::is_floating_point_v<W>)
+        RefoldNaNs<W>(context, function, groups, In<W>(rows), Out<W>(totals));
     });
   });
 }

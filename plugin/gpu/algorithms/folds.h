@@ -18,7 +18,8 @@ Tensor FoldAxis(KernelContext& context, Function function, Tensor x, AxisSplit s
 /// `keys` as groups, less the items whose key is `count`.
 Groups GroupKept(KernelContext& context, Ints keys, int64_t count);
 
-/// Row g of `result`, which has elements, reduces the rows of `values` in group g.
+/// Row g of `result`, which has elements, reduces the rows of `values` in group g. It follows
+/// the node's `NanRule`.
 void FoldGroups(KernelContext& context, Function function, const Groups& groups,
                 const Tensor& values, Tensor& result, Start start = Start::kNeutral);
 

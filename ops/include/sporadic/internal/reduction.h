@@ -1,7 +1,9 @@
 #pragma once
 
+#include <sporadic/internal/eigen_log.h>
 #include <sporadic/internal/scalar_math.h>
 #include <sporadic/ops/reduce.h>
+#include <sporadic/ops/segment.h>
 
 #include <vector>
 
@@ -38,6 +40,35 @@ constexpr T Mean(T sum, int64_t terms) {
 enum class Start : uint8_t {
   kNeutral,  ///< A finite one.
   kFirstOrZero,
+};
+
+/// How a group's maximum or minimum treats a NaN. Without `spread_nan`, as TensorFlow on x86-64.
+class NanRule {
+ public:
+  explicit NanRule(const CNode& node)
+      : is_sorted_(node.primitive == kPrimSegmentMax || node.primitive == kPrimSegmentMin) {
+    const auto flag = node.attrs.find("spread_nan");
+    spreads_ = flag == node.attrs.end() || std::get<bool>(flag->second);
+  }
+
+  bool spreads() const { return spreads_; }
+
+  /// The result for one column of a group that has a NaN there. `term(k)` is that of row k.
+  template <class T, class Term>
+  constexpr T Refold(Function function, int64_t rows, int64_t column, int64_t width,
+                     const Term& term) const {
+    const bool skips = is_sorted_ && rows > 1 && column < eigen::InVectors<T>(width);
+    T extreme = static_cast<T>(function == Function::kMaximum ? -INFINITY : INFINITY);
+    for (int64_t k = 0; k < rows; ++k) {
+      const T x = term(k);
+      if (!skips || !IsNaN(x)) extreme = IsNaN(extreme) ? x : Fold(function, extreme, x);
+    }
+    return extreme;
+  }
+
+ private:
+  bool is_sorted_;
+  bool spreads_;
 };
 
 enum class SoftmaxForm : uint8_t { kPlain, kLogarithm };

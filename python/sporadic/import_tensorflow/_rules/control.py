@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from .._draft import Draft
 from .._nodes import DTYPES, Tensor, Unsupported
+from .shapes import require_rank
 from .table import formulas, rule
 
 # What cannot fail in a branch that is not taken. Ragged tensors broadcast with just these.
@@ -86,6 +87,7 @@ def _choose(g: Draft, test: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 @rule("Assert", ignores="summarize")
 def _assert(g: Draft, condition: Tensor, data: list[Tensor]) -> None:
+    require_rank(g, condition, "the condition", 0)
     words = [
         item.value.item().decode(errors="replace").strip()
         if item.value is not None and item.dtype == "string" and item.size == 1

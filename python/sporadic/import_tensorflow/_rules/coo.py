@@ -20,7 +20,6 @@ same("SparseFillEmptyRowsGrad SparseReorder SparseReshape")
 same("SparseSlice SparseSliceGrad")
 same("SparseConcat", takes="concat_dim")
 same("SparseCountSparseOutput", takes=_COUNTING)
-same("SparseToDense", "SparseToDenseV2", takes="validate_indices")
 same(
     "SparseTensorDenseMatMul",
     "SparseTensorDenseMatmul",
@@ -32,10 +31,24 @@ same("DenseToDenseSetOperation DenseToSparseSetOperation", takes="set_operation 
 formulas(SparseAdd=lambda g, *inputs: g.apply("SparseAdd", *inputs, drop_nan=True))
 
 
+@rule("SparseToDense", takes="validate_indices")
+def _densify(g: Draft, indices: Tensor, shape: Tensor, *values: Tensor, **attrs: bool) -> Tensor:
+    if shape.shape != (0,) or indices.rank != 2:
+        return g.SparseToDenseV2(indices, shape, *values, **attrs)
+    # The operator needs a dim, which a scalar lacks.
+    zeros = g.BroadcastTo(g.zero(indices.dtype), [g.dim(indices, 0), 1])
+    indices, shape = g.Concat([indices, zeros], axis=1), g.constant([1], shape.dtype)
+    return g.Reshape(g.SparseToDenseV2(indices, shape, *values, **attrs), [])
+
+
 @rule("SparseSplit")
 def _split(g: Draft, axis: Tensor, *coo: Tensor, num_split: int) -> list[Tensor]:
     require_rank(g, axis, "the axis", 0)
     return g.apply("SparseSplit", axis, *coo, num_split=num_split)
+
+
+def _nan_rule(op: str) -> dict[str, bool]:
+    return {"spread_nan": False} if op.endswith("Max") else {}
 
 
 def _reduce(
@@ -52,7 +65,7 @@ def _reduce(
     if axis:  # TensorFlow takes an axis twice here.
         rank = shape.size or 0
         axis = {"axis": sorted({a + rank if -rank <= a < 0 else a for a in axis["axis"]})}
-    return g.apply(op, indices, values, shape, keep_dims=keep_dims, **axis)
+    return g.apply(op, indices, values, shape, keep_dims=keep_dims, **axis, **_nan_rule(op))
 
 
 formulas(**{op: functools.partial(_reduce, op) for op in ("SparseReduceSum", "SparseReduceMax")})
@@ -83,7 +96,7 @@ def _reduce_to_coo(
     places = g.count_to(g.size(values))
     moved = g.ReduceAny(g.NotEqual(indices, take(g, indices, g.ReLU(g.Sub(places, 1)))), axis=[1])
     firsts = flat(g, g.NonZero(g.LogicalOr(moved, g.Equal(places, 0))))
-    values = g.apply(op, values, g.CumSum(g.Cast(moved, dtype="int64")))[0]
+    values = g.apply(op, values, g.CumSum(g.Cast(moved, dtype="int64")), **_nan_rule(op))[0]
     kept = dims if keep_dims else flat(g, g.NonZero(stays))
     return [take(g, take(g, indices, firsts), kept, axis=1), values, take(g, shape, kept)]
 

@@ -16,7 +16,7 @@ from .shapes import (
     require_rank,
 )
 from .subnormals import flushed, is_far_from_zero
-from .table import expect_integers, formulas, rule, same
+from .table import formulas, rule, same
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
@@ -25,8 +25,10 @@ def _of_flushed(op: str, g: Draft, x: Tensor) -> Tensor:
     return g.apply(op, flushed(g, x))[0]
 
 
-def _by_flushed(op: str, g: Draft, x: Tensor, y: Tensor) -> Tensor:
-    return g.apply(op, x, flushed(g, y))[0]
+def _divide(op: str, g: Draft, x: Tensor, y: Tensor) -> Tensor:
+    """A subnormal dividend shows only if the divisor may be as tiny."""
+    divisor = flushed(g, y)
+    return g.apply(op, x if divisor is y else flushed(g, x), divisor)[0]
 
 
 def _log(g: Draft, x: Tensor) -> Tensor:
@@ -61,7 +63,7 @@ same("SelectV2", "Select")
 
 formulas(
     **{op: functools.partial(_of_flushed, op) for op in ("Ceil", "Floor", "Rsqrt", "Sqrt")},
-    **{op: functools.partial(_by_flushed, op) for op in ("Div", "DivNoNan")},
+    **{op: functools.partial(_divide, op) for op in ("Div", "DivNoNan")},
     **{
         op: functools.partial(_compare, op)
         for op in ("Less", "LessEqual", "Greater", "GreaterEqual")
@@ -74,8 +76,8 @@ formulas(
     IsInf=lambda g, x: g.Equal(g.Abs(x), float("inf")),
     Log=_log,
     Log1p=_log1p,
-    MulNoNan=lambda g, x, y: _unless_zero(g, y, g.Mul(x, y)),
-    RealDiv=functools.partial(_by_flushed, "Div"),
+    MulNoNan=lambda g, x, y: _unless_zero(g, y, g.Mul(flushed(g, x), y)),
+    RealDiv=functools.partial(_divide, "Div"),
     Reciprocal=lambda g, x: g.Div(1, flushed(g, x)),
     Relu6=lambda g, x: g.Minimum(g.ReLU(x), 6),
     Selu=lambda g, x: g.Mul(g.Elu(x), _selu_scales(g, x)),
@@ -85,7 +87,7 @@ formulas(
     Square=lambda g, x: g.Mul(x, x),
     SquaredDifference=lambda g, x, y: g.Mul(g.Sub(x, y), g.Sub(x, y)),
     Xdivy=lambda g, x, y: _unless_zero(g, x, g.Div(x, flushed(g, y))),
-    Xlog1py=lambda g, x, y: _unless_zero(g, x, g.Mul(x, _log1p(g, y))),
+    Xlog1py=lambda g, x, y: _unless_zero(g, x, g.Mul(x, _log1p(g, flushed(g, y)))),
     Xlogy=lambda g, x, y: _unless_zero(g, x, g.Mul(x, _log(g, y))),
 )
 
@@ -119,13 +121,18 @@ def _floor_div(g: Draft, x: Tensor, y: Tensor) -> Tensor:
 
 @rule("TruncateDiv")
 def _truncate_div(g: Draft, x: Tensor, y: Tensor) -> Tensor:
-    expect_integers(x)
-    return g.Div(x, y)
+    quotient = _divide("Div", g, x, y)
+    if not x.is_float:
+        return quotient
+    return g.Select(g.Less(quotient, 0), g.Ceil(quotient), g.Floor(quotient))
 
 
 @rule("Mod TruncateMod")
 def _truncate_mod(g: Draft, x: Tensor, y: Tensor) -> Tensor:
-    return g.Sub(x, g.Mul(_truncate_div(g, x, y), y))
+    if not x.is_float:
+        return g.Sub(x, g.Mul(g.Div(x, y), y))
+    rest = g.FloorMod(g.Abs(flushed(g, x)), g.Abs(flushed(g, y)))
+    return g.Select(g.Less(x, 0), g.Neg(rest), rest)
 
 
 @rule("Cast")
@@ -134,7 +141,10 @@ def _cast(g: Draft, x: Tensor, *, DstT: str) -> Tensor:
         return _truncated(g, x, DstT)
     if DstT in ("float16", "bfloat16") and x.dtype != DstT:
         x = g.Cast(x, dtype="float32")  # TensorFlow rounds twice.
-    return g.Cast(flushed(g, x) if DstT == "bool" else x, dtype=DstT)
+    # It tests the bits of a bfloat16, and so takes a subnormal one for true.
+    if DstT in ("bool", "float64") and DstT != x.dtype and (x.dtype, DstT) != ("bfloat16", "bool"):
+        x = flushed(g, x)
+    return g.Cast(x, dtype=DstT)
 
 
 def _truncated(g: Draft, x: Tensor, dtype: str) -> Tensor:

@@ -5,13 +5,13 @@ import itertools
 from .._draft import Draft
 from .._emit import evaluate
 from .._nodes import Tensor, Unsupported
-from .shapes import are_equal, leading_dims, require_rank, trailing_dims
+from .shapes import are_equal, as_scalar, as_vector, leading_dims, require_rank, trailing_dims
 from .subnormals import flushed
 from .table import as_indices, axes_of, axis_of, filled, flat, formulas, rule, same, take
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
-same("Reshape BroadcastTo Tile Slice")
+same("BroadcastTo Tile Slice")
 same("StridedSlice", takes=" ".join(_MASKS))
 same("Shape", "TensorShape", takes="out_type")
 same("Pack", "Stack", takes="axis")
@@ -21,10 +21,9 @@ same("XlaConcatND", takes="num_concats paddings")
 formulas(
     ConcatV2=lambda g, parts, axis: g.Concat(parts, axis=axis_of(axis)),
     ExpandDims=lambda g, x, axis: g.ExpandDims(x, axis=axis_of(axis)),
-    Fill=lambda g, shape, value: g.BroadcastTo(value, g.at_least(shape, g.zero(shape.dtype))),
-    GatherNd=lambda g, x, indices: g.GatherNd(x, as_indices(g, indices)),
     OnesLike=lambda g, x: filled(g, x, 1),
     Rank=lambda g, x: g.rank(x, "int32"),
+    Reshape=lambda g, x, shape: g.Reshape(x, as_vector(g, shape, "the shape")),
     ShapeN=lambda g, tensors, *, out_type: [g.shape(x, out_type) for x in tensors],
     Size=lambda g, x, *, out_type: g.size(x, out_type),
     Squeeze=lambda g, x, *, squeeze_dims: (
@@ -39,10 +38,19 @@ def _from_front(x: Tensor, axis: int) -> int:
     return axis + x.known_rank() if axis < 0 else axis
 
 
+@rule("Fill")
+def _fill(g: Draft, shape: Tensor, value: Tensor) -> Tensor:
+    shape = g.at_least(as_vector(g, shape, "the shape"), g.zero(shape.dtype))
+    return g.BroadcastTo(as_scalar(g, value, "the value"), shape)
+
+
 @rule("Range")
 def _range(g: Draft, start: Tensor, limit: Tensor, step: Tensor) -> Tensor:
     if g.is_excused() and (step.value is None or step.value <= 0):
         raise Unsupported("in a branch, its step must be a positive constant")
+    start, limit, step = (
+        flushed(g, as_scalar(g, x, "start, limit and delta")) for x in (start, limit, step)
+    )
     return g.Range(start, g.at_least(limit, start), step)
 
 
@@ -69,6 +77,16 @@ def _transpose(g: Draft, x: Tensor, perm: Tensor) -> Tensor:
 def _gather(g: Draft, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int) -> Tensor:
     indices = as_indices(g, indices)
     return g.Gather(x, indices, axis=axis_of(axis), batch_dims=_from_front(indices, batch_dims))
+
+
+@rule("GatherNd")
+def gather_nd(g: Draft, x: Tensor, indices: Tensor) -> Tensor:
+    depth = indices.shape[-1] if indices.shape else None
+    if x.shape is None or not depth or not all(x.shape[depth:]):  # A slice may be empty.
+        count = g.ReduceProd(leading_dims(g, g.shape(indices), -1), keep_dims=False)
+        with g.unless(g.Greater(g.size(x), 0)):
+            g.require(g.Equal(count, 0), "an empty tensor has nothing to gather")
+    return g.GatherNd(x, as_indices(g, indices))
 
 
 @rule("ReverseV2")
@@ -221,9 +239,12 @@ def _scatter(g: Draft, indices: Tensor, updates: Tensor, shape: Tensor) -> Tenso
 def _scattered_places(g: Draft, indices: Tensor, updates: Tensor, shape: Tensor) -> Tensor:
     """`indices`, checked, with the coordinates of a place along the last dim."""
     g.require(g.GreaterEqual(shape, 0), "a dim of the result is negative")
+    with g.unless(g.ReduceAll(g.Greater(shape, 0))):
+        g.require(g.Equal(g.size(indices), 0), "an empty result has no place for an update")
     is_vector = g.Equal(g.rank(indices), 1)
     with g.unless(g.LogicalNot(is_vector)):
-        g.require(g.Equal(g.size(indices), 0), "the indices must be empty, or have rank 2 or more")
+        message = "the indices must have rank 2 or more, unless the result has no rows"
+        g.require(g.Equal(take(g, shape, 0), 0), message)
     if indices.rank in (1, None):
         column = g.BroadcastTo(1, [g.Cast(is_vector, dtype="int64")])
         indices = g.Reshape(indices, g.Concat([g.shape(indices), column], axis=0))

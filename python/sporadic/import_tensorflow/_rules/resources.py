@@ -9,6 +9,8 @@ import tensorflow as tf
 from .._draft import Draft
 from .._emit import evaluate
 from .._nodes import Kind, Node, Shape, Tensor, Unsupported
+from .moves import gather_nd
+from .shapes import have_one_shape
 from .table import formulas, rule
 
 
@@ -59,8 +61,8 @@ def _read_shards(
 
 
 formulas(
-    ResourceGatherNd=lambda g, variable, indices, *, dtype: g.GatherNd(
-        read(g, variable, dtype=dtype), indices
+    ResourceGatherNd=lambda g, variable, indices, *, dtype: gather_nd(
+        g, read(g, variable, dtype=dtype), indices
     ),
     VariableShape=lambda g, variable, *, out_type: g.constant(
         tf.raw_ops.VariableShape(input=_state(variable)["handle"], out_type=out_type), out_type
@@ -133,6 +135,9 @@ def _fill_from_file(
 def _find(g: Draft, table: Tensor, x: Tensor, default: Tensor) -> Tensor:
     state = _state(table)
     if "contents" not in state:
+        # An export with the wrong dtypes would end the process, and a search refuses them.
+        none, blank = tf.zeros([0], x.dtype), tf.zeros([], default.dtype)
+        tf.raw_ops.LookupTableFindV2(table_handle=state["handle"], keys=none, default_value=blank)
         exported = tf.raw_ops.LookupTableExportV2(
             table_handle=state["handle"], Tkeys=x.dtype, Tvalues=default.dtype
         )
@@ -144,7 +149,13 @@ def _find(g: Draft, table: Tensor, x: Tensor, default: Tensor) -> Tensor:
             g.constant(keys[order], x.dtype, f"{g.name}/keys"),
             g.constant(values[order], default.dtype, f"{g.name}/values"),
         )
-    return g.Lookup(x, *state["contents"], default)
+    keys, values = state["contents"]
+    if default.rank == 0:
+        return g.Lookup(x, keys, values, default)
+    with g.unless(g.Equal(g.rank(default), 0)):
+        g.require(have_one_shape(g, x, default), "there must be one default, or one for each key")
+    is_found = g.Equal(g.Lookup(x, keys, g.BroadcastTo(1, g.shape(keys)), 0), 1)
+    return g.Select(is_found, g.Lookup(x, keys, values, g.zero(values.dtype)), default)
 
 
 @rule("LookupTableSizeV2")

@@ -3,14 +3,36 @@
 from .._draft import Draft
 from .._nodes import Tensor
 from .shapes import require_equal, require_rank
-from .table import filled, flat, formulas, rule, same, take
+from .subnormals import flushed
+from .table import Lowering, filled, flat, formulas, rule, same, take
+
+
+def _sized(op: str, **attrs: bool) -> Lowering:
+    """For an op type whose last input is the number of segments."""
+
+    def lower(g: Draft, *inputs: Tensor) -> list[Tensor]:
+        require_rank(g, inputs[-1], "num_segments", 0)
+        return g.apply(op, *inputs, **attrs)
+
+    return lower
+
 
 for _combiner in ("Sum", "Mean", "SqrtN"):
     _op = f"SparseSegment{_combiner}"
-    same(f"{_op} {_op}WithNumSegments {_op}Grad", ignores="sparse_gradient")
-same("SegmentSum SegmentMax SegmentMin")
-same("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")
-same("Unique ListDiff", takes="out_idx")
+    same(f"{_op} {_op}Grad", ignores="sparse_gradient")
+    rule(f"{_op}WithNumSegments", ignores="sparse_gradient")(_sized(f"{_op}WithNumSegments"))
+same("SegmentSum")
+
+formulas(
+    **{op: _sized(op) for op in ("UnsortedSegmentSum", "UnsortedSegmentProd")},
+    **{op: _sized(op, spread_nan=False) for op in ("UnsortedSegmentMax", "UnsortedSegmentMin")},
+    SegmentMax=lambda g, x, ids: g.SegmentMax(x, ids, spread_nan=False),
+    SegmentMin=lambda g, x, ids: g.SegmentMin(x, ids, spread_nan=False),
+    Unique=lambda g, x, *, out_idx: g.apply("Unique", flushed(g, x), out_idx=out_idx),
+    ListDiff=lambda g, x, y, *, out_idx: g.apply(
+        "ListDiff", flushed(g, x), flushed(g, y), out_idx=out_idx
+    ),
+)
 
 
 def _lengths(g: Draft, segment_ids: Tensor) -> Tensor:
@@ -30,14 +52,19 @@ def _mean(g: Draft, x: Tensor, segment_ids: Tensor) -> Tensor:
     return g.Div(g.SegmentSum(x, segment_ids), _per_row(g, divisors, x))
 
 
-formulas(
-    SegmentProd=lambda g, x, ids: g.UnsortedSegmentProd(x, ids, g.size(_lengths(g, ids))),
-    Bincount=lambda g, x, size, weights: g.Bincount(flat(g, x), size, flat(g, weights)),
-)
+@rule("SegmentProd")
+def _product(g: Draft, x: Tensor, segment_ids: Tensor) -> Tensor:
+    return g.UnsortedSegmentProd(x, segment_ids, g.size(_lengths(g, segment_ids)))
+
+
+@rule("Bincount")
+def _count_all(g: Draft, x: Tensor, size: Tensor, weights: Tensor) -> Tensor:
+    return _count(g, flat(g, x), size, flat(g, weights), binary_output=False)
 
 
 @rule("DenseBincount")
 def _count(g: Draft, x: Tensor, size: Tensor, weights: Tensor, *, binary_output: bool) -> Tensor:
+    require_rank(g, size, "the size", 0)
     if x.rank == 0:
         x, weights = flat(g, x), flat(g, weights)
     return g.Bincount(x, size, weights, binary_output=binary_output)
@@ -45,7 +72,7 @@ def _count(g: Draft, x: Tensor, size: Tensor, weights: Tensor, *, binary_output:
 
 @rule("UniqueWithCounts")
 def _unique_with_counts(g: Draft, x: Tensor, *, out_idx: str) -> list[Tensor]:
-    y, idx = g.apply("Unique", x, out_idx=out_idx)
+    y, idx = g.apply("Unique", flushed(g, x), out_idx=out_idx)
     return [y, idx, g.Bincount(idx, g.size(y), g.constant([], out_idx))]
 
 
@@ -60,9 +87,15 @@ def _count_sparse(
     *,
     binary_output: bool,
 ) -> Tensor:
+    require_rank(g, indices, "the indices", 2)
     require_rank(g, x, "the values", 1)
+    require_rank(g, shape, "the shape", 1)
     require_equal(g, g.dim(indices, 0), g.dim(x, 0), "there must be an index for each value")
-    indices, _ = g.add("SparseReshape", indices, shape, shape)  # For its checks.
+    require_equal(
+        g, g.dim(indices, 1), g.size(shape), "an index must have a coordinate for each dim"
+    )
+    is_inside = g.LogicalAnd(g.GreaterEqual(indices, 0), g.Less(indices, shape))
+    g.require(is_inside, "the indices must be inside the shape")
     is_vector = g.Equal(g.size(shape), 1)
     rows = g.Select(is_vector, 0, take(g, indices, 0, axis=1))
     height = g.Select(is_vector, 1, take(g, shape, 0))
@@ -84,6 +117,7 @@ def _count_rows(
     g: Draft, rows: Tensor, height: Tensor, x: Tensor, size: Tensor, weights: Tensor, binary: bool
 ) -> Tensor:
     """The counts of all rows, end to end. A value past the last bin counts in none."""
+    require_rank(g, size, "the size", 0)
     x, size = g.Cast(x, dtype="int64"), g.Cast(size, dtype="int64")
     g.require(g.GreaterEqual(x, 0), "the values to count must not be negative")
     total = g.Mul(height, size)

@@ -69,6 +69,18 @@ def require_rank(g: Draft, x: Tensor, role: str, least: int, most: int | None = 
         g.require(is_inside, f"{role} must have rank {least} to {most}")
 
 
+def as_scalar(g: Draft, x: Tensor, role: str) -> Tensor:
+    """Some op types take a vector of one element for a scalar."""
+    require_rank(g, x, role, 0, 1)
+    return x if x.rank == 0 else g.Reshape(x, [])
+
+
+def as_vector(g: Draft, x: Tensor, role: str) -> Tensor:
+    """Some op types take a scalar for a shape of one dim."""
+    require_rank(g, x, role, 0, 1)
+    return x if x.rank == 1 else g.Reshape(x, [-1])
+
+
 def leading_dims(g: Draft, shape: Tensor, end: int | Tensor) -> Tensor:
     return g.StridedSlice(shape, [0], [end], [1])
 
