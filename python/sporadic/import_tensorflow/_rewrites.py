@@ -7,7 +7,7 @@ gives its result, or None if Grappler leaves the op as it is.
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -21,6 +21,7 @@ from ._rules.shapes import cannot_stretch
 _INEXACT = {"Exp", "Expm1", "Log", "Log1p", "Pow", "Reciprocal", "Rsqrt"}
 _OF_SHAPE_ALONE = {"OnesLike", "Shape", "ShapeN", "Size", "ZerosLike"}
 
+_SUMS = ("AddV2", "Add", "Sub")
 _ROOTS_AND_INVERSES = {0.5: "Sqrt", -0.5: "Rsqrt", -1: "Reciprocal"}
 _RISING = {"Ceil", "Elu", "Erf", "Exp", "Expm1", "Floor", "Log", "Log1p", "Relu", "Relu6", "Rint"}
 _RISING |= {"Selu", "Sigmoid", "Sign", "Softplus", "Softsign", "Sqrt", "Tanh"}
@@ -87,38 +88,60 @@ def _divide(g: Draft, x: Tensor, y: Tensor, product: str = "Mul") -> Tensor | No
     return None
 
 
-def _multiply(g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
-    product, outer = _literal_last(x, y)
-    if not (x.is_float and outer.origin.is_literal and (factors := _sole_use_of(product, "Mul"))):
-        return None
-    rest, inner = _literal_last(*factors)
-    return (
-        _apply(g, "Mul", rest, _apply(g, "Mul", inner, outer)) if inner.origin.is_literal else None
-    )
-
-
 def _add(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
-    """Drops a term of 0, and joins the literal terms of two sums or differences."""
-    total, outer = _literal_last(x, y)
-    if not x.is_float or not outer.origin.is_literal:
+    total, literal = _literal_last(x, y)
+    if not x.is_float:
         return None
-    negates_total, negates_outer = (op_type == "Sub" and t is y for t in (total, outer))
-    if _is_number(outer, 0, total):
-        return _apply(g, "Neg", total) if negates_total else total
-    is_exponential = total.origin.op_type == "Exp" and total.rank is not None
-    if is_exponential and negates_outer and _is_number(outer, 1, total):
-        return _apply(g, "Expm1", *total.origin.inputs)
+    if _is_number(literal, 0, total):
+        return _apply(g, "Neg", total) if op_type == "Sub" and total is y else total
+    is_exponential = x.origin.op_type == "Exp" and x.rank is not None
+    if op_type == "Sub" and is_exponential and _is_number(y, 1, x):
+        return _apply(g, "Expm1", *x.origin.inputs)
+    return _regroup(op_type, g, x, y)
 
-    terms = _sole_use_of(total, "Add", "AddV2", "Sub")
-    if not any(term.origin.is_literal for term in terms):
+
+class _Term(NamedTuple):
+    """An operand of a sum or product."""
+
+    tensor: Tensor
+    is_negated: bool
+
+
+def _terms(op_type: str, inputs: Sequence[Tensor], is_negated: bool) -> tuple[_Term, _Term]:
+    """The two operands, with a literal one last."""
+    x, y = inputs
+    first, second = _Term(x, is_negated), _Term(y, is_negated != (op_type == "Sub"))
+    return (second, first) if x.origin.is_literal else (first, second)
+
+
+def _regroup(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
+    """Moves a literal down a sum or product: `a - b + 1` becomes `a + (1 - b)`."""
+    family = _SUMS if op_type in _SUMS else ("Mul",)
+    rest, literal = _terms(op_type, (x, y), False)
+    if x.dtype not in ("float32", "float64") or not literal.tensor.origin.is_literal:
         return None
-    rest, inner = _literal_last(*terms)
-    negates_rest, negates_inner = (
-        negates_total != (total.origin.op_type == "Sub" and t is terms[1]) for t in (rest, inner)
-    )
-    inner = _apply(g, "Neg", inner) if negates_inner else inner
-    joined = _apply(g, "Sub" if negates_outer else "AddV2", inner, outer)
-    return _apply(g, "Sub" if negates_rest else "AddV2", joined, rest)
+    passed = []
+    while not rest.tensor.origin.is_literal and (inputs := _sole_use_of(rest.tensor, *family)):
+        outer, inner = _terms(rest.tensor.origin.op_type, inputs, rest.is_negated)
+        if not inner.tensor.origin.is_literal and _is_larger(literal.tensor, outer.tensor):
+            break
+        passed.append(outer)
+        rest = inner
+
+    def join(a: _Term, b: _Term) -> _Term:
+        if a.is_negated == b.is_negated:
+            return _Term(_apply(g, family[0], a.tensor, b.tensor), a.is_negated)
+        kept, taken = (b, a) if a.is_negated else (a, b)
+        return _Term(_apply(g, "Sub", kept.tensor, taken.tensor), False)
+
+    return functools.reduce(join, [rest, *reversed(passed)], literal).tensor if passed else None
+
+
+def _is_larger(literal: Tensor, x: Tensor) -> bool:
+    if literal.size is not None and x.size is not None and literal.size > x.size:
+        return True
+    pairs = zip(literal.shape or (), x.shape or (), strict=False)
+    return any(dim is not None and other is not None and dim > other for dim, other in pairs)
 
 
 def _logarithm(g: Draft, x: Tensor) -> Tensor | None:
@@ -159,10 +182,10 @@ _REWRITES: dict[str, Callable[..., Tensor | None]] = {
     "Div": _divide,
     "RealDiv": _divide,
     "Xdivy": functools.partial(_divide, product="MulNoNan"),
-    "Mul": _multiply,
+    "Mul": functools.partial(_regroup, "Mul"),
     "Log": _logarithm,
     "LogicalNot": _negate,
     "Pow": _power,
-    **{op: functools.partial(_add, op) for op in ("Add", "AddV2", "Sub")},
+    **{op: functools.partial(_add, op) for op in _SUMS},
     **{op: functools.partial(_extreme, op) for op in ("Max", "Min", "ArgMax", "ArgMin")},
 }
