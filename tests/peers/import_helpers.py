@@ -1,5 +1,6 @@
 """Runs a function in TensorFlow and as an imported graph, and compares the results."""
 
+import inspect
 import json
 
 import numpy as np
@@ -14,6 +15,11 @@ DEVICES = ["cpu", "gpu-emulated"]
 def normal(*shape, scale=1.0):
     """The same numbers for the same shape, whichever tests ran before."""
     return np.random.default_rng([len(shape), *shape]).normal(0, scale, shape).astype(np.float32)
+
+
+def call(op_type, *inputs, **attrs):
+    op = getattr(tf.raw_ops, op_type)
+    return op(**dict(zip(inspect.signature(op).parameters, inputs, strict=False)), **attrs)
 
 
 def trace(function, *specs):

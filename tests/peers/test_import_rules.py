@@ -1,12 +1,11 @@
 """Each of TensorFlow's op types that has a rule gives TensorFlow's results."""
 
-import inspect
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from import_helpers import any_size, assert_agrees, assert_imports, normal, trace
+from import_helpers import any_size, assert_agrees, assert_imports, call, normal, trace
 
 import sporadic
 from sporadic.import_tensorflow._rules import RULES
@@ -39,11 +38,6 @@ def applying(op_type, inputs, attrs):
         return tf.nest.flatten(results)
 
     return apply
-
-
-def call(op_type, *inputs, **attrs):
-    op = getattr(tf.raw_ops, op_type)
-    return op(**dict(zip(inspect.signature(op).parameters, inputs, strict=False)), **attrs)
 
 
 def i32(values):

@@ -31,6 +31,11 @@ same("DenseToDenseSetOperation DenseToSparseSetOperation", takes="set_operation 
 formulas(SparseAdd=lambda g, *inputs: g.apply("SparseAdd", *inputs, drop_nan=True))
 
 
+def _require_countable(g: Draft, shape: Tensor) -> None:
+    size = g.ReduceProd(g.Cast(shape, dtype="float64"), keep_dims=False)
+    g.require(g.Less(size, 2.0**63), "the product of the dims is beyond int64")
+
+
 @rule("SparseToDense", takes="validate_indices")
 def _densify(g: Draft, indices: Tensor, shape: Tensor, *values: Tensor, **attrs: bool) -> Tensor:
     if shape.shape != (0,) or indices.rank != 2:
@@ -44,6 +49,7 @@ def _densify(g: Draft, indices: Tensor, shape: Tensor, *values: Tensor, **attrs:
 @rule("SparseSplit")
 def _split(g: Draft, axis: Tensor, *coo: Tensor, num_split: int) -> list[Tensor]:
     require_rank(g, axis, "the axis", 0)
+    _require_countable(g, coo[-1])
     return g.apply("SparseSplit", axis, *coo, num_split=num_split)
 
 
@@ -61,6 +67,7 @@ def _reduce(
     *,
     keep_dims: bool,
 ) -> list[Tensor]:
+    _require_countable(g, shape)
     axis = reduced_axes(g, axes, g.size(shape, "int32"))
     if axis:  # TensorFlow takes an axis twice here.
         rank = shape.size or 0
@@ -88,6 +95,9 @@ def _reduce_to_coo(
         g, g.dim(indices, 1), g.size(shape), "an index must have a coordinate for each dim"
     )
     g.require(g.GreaterEqual(shape, 0), "a dim is negative")
+    _require_countable(g, shape)
+    if op == "SegmentMax" and values.is_float:  # What a NaN does depends on the order.
+        indices, values = g.apply("SparseReorder", indices, values, shape)
     dims = g.count_to(g.size(shape))
     reduced = take(g, dims, _wrapped(g, flat(g, axes), g.size(shape)))
     stays = g.ReduceAll(g.NotEqual(g.ExpandDims(dims, axis=1), reduced), axis=[1])
@@ -148,6 +158,7 @@ def _fill_empty_rows(
 @rule("SparseSoftmax")
 def _softmax(g: Draft, indices: Tensor, values: Tensor, shape: Tensor) -> Tensor:
     """TensorFlow returns the results in sorted order, whatever that of the indices."""
+    _require_countable(g, shape)
     known = indices.value
     if known is None or np.any(np.lexsort(known.T[::-1]) != np.arange(len(known))):
         indices, values = g.apply("SparseReorder", indices, values, shape)

@@ -179,6 +179,8 @@ def _clip(g: Draft, x: Tensor, low: Tensor, high: Tensor) -> Tensor:
     for bound in (low, high):
         with g.unless(g.Equal(g.rank(bound), 0)):
             g.require(have_one_shape(g, x, bound), "a bound must be a scalar, or shaped like x")
+    if all(bound.value is not None and not np.isnan(bound.value).any() for bound in (low, high)):
+        return g.Maximum(g.Minimum(x, high), low)
     capped = g.Select(g.Greater(x, high), high, x)
     return g.Select(g.Less(capped, low), low, capped)
 
