@@ -211,7 +211,8 @@ GVAR_DEF(PrimitivePtr, kPrimEigenLog,
                    .details = "It keeps an imported model's log-scale buckets in place. As on "
                               "x86-64 there, the elements that fill whole vectors of 32 bytes get "
                               "Eigen's approximation and the rest the C library's, so the last "
-                              "bit depends on the position. A subnormal x counts as 0 in log(x).",
+                              "bit depends on the position. A subnormal x counts as 0 in log(x). "
+                              "With `plus_one`, all of float64 gets the C library's.",
                    .inputs = {{"x", {kWorkingFloats, "T"}}},
                    .outputs = {{"output", {kWorkingFloats, "T"}}},
                    .attrs = {Flag("plus_one")},

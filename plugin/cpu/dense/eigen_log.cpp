@@ -12,7 +12,7 @@ void EigenLog(KernelContext& context) {
   Dispatch<kWorkingFloats>(result.dtype(), [&]<class T>() {
     const T* const x = Data<T>(context.input(0));
     T* const y = MutableData<T>(result);
-    const int64_t whole = eigen::InVectors<T>(result.size());
+    const int64_t whole = eigen::LogsInVectors<T>(result.size(), plus_one);
     ForEachChunk(context, whole, [=](int64_t begin, int64_t end) {
       if (plus_one) {
         for (int64_t i = begin; i < end; ++i) y[i] = eigen::VectorLog1p(x[i]);
@@ -20,7 +20,8 @@ void EigenLog(KernelContext& context) {
         for (int64_t i = begin; i < end; ++i) y[i] = eigen::VectorLog(x[i]);
       }
     });
-    for (int64_t i = whole; i < result.size(); ++i) y[i] = eigen::ScalarLog(x[i], plus_one);
+    ForEach(context, result.size() - whole,
+            [=](int64_t i) { y[whole + i] = eigen::ScalarLog(x[whole + i], plus_one); });
   });
 }
 

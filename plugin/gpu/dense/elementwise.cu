@@ -55,7 +55,7 @@ template <class T>
 void MapEigenLog(KernelContext& context) {
   const bool plus_one = AttrOf<bool>(context, "plus_one");
   const Span<const T> x = In<T>(context.input(0));
-  const int64_t whole = eigen::InVectors<T>(x.size());
+  const int64_t whole = eigen::LogsInVectors<T>(x.size(), plus_one);
   Generate(context, Out<T>(context.AllocateOutput(0)), [=] __device__(int64_t i) {
     if (i >= whole) return eigen::ScalarLog<T>(x[i], plus_one);
     return plus_one ? eigen::VectorLog1p<T>(x[i]) : eigen::VectorLog<T>(x[i]);

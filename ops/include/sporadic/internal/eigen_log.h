@@ -19,6 +19,12 @@ constexpr int64_t InVectors(int64_t size) {
   return size - size % static_cast<int64_t>(32 / sizeof(T));
 }
 
+/// Eigen has no vector form of log(1 + x) for float64.
+template <class T>
+constexpr int64_t LogsInVectors(int64_t size, bool plus_one) {
+  return plus_one && std::is_same_v<T, double> ? 0 : InVectors<T>(size);
+}
+
 template <class T>
 constexpr T MulThenAdd(T a, T b, std::type_identity_t<T> c) {
 #ifdef __CUDA_ARCH__

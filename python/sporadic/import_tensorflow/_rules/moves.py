@@ -86,6 +86,10 @@ def gather_nd(g: Draft, x: Tensor, indices: Tensor) -> Tensor:
         count = g.ReduceProd(leading_dims(g, g.shape(indices), -1), keep_dims=False)
         with g.unless(g.Greater(g.size(x), 0)):
             g.require(g.Equal(count, 0), "an empty tensor has nothing to gather")
+    if x.rank == 0:  # The operator needs a dim.
+        column = g.Concat([leading_dims(g, g.shape(indices), -1), g.vector([1])], axis=0)
+        indices = g.Concat([g.BroadcastTo(g.zero(indices.dtype), column), indices], axis=-1)
+        x = flat(g, x)
     return g.GatherNd(x, as_indices(g, indices))
 
 
