@@ -163,9 +163,11 @@ case("scatter in batches", op("ScatterNd", [3]), int32([[[2]], [[2]]]), [[1], [2
 case("scalar shape", op("Reshape"), [[1], [2]], int32(-1), gives=[1, 2], knows_ranks=False)
 case("scalar dims", op("Fill"), int32(2), [7], gives=[7, 7], knows_ranks=False)
 case("scalar partition", op("DynamicPartition", 2, output=1), [1, 2], int32(1), gives=[[1, 2]])
-case("sparse scalar", lambda x: tf.sparse.to_dense(tf.sparse.from_dense(x)), 2, gives=2)
+case("sparse scalar", op("SparseToDense"), zeros(1, 0, dtype=int64), int64([]), [2], 0, gives=2)
 case("default for each key", SCORES.lookup, int64([[3, 4]]), [[7, 8]], gives=[[0.5, 8]])
-case("count of a scalar", op("DenseBincount"), int32(1), int32(2), [], gives=[0, 1])
+for known in (True, False):
+    name = f"count of a scalar, {'with' if known else 'without'} ranks"
+    case(name, op("DenseBincount"), int32(1), int32(2), 5, gives=[0, 5], knows_ranks=known)
 case(
     "ragged count of a matrix",
     op("RaggedBincount"),
@@ -203,6 +205,7 @@ refused("scatter outside", op("ScatterNd", [2, 3]), int32([[0, 3]]), [1])
 refused("transposed updates", op("TensorScatterAdd"), MATRIX, int32([[0], [1]]), MATRIX.T)
 refused("vast sparse softmax", op("SparseSoftmax"), int64([[0, 0]]), [1], int64([4, MAX64]))
 refused("vast sparse sum", op("SparseReduceSum", 1), int64([[0, 0]]), [1], int64([4, MAX64]))
+refused("places in a scalar", op("Where"), 1)
 refused("vector to assert", lambda x: (raw.Assert(condition=x > 0, data=[x]), x)[1], [1, 2])
 for name, splits in {"empty": [], "falling": [0, 2, 1], "overlong": [0, 1, 3]}.items():
     case(

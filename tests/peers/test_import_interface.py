@@ -249,7 +249,7 @@ TABLE = tf.lookup.experimental.MutableHashTable(tf.string, tf.bool, False)
         (lambda x: x * x, tf.TensorSpec([], tf.complex64), "Mul.*complex64"),
         (lambda x: tf.abs(x), tf.TensorSpec([], tf.complex64), "ComplexAbs"),
         (lambda x: x, tf.TensorSpec([], tf.qint8), 'Placeholder, at node "x": the dtype qint8'),
-        (lambda x: tf.truncatemod(x, x), VECTOR, "TruncateMod.*float32"),
+        (lambda x: tf.ragged.range(x), VECTOR, "RaggedRange.*float32"),
         (lambda x: tf.einsum("ii->i", x), MATRIX, "repeats a label"),
         (
             lambda x: tf.pad(x, [[1, 1]])[0] + tf.split(x, 2, -1)[0],

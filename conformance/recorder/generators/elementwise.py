@@ -53,7 +53,7 @@ def unary(draw: Draw) -> list[Tensor]:
 @generates("EigenLog", ["float32", "float64"])
 def logarithm(draw: Draw) -> list[Tensor]:
     draw.flag("plus_one")
-    return unary(draw)
+    return [draw.extremes(*draw.shape(0, 2, largest=6))]
 
 
 @generates("LeakyReLU", FLOATS)

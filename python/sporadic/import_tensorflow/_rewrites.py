@@ -53,7 +53,7 @@ def _apply(g: Draft, op_type: str, *inputs: Tensor, **attrs: Any) -> Tensor:
     if result := rewritten(g, op_type, inputs, **attrs):
         return result
     lowered = RULES[op_type].lower(g, *inputs, **attrs)
-    (tensor,) = tf.nest.flatten(lowered)
+    tensor: Tensor = tf.nest.flatten(lowered)[0]
     return replace(tensor, origin=origin_of(op_type, inputs))
 
 

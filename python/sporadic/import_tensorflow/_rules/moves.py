@@ -5,7 +5,15 @@ import itertools
 from .._draft import Draft
 from .._emit import evaluate
 from .._nodes import Tensor, Unsupported
-from .shapes import are_equal, as_scalar, as_vector, leading_dims, require_rank, trailing_dims
+from .shapes import (
+    are_equal,
+    as_scalar,
+    as_vector,
+    leading_dims,
+    require_rank,
+    trailing_dims,
+    with_last_dim_if,
+)
 from .subnormals import flushed
 from .table import as_indices, axes_of, axis_of, filled, flat, formulas, rule, same, take
 
@@ -29,7 +37,6 @@ formulas(
     Squeeze=lambda g, x, *, squeeze_dims: (
         g.Squeeze(x, axis=squeeze_dims) if squeeze_dims else g.Squeeze(x)
     ),
-    Where=lambda g, x: g.NonZero(flushed(g, x)),
     ZerosLike=lambda g, x: g.BroadcastTo(g.zero(x.dtype), g.shape(x)),
 )
 
@@ -42,6 +49,12 @@ def _from_front(x: Tensor, axis: int) -> int:
 def _fill(g: Draft, shape: Tensor, value: Tensor) -> Tensor:
     shape = g.at_least(as_vector(g, shape, "the shape"), g.zero(shape.dtype))
     return g.BroadcastTo(as_scalar(g, value, "the value"), shape)
+
+
+@rule("Where")
+def _where(g: Draft, x: Tensor) -> Tensor:
+    require_rank(g, x, "the condition", 1, 8)
+    return g.NonZero(flushed(g, x))
 
 
 @rule("Range")
@@ -86,10 +99,6 @@ def gather_nd(g: Draft, x: Tensor, indices: Tensor) -> Tensor:
         count = g.ReduceProd(leading_dims(g, g.shape(indices), -1), keep_dims=False)
         with g.unless(g.Greater(g.size(x), 0)):
             g.require(g.Equal(count, 0), "an empty tensor has nothing to gather")
-    if x.rank == 0:  # The operator needs a dim.
-        column = g.Concat([leading_dims(g, g.shape(indices), -1), g.vector([1])], axis=0)
-        indices = g.Concat([g.BroadcastTo(g.zero(indices.dtype), column), indices], axis=-1)
-        x = flat(g, x)
     return g.GatherNd(x, as_indices(g, indices))
 
 
@@ -245,13 +254,10 @@ def _scattered_places(g: Draft, indices: Tensor, updates: Tensor, shape: Tensor)
     g.require(g.GreaterEqual(shape, 0), "a dim of the result is negative")
     with g.unless(g.ReduceAll(g.Greater(shape, 0))):
         g.require(g.Equal(g.size(indices), 0), "an empty result has no place for an update")
-    is_vector = g.Equal(g.rank(indices), 1)
-    with g.unless(g.LogicalNot(is_vector)):
+    with g.unless(g.NotEqual(g.rank(indices), 1)):
         message = "the indices must have rank 2 or more, unless the result has no rows"
         g.require(g.Equal(take(g, shape, 0), 0), message)
-    if indices.rank in (1, None):
-        column = g.BroadcastTo(1, [g.Cast(is_vector, dtype="int64")])
-        indices = g.Reshape(indices, g.Concat([g.shape(indices), column], axis=0))
+    indices = with_last_dim_if(g, indices, rank=1)
     depth = g.dim(indices, -1)
     g.require(g.Greater(depth, 0), "an index must have a coordinate")
     dims = [leading_dims(g, g.shape(indices), -1), trailing_dims(g, shape, depth)]

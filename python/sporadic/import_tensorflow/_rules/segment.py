@@ -2,7 +2,7 @@
 
 from .._draft import Draft
 from .._nodes import Tensor
-from .shapes import require_equal, require_rank
+from .shapes import require_equal, require_rank, with_last_dim_if
 from .subnormals import flushed
 from .table import Lowering, filled, flat, formulas, rule, same, take
 
@@ -65,8 +65,7 @@ def _count_all(g: Draft, x: Tensor, size: Tensor, weights: Tensor) -> Tensor:
 @rule("DenseBincount")
 def _count(g: Draft, x: Tensor, size: Tensor, weights: Tensor, *, binary_output: bool) -> Tensor:
     require_rank(g, size, "the size", 0)
-    if x.rank == 0:
-        x, weights = flat(g, x), flat(g, weights)
+    x, weights = (with_last_dim_if(g, t, rank=0) for t in (x, weights))
     return g.Bincount(x, size, weights, binary_output=binary_output)
 
 

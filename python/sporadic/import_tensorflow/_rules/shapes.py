@@ -81,6 +81,14 @@ def as_vector(g: Draft, x: Tensor, role: str) -> Tensor:
     return x if x.rank == 1 else g.Reshape(x, [-1])
 
 
+def with_last_dim_if(g: Draft, x: Tensor, *, rank: int) -> Tensor:
+    """Appends a dim of 1 to x if it has that rank."""
+    if x.rank not in (rank, None):
+        return x
+    ones = g.BroadcastTo(1, [g.Equal(g.rank(x), rank)])
+    return g.Reshape(x, g.Concat([g.shape(x), ones], axis=0))
+
+
 def leading_dims(g: Draft, shape: Tensor, end: int | Tensor) -> Tensor:
     return g.StridedSlice(shape, [0], [end], [1])
 
