@@ -163,7 +163,7 @@ case("scatter in batches", op("ScatterNd", [3]), int32([[[2]], [[2]]]), [[1], [2
 case("scalar shape", op("Reshape"), [[1], [2]], int32(-1), gives=[1, 2], knows_ranks=False)
 case("scalar dims", op("Fill"), int32(2), [7], gives=[7, 7], knows_ranks=False)
 case("scalar partition", op("DynamicPartition", 2, output=1), [1, 2], int32(1), gives=[[1, 2]])
-case("sparse scalar", op("SparseToDense"), zeros(1, 0, dtype=int64), int64([]), [2], 0, gives=2)
+case("sparse scalar", op("SparseToDense", int64([]), [2], 0), zeros(1, 0, dtype=int64), gives=2)
 case("default for each key", SCORES.lookup, int64([[3, 4]]), [[7, 8]], gives=[[0.5, 8]])
 for known in (True, False):
     name = f"count of a scalar, {'with' if known else 'without'} ranks"
