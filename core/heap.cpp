@@ -1,11 +1,11 @@
-#include "heap.h"
-
 #include <sporadic/internal/allowance.h>
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/pages.h>
 #include <sporadic/internal/quota.h>
 #include <sporadic/memory.h>
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -45,6 +45,8 @@ class HostHeap final : public Memory {
     // Gathers from a large table are bound by TLB misses. This is only advice, so it may fail.
     if (is_huge) madvise(block, bytes, MADV_HUGEPAGE);
     return {block, [this, bytes](void* returned) {
+              // Or else each small block that came to lie here would take a huge page.
+              if (bytes >= kHugePage) madvise(returned, bytes, MADV_NOHUGEPAGE);
               std::free(returned);
               held_ -= bytes;
             }};
@@ -75,6 +77,14 @@ void ZeroLazily(void* block, int64_t bytes) {
   int64_t dropped = bytes / kHugePage * kHugePage;
   if (dropped > 0 && madvise(block, dropped, MADV_DONTNEED) != 0) dropped = 0;
   std::memset(static_cast<char*>(block) + dropped, 0, bytes - dropped);
+}
+
+void DropPages(void* block, int64_t bytes) {
+  const size_t page = getpagesize();
+  size_t left = bytes;
+  if (std::align(page, page, block, left) != nullptr) {
+    madvise(block, left / page * page, MADV_DONTNEED);
+  }
 }
 
 const Memory& HostMemory() {
