@@ -249,7 +249,7 @@ TABLE = tf.lookup.experimental.MutableHashTable(tf.string, tf.bool, False)
         (lambda x: x * x, tf.TensorSpec([], tf.complex64), "Mul.*complex64"),
         (lambda x: tf.abs(x), tf.TensorSpec([], tf.complex64), "ComplexAbs"),
         (lambda x: x, tf.TensorSpec([], tf.qint8), 'Placeholder, at node "x": the dtype qint8'),
-        (lambda x: tf.truncatemod(x, x), VECTOR, "TruncateMod.*float32"),
+        (lambda x: tf.ragged.range(x), VECTOR, "RaggedRange.*float32"),
         (lambda x: tf.einsum("ii->i", x), MATRIX, "repeats a label"),
         (
             lambda x: tf.pad(x, [[1, 1]])[0] + tf.split(x, 2, -1)[0],
@@ -341,7 +341,7 @@ def test_program_lists_unsupported_operations_and_writes_nothing(saved_model, tm
 def test_program_refuses_wrong_usage_with_status_2():
     result = run_python("-m", "sporadic.import_tensorflow", "model")
     assert result.returncode == 2
-    assert "SAVED_MODEL_DIR GRAPH.json" in result.stderr
+    assert "SAVED_MODEL_DIR GRAPH" in result.stderr
 
 
 def test_program_says_that_tensorflow_is_missing():

@@ -20,7 +20,6 @@ same("SparseFillEmptyRowsGrad SparseReorder SparseReshape")
 same("SparseSlice SparseSliceGrad")
 same("SparseConcat", takes="concat_dim")
 same("SparseCountSparseOutput", takes=_COUNTING)
-same("SparseToDense", "SparseToDenseV2", takes="validate_indices")
 same(
     "SparseTensorDenseMatMul",
     "SparseTensorDenseMatmul",
@@ -32,10 +31,30 @@ same("DenseToDenseSetOperation DenseToSparseSetOperation", takes="set_operation 
 formulas(SparseAdd=lambda g, *inputs: g.apply("SparseAdd", *inputs, drop_nan=True))
 
 
+def _require_countable(g: Draft, shape: Tensor) -> None:
+    size = g.ReduceProd(g.Cast(shape, dtype="float64"), keep_dims=False)
+    g.require(g.Less(size, 2.0**63), "the product of the dims is beyond int64")
+
+
+@rule("SparseToDense", takes="validate_indices")
+def _densify(g: Draft, indices: Tensor, shape: Tensor, *values: Tensor, **attrs: bool) -> Tensor:
+    if shape.shape != (0,) or indices.rank != 2:
+        return g.SparseToDenseV2(indices, shape, *values, **attrs)
+    # The operator needs a dim, which a scalar lacks.
+    zeros = g.BroadcastTo(g.zero(indices.dtype), [g.dim(indices, 0), 1])
+    indices, shape = g.Concat([indices, zeros], axis=1), g.constant([1], shape.dtype)
+    return g.Reshape(g.SparseToDenseV2(indices, shape, *values, **attrs), [])
+
+
 @rule("SparseSplit")
 def _split(g: Draft, axis: Tensor, *coo: Tensor, num_split: int) -> list[Tensor]:
     require_rank(g, axis, "the axis", 0)
+    _require_countable(g, coo[-1])
     return g.apply("SparseSplit", axis, *coo, num_split=num_split)
+
+
+def _nan_rule(op: str) -> dict[str, bool]:
+    return {"spread_nan": False} if op.endswith("Max") else {}
 
 
 def _reduce(
@@ -48,11 +67,12 @@ def _reduce(
     *,
     keep_dims: bool,
 ) -> list[Tensor]:
+    _require_countable(g, shape)
     axis = reduced_axes(g, axes, g.size(shape, "int32"))
     if axis:  # TensorFlow takes an axis twice here.
         rank = shape.size or 0
         axis = {"axis": sorted({a + rank if -rank <= a < 0 else a for a in axis["axis"]})}
-    return g.apply(op, indices, values, shape, keep_dims=keep_dims, **axis)
+    return g.apply(op, indices, values, shape, keep_dims=keep_dims, **axis, **_nan_rule(op))
 
 
 formulas(**{op: functools.partial(_reduce, op) for op in ("SparseReduceSum", "SparseReduceMax")})
@@ -75,6 +95,9 @@ def _reduce_to_coo(
         g, g.dim(indices, 1), g.size(shape), "an index must have a coordinate for each dim"
     )
     g.require(g.GreaterEqual(shape, 0), "a dim is negative")
+    _require_countable(g, shape)
+    if op == "SegmentMax" and values.is_float:  # What a NaN does depends on the order.
+        indices, values = g.apply("SparseReorder", indices, values, shape)
     dims = g.count_to(g.size(shape))
     reduced = take(g, dims, _wrapped(g, flat(g, axes), g.size(shape)))
     stays = g.ReduceAll(g.NotEqual(g.ExpandDims(dims, axis=1), reduced), axis=[1])
@@ -83,7 +106,7 @@ def _reduce_to_coo(
     places = g.count_to(g.size(values))
     moved = g.ReduceAny(g.NotEqual(indices, take(g, indices, g.ReLU(g.Sub(places, 1)))), axis=[1])
     firsts = flat(g, g.NonZero(g.LogicalOr(moved, g.Equal(places, 0))))
-    values = g.apply(op, values, g.CumSum(g.Cast(moved, dtype="int64")))[0]
+    values = g.apply(op, values, g.CumSum(g.Cast(moved, dtype="int64")), **_nan_rule(op))[0]
     kept = dims if keep_dims else flat(g, g.NonZero(stays))
     return [take(g, take(g, indices, firsts), kept, axis=1), values, take(g, shape, kept)]
 
@@ -135,6 +158,7 @@ def _fill_empty_rows(
 @rule("SparseSoftmax")
 def _softmax(g: Draft, indices: Tensor, values: Tensor, shape: Tensor) -> Tensor:
     """TensorFlow returns the results in sorted order, whatever that of the indices."""
+    _require_countable(g, shape)
     known = indices.value
     if known is None or np.any(np.lexsort(known.T[::-1]) != np.arange(len(known))):
         indices, values = g.apply("SparseReorder", indices, values, shape)

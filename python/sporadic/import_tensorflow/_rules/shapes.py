@@ -9,7 +9,7 @@ from .._nodes import Tensor
 _ELEMENTWISE = {"Abs", "Add", "Cast", "Div", "DivNoNan", "Equal", "Exp", "FlushSubnormal"}
 _ELEMENTWISE |= {"Greater", "GreaterEqual", "IsFinite", "IsNan", "Less", "LessEqual", "Log"}
 _ELEMENTWISE |= {"LogicalAnd", "LogicalNot", "LogicalOr", "Maximum", "Minimum", "Mul", "Neg"}
-_ELEMENTWISE |= {"NotEqual", "Pow", "ReLU", "Select", "Sigmoid", "Sqrt", "Sub", "Tanh"}
+_ELEMENTWISE |= {"EigenLog", "NotEqual", "Pow", "ReLU", "Select", "Sigmoid", "Sqrt", "Sub", "Tanh"}
 
 
 def cannot_stretch(operand: Tensor, x: Tensor) -> bool:
@@ -67,6 +67,26 @@ def require_rank(g: Draft, x: Tensor, role: str, least: int, most: int | None = 
     else:
         is_inside = g.LogicalAnd(g.GreaterEqual(rank, least), g.LessEqual(rank, most))
         g.require(is_inside, f"{role} must have rank {least} to {most}")
+
+
+def as_scalar(g: Draft, x: Tensor, role: str) -> Tensor:
+    """Some op types take a vector of one element for a scalar."""
+    require_rank(g, x, role, 0, 1)
+    return x if x.rank == 0 else g.Reshape(x, [])
+
+
+def as_vector(g: Draft, x: Tensor, role: str) -> Tensor:
+    """Some op types take a scalar for a shape of one dim."""
+    require_rank(g, x, role, 0, 1)
+    return x if x.rank == 1 else g.Reshape(x, [-1])
+
+
+def with_last_dim_if(g: Draft, x: Tensor, *, rank: int) -> Tensor:
+    """Appends a dim of 1 to x if it has that rank."""
+    if x.rank not in (rank, None):
+        return x
+    ones = g.BroadcastTo(1, [g.Equal(g.rank(x), rank)])
+    return g.Reshape(x, g.Concat([g.shape(x), ones], axis=0))
 
 
 def leading_dims(g: Draft, shape: Tensor, end: int | Tensor) -> Tensor:
