@@ -60,6 +60,7 @@ def test_another_thread_cancels(product):
 )
 def test_ctrl_c_stops_hours_of_work(run_python, call):
     program = f"""{ENDLESS}
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         {call}
