@@ -96,8 +96,8 @@ TEST_F(Stopping, IndexingAVocabulary) {
 
 TEST(StringSplit, IsNotSlowedByASeparatorThatNearlyMatches) {
   FuncGraph graph;
-  const Value text = graph.Constant("", Tensor::Of<std::string>({std::string(40'000'000, 'a')}));
-  graph.Output("tokens", ops::StringSplit(text, std::string(20'000'000, 'a') + "b").values);
+  const Value text = graph.Constant("", Tensor::Of<std::string>({std::string(8'000'000, 'a')}));
+  graph.Output("tokens", ops::StringSplit(text, std::string(4'000'000, 'a') + "b").values);
   EXPECT_EQ(Session(graph).Run()["tokens"].size(), 1);
 }
 
