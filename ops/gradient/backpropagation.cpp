@@ -62,12 +62,6 @@ class Backpropagation final : public GradientContext {
     return OwnNumbering(input);
   }
 
-  Value OwnNumbering(Value input) {
-    Value& numbers = numberings_[input];
-    if (!numbers.defined()) numbers = PositionsIn(input) + 1;
-    return numbers;
-  }
-
   void AddToElements(Value input, Value numbers, Value terms) override {
     if (Terms* all = TermsFor(input)) all->elements.Add(numbers, terms, input);
   }
@@ -130,6 +124,12 @@ class Backpropagation final : public GradientContext {
                                     : Gradient{Dense(source, terms)});
     }
     return gradients;
+  }
+
+  Value OwnNumbering(Value input) {
+    Value& numbers = numberings_[input];
+    if (!numbers.defined()) numbers = PositionsIn(input) + 1;
+    return numbers;
   }
 
   bool HasGradient(const CNode& node) const {
