@@ -6,4 +6,4 @@ sporadic_add_room(io
           formats/npz.cpp formats/packing.cpp formats/tensor_json.cpp formats/txt.cpp
           formats/zip_reader.cpp formats/zip_writer.cpp
   USES sporadic_core sporadic_ops nlohmann_json::nlohmann_json PkgConfig::libzip BZip2::BZip2
-       ZLIB::ZLIB)
+       ZLIB::ZLIB Boost::headers)

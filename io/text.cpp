@@ -3,9 +3,8 @@
 #include <sporadic/internal/message.h>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <utility>
-
-#include "file.h"
 
 namespace sporadic {
 namespace {
@@ -21,6 +20,17 @@ std::string_view TakeUntil(std::string_view& text, const Stops& stops) {
   const std::string_view taken(text.begin(), std::ranges::find_if(text, stops));
   text.remove_prefix(taken.size());
   return taken;
+}
+
+/// Not iconv, which loads a module for UTF-32 that a slim container may lack.
+template <class To, class From>
+std::optional<std::basic_string<To>> Transcode(std::basic_string_view<From> text) {
+  namespace conv = boost::locale::conv;
+  try {
+    return conv::utf_to_utf<To>(text.data(), text.data() + text.size(), conv::stop);
+  } catch (const conv::conversion_error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -58,8 +68,7 @@ void Fields::ExpectEnd() const {
 }
 
 bool IsText(std::string_view bytes) {
-  thread_local Transcoder from_utf8("UTF-8", "UTF-32LE");
-  return bytes.find('\0') == std::string_view::npos && from_utf8(bytes).has_value();
+  return bytes.find('\0') == std::string_view::npos && ToUtf32(bytes).has_value();
 }
 
 std::string Lowercase(std::string_view text) {
@@ -75,21 +84,9 @@ std::string Escaped(std::string_view text) {
   return quoted.substr(1, quoted.size() - 2);
 }
 
-Transcoder::Transcoder(const char* from, const char* to) : converter_(iconv_open(to, from)) {
-  if (reinterpret_cast<intptr_t>(converter_) == -1) FailWithErrno("convert text");
-}
+std::optional<std::u32string> ToUtf32(std::string_view text) { return Transcode<char32_t>(text); }
 
-std::optional<std::string> Transcoder::operator()(std::string_view text) {
-  std::string result(4 * text.size(), '\0');
-  char* in = const_cast<char*>(text.data());
-  char* out = result.data();
-  size_t in_left = text.size();
-  size_t out_left = result.size();
-  iconv(converter_, &in, &in_left, &out, &out_left);
-  if (in_left > 0) return std::nullopt;
-  result.resize(result.size() - out_left);
-  return result;
-}
+std::optional<std::string> ToUtf8(std::u32string_view text) { return Transcode<char>(text); }
 
 std::string EncodeBase64(std::string_view bytes) {
   std::string text;

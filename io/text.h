@@ -1,7 +1,5 @@
 #pragma once
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -51,20 +49,9 @@ std::string Lowercase(std::string_view text);
 /// As `Quote`, without the quotation marks.
 std::string Escaped(std::string_view text);
 
-/// Converts between two of iconv's encodings. Making one costs far more than using it.
-class Transcoder {
- public:
-  Transcoder(const char* from, const char* to);
-  Transcoder(const Transcoder&) = delete;
-  Transcoder& operator=(const Transcoder&) = delete;
-  ~Transcoder() { iconv_close(converter_); }
-
-  /// Empty if `text` is not valid in `from`.
-  std::optional<std::string> operator()(std::string_view text);
-
- private:
-  iconv_t converter_;
-};
+/// Both are empty if `text` is not valid Unicode.
+std::optional<std::u32string> ToUtf32(std::string_view text);
+std::optional<std::string> ToUtf8(std::u32string_view text);
 
 std::string EncodeBase64(std::string_view bytes);
 std::string DecodeBase64(std::string_view text);

@@ -147,10 +147,9 @@ Tensor ToRowMajor(const Tensor& bytes, const Shape& shape, int64_t item_size) {
 
 /// Rewrites each item of UTF-32 as UTF-8, which is never longer, and pads it with zeros.
 void ToUtf8InPlace(std::span<char> bytes, int64_t item_size) {
-  Transcoder to_utf8("UTF-32LE", "UTF-8");
   for (int64_t at = 0; at < std::ssize(bytes); at += item_size) {
     const std::span item = bytes.subspan(at, item_size);
-    const std::optional<std::string> text = to_utf8({item.data(), item.size()});
+    const auto text = ToUtf8({reinterpret_cast<const char32_t*>(item.data()), item.size() / 4});
     if (!text) Fail("element {} is not valid Unicode", at / item_size);
     std::fill(std::ranges::copy(*text, item.begin()).out, item.end(), '\0');
   }
@@ -195,17 +194,18 @@ Tensor DecodeBody(Source& source, const Header& header, int64_t body_size) {
 
 /// As NumPy's text where all strings are UTF-8, and otherwise as its bytes.
 std::pair<std::string, Tensor> EncodeStrings(const Tensor& tensor) {
-  Transcoder to_utf32("UTF-8", "UTF-32LE");
   std::vector<std::string> as_text;
   std::vector<std::string> as_bytes;
+  bool is_text = true;
   for (int64_t i = 0; i < tensor.size(); ++i) {
     if (tensor.string(i).ends_with('\0')) {
       Fail("element {} ends in a zero byte, which .npy would drop; use .json", i);
     }
     as_bytes.emplace_back(tensor.string(i));
-    if (auto text = to_utf32(tensor.string(i))) as_text.push_back(std::move(*text));
+    const auto text = is_text ? ToUtf32(tensor.string(i)) : std::nullopt;
+    is_text = text.has_value();
+    if (text) as_text.emplace_back(reinterpret_cast<const char*>(text->data()), 4 * text->size());
   }
-  const bool is_text = as_text.size() == as_bytes.size();
   int64_t item_size = is_text ? 4 : 1;
   for (const std::string& item : is_text ? as_text : as_bytes) {
     item_size = std::max(item_size, std::ssize(item));

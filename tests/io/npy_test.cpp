@@ -35,6 +35,19 @@ TEST(Npy, TextBecomesUtf8AndBytesStayAsTheyAre) {
   EXPECT_TRUE(Same(ReadTensor(Fixture("bytes.npy")), Strings({"a\0b"s, "\xff"})));
 }
 
+TEST(Npy, StringsAreWrittenAsTextOnlyIfAllAreUtf8) {
+  const ScratchFolder folder;
+  const std::vector<std::pair<std::string, std::string>> descr_by_string{
+      {"a\0\xc3\xa9"s, "U3"}, {"\xf4\x8f\xbf\xbf", "U1"}, {"\xf4\x90\x80\x80", "S4"},
+      {"\xed\xa0\x80", "S3"}, {"\xc0\xaf", "S2"},         {"\xe2\x82", "S2"}};
+  for (const auto& [string, descr] : descr_by_string) {
+    const Tensor strings = Strings({"", string, "z"});
+    WriteTensor(folder / "a.npy", strings);
+    EXPECT_THAT(ReadFile(folder / "a.npy"), ::testing::HasSubstr(descr + "'"));
+    EXPECT_TRUE(Same(ReadTensor(folder / "a.npy"), strings));
+  }
+}
+
 TEST(Npy, AnyByteButZeroIsTrue) {
   EXPECT_TRUE(Same(ReadFrom("a.npy", Npy(Header("|b1", "(3L,)"), "\0\1\xff"s)),
                    Tensor::Of<bool>({false, true, true})));
@@ -59,6 +72,7 @@ TEST(Npy, HeadersThatLieOrAreUnsupportedAreRefused) {
       {Npy(Header("|S0", "(1000000000000,)"), ""), "the dtype \"|S0\" is not supported"},
       {Npy(Header("<M8[s]", "(0,)"), ""), "the dtype \"<M8[s]\" is not supported"},
       {Npy(Header("<U1", "(1,)"), "\0\xd8\0\0"s), "element 0 is not valid Unicode"},
+      {Npy(Header("<U1", "(2,)"), "a\0\0\0\0\0\x11\0"s), "element 1 is not valid Unicode"},
       {Npy("{'descr': '<f4'}", "1234"), "header: descr or shape is missing"},
       {ReadFile(Fixture("objects.npy")), "it holds pickled objects"},
       {ReadFile(Fixture("records.npy")), "arrays of records are not supported"},
