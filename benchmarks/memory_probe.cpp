@@ -52,7 +52,9 @@ void Probe(const char* table_file, const char* rows_file, int threads) {
   if (std::ranges::any_of(rows, [&](int32_t row) { return row < 0 || row >= table.dim(0); })) {
     throw Error("a row is outside the table");
   }
-  const Tensor large = Tensor::Zeros(DType::kFloat32, {1 << 19, 256});
+  // Not zeros: pages that were never written are all one page, which stays in the cache.
+  Tensor large = Tensor::Uninitialized(DType::kFloat32, {1 << 19, 256});
+  std::ranges::fill(large.mutable_values<float>(), 1.0F);
   const double read_ms = MillisecondsToTouch(large, large.dim(0), [](int64_t k) { return k; });
   const double gather_ms =
       MillisecondsToTouch(table, std::ssize(rows), [=](int64_t k) { return rows[k]; });
