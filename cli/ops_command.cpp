@@ -29,7 +29,8 @@ Json DeclarationToJson(PrimitivePtr primitive) {
             {"differences", primitive->differences},
             {"devices", DevicesOf(primitive)},
             {"stateful", primitive->stateful},
-            {"differentiable", primitive->gradient != nullptr},
+            {"differentiable", primitive->gradient != nullptr || primitive->expand != nullptr},
+            {"composite", primitive->expand != nullptr},
             {"no_gradient", primitive->no_gradient},
             {"inputs", Json::array()},
             {"outputs", Json::array()},
@@ -46,8 +47,10 @@ Json DeclarationToJson(PrimitivePtr primitive) {
         json["attrs"].emplace_back(Json{{"name", def.name},
                                         {"type", ToString(def.type)},
                                         {"required", !def.default_value && !def.optional}});
-    if (def.default_value)
-      std::visit([&](const auto& value) { attr["default"] = value; }, *def.default_value);
+    const auto set_default = [&]<class T>(const T& value) {
+      if constexpr (!std::is_same_v<T, Body>) attr["default"] = value;
+    };
+    if (def.default_value) std::visit(set_default, *def.default_value);
   }
   return json;
 }

@@ -10,8 +10,12 @@ endif()
 set_target_properties(sporadic PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+# For the project's own modules and tests that need the headers which rooms share.
+add_library(sporadic_internals INTERFACE)
+target_link_libraries(sporadic_internals INTERFACE sporadic fmt::fmt)
+
 # Adds the current folder to the library. It sees the headers of the rooms it USES, and no others.
-# Headers under include/sporadic are public, except those in internal/, which only rooms share.
+# Headers under include/ are public. Those under private/ are for other rooms alone.
 function(sporadic_add_room name)
   cmake_parse_arguments(PARSE_ARGV 1 room "" "" "SOURCES;USES")
   add_library(sporadic_${name} OBJECT ${room_SOURCES})
@@ -23,6 +27,11 @@ function(sporadic_add_room name)
   if(EXISTS ${headers})
     target_include_directories(sporadic_${name} PUBLIC ${headers})
     target_include_directories(sporadic INTERFACE $<BUILD_INTERFACE:${headers}>)
-    install(DIRECTORY ${headers}/ TYPE INCLUDE PATTERN internal EXCLUDE)
+    install(DIRECTORY ${headers}/ TYPE INCLUDE)
+  endif()
+  set(headers ${CMAKE_CURRENT_SOURCE_DIR}/private)
+  if(EXISTS ${headers})
+    target_include_directories(sporadic_${name} PUBLIC ${headers})
+    target_include_directories(sporadic_internals INTERFACE ${headers})
   endif()
 endfunction()

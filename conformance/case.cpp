@@ -40,7 +40,10 @@ Case CaseFromJson(const Json& json, const Primitive& primitive) {
   const Json& inputs = Member(json, "inputs");
   Within("inputs", [&] {
     ExpectKeys(inputs, NamesOf(primitive.inputs, &InputDef::name), "input");
-    for (const InputDef& def : primitive.inputs) recorded.inputs.push_back(TensorsOf(inputs, def));
+    for (const InputDef& def : primitive.inputs) {
+      std::vector<Tensor>& tensors = recorded.inputs.emplace_back();
+      if (!def.optional || inputs.contains(def.name)) tensors = TensorsOf(inputs, def);
+    }
   });
   if (const Json* check = FindMember(json, "check")) {
     if (AsString(*check, "check") != "ordering")

@@ -3,6 +3,9 @@
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
 
+#include <algorithm>
+#include <ranges>
+
 namespace sporadic {
 namespace {
 
@@ -37,19 +40,19 @@ FuncGraph& FuncGraph::operator=(FuncGraph&& other) noexcept {
   nodes_by_name_.swap(other.nodes_by_name_);
   outputs_.swap(other.outputs_);
   outputs_by_name_.swap(other.outputs_by_name_);
+  std::swap(open_bodies_, other.open_bodies_);
   for (const auto& node : owned_) node->graph_ = this;
   for (const auto& node : other.owned_) node->graph_ = &other;
   return *this;
 }
 
-template <class Node>
-const Node& FuncGraph::Append(std::unique_ptr<Node> node, std::string name) {
+const AnfNode& FuncGraph::Append(std::unique_ptr<AnfNode> node, std::string name) {
   CheckName(name);
   if (Find(name) != nullptr) Fail("the name {} is used twice", Quote(name));
   node->name = std::move(name);
   node->id = nodes_.size();
   node->graph_ = this;
-  const Node& added = *node;
+  const AnfNode& added = *node;
   owned_.push_back(std::move(node));
   nodes_.push_back(&added);
   nodes_by_name_.emplace(added.name, &added);
@@ -57,18 +60,19 @@ const Node& FuncGraph::Append(std::unique_ptr<Node> node, std::string name) {
 }
 
 void FuncGraph::Prune(size_t first, std::span<const Value> kept) {
-  std::vector<bool> is_needed(nodes_.size());
-  for (const Value value : kept) is_needed[value.node->id] = true;
+  // If nothing is kept this allocates nothing, so a destructor may call it.
+  std::vector<bool> is_kept(kept.empty() ? 0 : nodes_.size());
+  const auto is_dropped = [&](const auto& node) { return kept.empty() || !is_kept[node->id]; };
+  for (const Value value : kept) is_kept[value.node->id] = true;
   for (size_t id = nodes_.size(); id-- > first;) {
-    const auto* call = nodes_[id]->as<CNode>();
-    if (!is_needed[id]) nodes_by_name_.erase(nodes_[id]->name);
-    if (!is_needed[id] || call == nullptr) continue;
-    for (const Argument& argument : call->inputs) {
-      for (const Value value : argument) is_needed[value.node->id] = true;
+    if (is_dropped(nodes_[id])) {
+      nodes_by_name_.erase(nodes_[id]->name);
+    } else if (const auto* call = nodes_[id]->as<CNode>()) {
+      for (const Value value : call->inputs | std::views::join) is_kept[value.node->id] = true;
     }
   }
-  std::erase_if(owned_,
-                [&](const auto& node) { return node->id >= first && !is_needed[node->id]; });
+  const auto added = owned_.begin() + static_cast<ptrdiff_t>(first);
+  owned_.erase(std::remove_if(added, owned_.end(), is_dropped), owned_.end());
   nodes_.resize(owned_.size());
   for (size_t id = first; id < owned_.size(); ++id) {
     owned_[id]->id = id;
@@ -96,6 +100,10 @@ void FuncGraph::ExpectOwn(Value value, std::string_view role) const {
   value.abstract();
 }
 
+void FuncGraph::ExpectNoOpenBody(std::string_view kind, std::string_view name) const {
+  if (open_bodies_ > 0) Fail("{} {} cannot be added within a body", kind, Quote(name));
+}
+
 Value FuncGraph::Input(std::string name, DType dtype, Shape shape) {
   return std::get<Value>(Input(std::move(name), {Layout::kDense, dtype, std::move(shape)}));
 }
@@ -110,13 +118,13 @@ CsrValue FuncGraph::CsrInput(std::string name, DType dtype, Shape shape, DType i
 }
 
 AnyValue FuncGraph::Input(std::string name, TensorSpec spec) {
+  ExpectNoOpenBody("input", name);
   auto node = std::make_unique<Parameter>();
   for (Abstract& part : Within("input " + Quote(name), [&] { return AbstractParts(spec); })) {
     node->outputs.push_back({std::move(part)});
   }
-  node->spec = std::move(spec);
-  const Parameter& input = Append(std::move(node), std::move(name));
-  return ValueOf(input, input.spec.layout);
+  node->spec = spec;
+  return ValueOf(Append(std::move(node), std::move(name)), spec.layout);
 }
 
 Value FuncGraph::Constant(std::string name, Tensor value) {
@@ -148,6 +156,7 @@ Value FuncGraph::Variable(std::string name, Tensor initial_value) {
 }
 
 AnyValue FuncGraph::Variable(std::string name, const AnyTensor& initial_value) {
+  ExpectNoOpenBody("variable", name);
   const auto parts = Within("variable " + Quote(name), [&] { return OwnedParts(initial_value); });
   auto node = std::make_unique<Parameter>();
   node->spec = SpecOf(initial_value);
@@ -156,38 +165,50 @@ AnyValue FuncGraph::Variable(std::string name, const AnyTensor& initial_value) {
   return ValueOf(Append(std::move(node), std::move(name)), LayoutOf(initial_value));
 }
 
+std::vector<std::vector<Abstract>> FuncGraph::Arrange(const Primitive& primitive,
+                                                      std::vector<Argument>& inputs) const {
+  const std::vector<InputDef>& defs = primitive.inputs;
+  while (inputs.size() < defs.size() && defs[inputs.size()].optional) inputs.emplace_back();
+  if (inputs.size() != defs.size()) Fail("got {} inputs; expected {}", inputs.size(), defs.size());
+  std::vector<std::vector<Abstract>> abstracts(defs.size());
+  for (size_t i = 0; i < defs.size(); ++i) {
+    if (defs[i].optional && inputs[i].size() == 1 && !inputs[i][0].defined()) inputs[i].clear();
+    if (defs[i].optional && inputs[i].empty()) continue;
+    if (!defs[i].list && inputs[i].size() != 1) Fail("{} takes one tensor", defs[i].name);
+    for (const Value value : inputs[i]) {
+      ExpectOwn(value, defs[i].name);
+      if (defs[i].resource && (!IsVariable(value) || value.node->outputs.size() != 1)) {
+        Fail("{} must name a dense variable, which {} is not", defs[i].name,
+             Quote(ToString(value)));
+      }
+      abstracts[i].push_back(value.abstract());
+    }
+  }
+  return abstracts;
+}
+
 const CNode& FuncGraph::Apply(PrimitivePtr primitive, std::vector<Argument> inputs, Attrs attrs,
                               NodeOptions options) {
   if (options.name.empty()) options.name = GenerateName(primitive->name);
   auto node = std::make_unique<CNode>(primitive);
-  Within([&] { return Describe(options.name, *primitive); },
+  node->name = options.name;
+  node->device = std::move(options.device);
+  node->origin = std::move(options.origin);
+  Within([&] { return Describe(*node); },
          [&] {
-           const std::vector<InputDef>& defs = primitive->inputs;
-           if (inputs.size() != defs.size())
-             Fail("got {} inputs; expected {}", inputs.size(), defs.size());
-           std::vector<std::vector<Abstract>> abstracts(defs.size());
-           for (size_t i = 0; i < defs.size(); ++i) {
-             if (!defs[i].list && inputs[i].size() != 1) Fail("{} takes one tensor", defs[i].name);
-             for (const Value value : inputs[i]) {
-               ExpectOwn(value, defs[i].name);
-               if (defs[i].resource && (!IsVariable(value) || value.node->outputs.size() != 1)) {
-                 Fail("{} must name a dense variable, which {} is not", defs[i].name,
-                      Quote(ToString(value)));
-               }
-               abstracts[i].push_back(value.abstract());
-             }
-           }
+           if (primitive->stateful && open_bodies_ > 0) Fail("a body cannot have a stateful node");
+           auto abstracts = Arrange(*primitive, inputs);
            node->attrs = CompleteAttrs(*primitive, std::move(attrs));
            node->outputs =
                std::move(Inference(*primitive, node->attrs, std::move(abstracts)).Run());
          });
   node->inputs = std::move(inputs);
-  node->device = std::move(options.device);
-  return Append(std::move(node), std::move(options.name));
+  return static_cast<const CNode&>(Append(std::move(node), std::move(options.name)));
 }
 
 void FuncGraph::Output(std::string name, AnyValue value) {
   CheckName(name);
+  ExpectNoOpenBody("output", name);
   if (outputs_by_name_.contains(name)) Fail("the output name {} is used twice", Quote(name));
   const std::vector<Value> parts = PartsOf(value);
   for (size_t i = 0; i < parts.size(); ++i) {

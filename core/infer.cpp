@@ -121,9 +121,11 @@ void Inference::SetInput(size_t index, size_t element, const Tensor& tensor) {
 
 std::vector<std::vector<Abstract>>& Inference::Run() {
   const Primitive& primitive = context_.primitive();
-  if (primitive.infer == nullptr) Fail(ErrorKind::kInternal, "the operator has no infer function");
+  if (primitive.infer == nullptr && primitive.expand == nullptr) {
+    Fail(ErrorKind::kInternal, "the operator has no infer function");
+  }
   for (std::vector<Abstract>& output : context_.outputs_) output.clear();
-  primitive.infer(context_);
+  (primitive.infer != nullptr ? primitive.infer : InferByExpansion)(context_);
   for (size_t i = 0; i < primitive.outputs.size(); ++i) {
     if (!primitive.outputs[i].list && context_.outputs_[i].size() != 1) {
       Fail(ErrorKind::kInternal, "inference must give the output {} exactly once",

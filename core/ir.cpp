@@ -44,6 +44,22 @@ std::string Describe(std::string_view node_name, const Primitive& primitive) {
   return fmt::format("node {} ({})", Quote(node_name), primitive.name);
 }
 
+std::string Describe(const CNode& node) {
+  if (node.origin.whole.empty()) return Describe(node.name, *node.primitive);
+  return fmt::format("{}, in its step {}", node.origin.whole, node.primitive->name);
+}
+
+std::string UniqueName(std::string hint, size_t first_number,
+                       const std::function<bool(const std::string&)>& is_taken) {
+  std::erase(hint, ']');
+  std::ranges::replace_if(hint, [](char letter) { return letter == '.' || letter == '['; }, '_');
+  std::string name = hint;
+  for (size_t number = first_number; is_taken(name); ++number) {
+    name = fmt::format("{}_{}", hint, number);
+  }
+  return name;
+}
+
 std::vector<std::string> OutputNames(const AnfNode& node) {
   if (const auto* parameter = node.as<Parameter>()) return PartNames(parameter->spec.layout);
   if (const auto* constant = node.as<ValueNode>()) return PartNames(LayoutOf(constant->value));

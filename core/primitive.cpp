@@ -61,6 +61,9 @@ Attrs CompleteAttrs(const Primitive& primitive, Attrs attrs) {
     if (static_cast<AttrType>(value.index()) != def->type) {
       Fail("attribute {} is {}; expected {}", name, ToString(value), def->type);
     }
+    if (const auto* body = std::get_if<Body>(&value)) {
+      Within("attribute " + name, [&] { CheckBody(*body); });
+    }
   }
   for (const AttrDef& def : primitive.attrs) {
     if (def.default_value) attrs.try_emplace(def.name, *def.default_value);
@@ -78,7 +81,9 @@ std::string ToString(const Attr& attr) {
     }
   };
   const auto show_any = [&]<class T>(const T& value) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    if constexpr (std::is_same_v<T, Body>) {
+      return std::string("a graph");
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
       return show(value);
     } else {
       return fmt::format("[{}]", fmt::join(NamesOf(value, show), ", "));
@@ -94,9 +99,13 @@ std::string ToString(RankRange range) {
 }
 
 std::string ToString(AttrType type) {
-  constexpr std::array kNames{"bool",        "int",           "float",         "string",
-                              "list of int", "list of float", "list of string"};
+  constexpr std::array kNames{"bool",        "int",           "float",          "string",
+                              "list of int", "list of float", "list of string", "graph"};
   return kNames.at(static_cast<size_t>(type));
+}
+
+std::string ToString(GroupKind kind) {
+  return std::array{"coo", "csr", "ragged"}.at(static_cast<size_t>(kind));
 }
 
 }  // namespace sporadic

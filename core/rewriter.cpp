@@ -1,8 +1,8 @@
 #include <sporadic/internal/rewriter.h>
 
+#include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
 
-#include <algorithm>
 #include <functional>
 
 namespace sporadic {
@@ -17,7 +17,7 @@ std::vector<Argument> Rewriter::InputsOf(const CNode& old) const {
 
 const AnfNode& Rewriter::Copy(const AnfNode& old) {
   if (const auto* call = old.as<CNode>()) {
-    target_.Apply(call->primitive, InputsOf(*call), call->attrs, {old.name, call->device});
+    target_.Apply(call->primitive, InputsOf(*call), call->attrs, call->options());
   } else if (const auto* constant = old.as<ValueNode>()) {
     target_.Constant(old.name, constant->value);
   } else if (const auto& initial_value = old.as<Parameter>()->initial_value) {
@@ -44,14 +44,9 @@ void Rewriter::Replace(Value old, Value replacement) {
 }
 
 std::string Rewriter::FreshName(std::string hint) const {
-  std::erase(hint, ']');
-  std::ranges::replace_if(hint, [](char letter) { return letter == '.' || letter == '['; }, '_');
-  std::string name = hint;
-  for (size_t number = target_.nodes().size();
-       source_->Find(name) != nullptr || target_.Find(name) != nullptr; ++number) {
-    name = hint + "_" + std::to_string(number);
-  }
-  return name;
+  return UniqueName(std::move(hint), target_.nodes().size(), [&](const std::string& name) {
+    return source_->Find(name) != nullptr || target_.Find(name) != nullptr;
+  });
 }
 
 FuncGraph Rewriter::Finish() {

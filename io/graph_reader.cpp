@@ -1,3 +1,4 @@
+#include <sporadic/body.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/io.h>
 
@@ -33,9 +34,10 @@ Wanted WantedFromJson(const Json& json) {
   return wanted;
 }
 
-TensorSpec Declaration(std::string_view name, const Json& json) {
+TensorSpec Declaration(std::string_view name, const Json& json,
+                       const std::vector<std::string>& keys) {
   return Within("input " + Quote(name), [&]() -> TensorSpec {
-    ExpectKeys(json, {"layout", "dtype", "shape", "index_dtype"});
+    ExpectKeys(json, keys);
     const Wanted wanted = WantedFromJson(json);
     if (!wanted.dtype) Fail("\"dtype\" is missing");
     return {wanted.layout.value_or(Layout::kDense), *wanted.dtype, wanted.shape,
@@ -63,10 +65,17 @@ struct Reference {
   std::optional<size_t> element;
 };
 
+/// What a graph shares with all the bodies within it.
+struct GraphSource {
+  TensorStore store;
+  int64_t nodes = 0;
+  int64_t list_tensors = 0;
+};
+
 class GraphReader {
  public:
-  GraphReader(const Json& document, TensorStore store)
-      : document_(&document), store_(std::move(store)) {}
+  GraphReader(const Json& document, GraphSource& source, int depth = 0)
+      : document_(&document), source_(&source), depth_(depth) {}
 
   FuncGraph Read() && {
     AsObject(*document_, "the graph");
@@ -78,25 +87,37 @@ class GraphReader {
     }
     ExpectKeys(*document_, {"version", "inputs", "constants", "variables", "nodes", "outputs"});
     Member(*document_, "version");
-    const Json::array_t& nodes = AsArray(Member(*document_, "nodes"), "nodes");
-    ExpectWithinLimit(nodes.size() + Section("inputs").size() + Section("constants").size() +
-                      Section("variables").size());
-
+    CountNodes(Section("inputs").size() + Section("variables").size());
     for (const auto& [name, json] : Section("inputs")) {
-      graph_.Input(name, Declaration(name, json));
+      graph_.Input(name, Declaration(name, json, {"layout", "dtype", "shape", "index_dtype"}));
     }
-    for (const auto& [name, json] : Section("constants")) {
-      ExpectName(name);
-      graph_.Constant(name, Stored("constant", name, json));
-    }
-    for (const auto& [name, json] : Section("variables")) {
-      graph_.Variable(name, Stored("variable", name, json));
-    }
-    for (size_t i = 0; i < nodes.size(); ++i) AddNode(nodes[i], i);
+    ReadContents();
     for (const auto& [name, json] : AsObject(Member(*document_, "outputs"), "outputs")) {
       graph_.Output(name, Output(name, json));
     }
     return std::move(graph_);
+  }
+
+  /// Its inputs and outputs go by position, so they are arrays, which no tool reorders.
+  Body ReadBody() && {
+    if (depth_ > kDeepestBody) {
+      Fail(ErrorKind::kLimit, "bodies are nested more than {} deep", kDeepestBody);
+    }
+    AsObject(*document_, "a body");
+    ExpectKeys(*document_, {"inputs", "constants", "nodes", "outputs"});
+    const Json::array_t& inputs = AsArray(Member(*document_, "inputs"), "inputs");
+    CountNodes(inputs.size());
+    for (const Json& json : inputs) {
+      AsObject(json, "an input");
+      const std::string& name = AsString(Member(json, "name"), "an input's name");
+      graph_.Input(name, Declaration(name, json, {"name", "dtype", "shape"}));
+    }
+    ReadContents();
+    for (const Json& json : AsArray(Member(*document_, "outputs"), "outputs")) {
+      const std::string position = std::to_string(graph_.outputs().size());
+      graph_.Output(position, Within("output " + position, [&] { return Resolve(json); }));
+    }
+    return std::make_shared<FuncGraph>(std::move(graph_));
   }
 
  private:
@@ -106,12 +127,26 @@ class GraphReader {
     return section != nullptr ? AsObject(*section, key) : empty;
   }
 
-  static void ExpectWithinLimit(size_t count) {
-    if (const int64_t limit = LimitsInForce::Current().nodes; std::cmp_greater(count, limit)) {
+  /// Counts these, and the constants and nodes.
+  void CountNodes(size_t parameters) const {
+    source_->nodes += static_cast<int64_t>(parameters + Section("constants").size() +
+                                           AsArray(Member(*document_, "nodes"), "nodes").size());
+    if (const int64_t limit = LimitsInForce::Current().nodes; source_->nodes > limit) {
       Fail(ErrorKind::kLimit,
-           "the graph has {} inputs, constants, variables and nodes; the limit is {}", count,
-           limit);
+           "the graph has {} inputs, constants, variables and nodes; the limit is {}",
+           source_->nodes, limit);
     }
+  }
+
+  void ReadContents() {
+    for (const auto& [name, json] : Section("constants")) {
+      ExpectName(name);
+      graph_.Constant(name, Stored("constant", name, json));
+    }
+    for (const auto& [name, json] : Section("variables")) {
+      graph_.Variable(name, Stored("variable", name, json));
+    }
+    for (size_t i = 0; const Json& node : Member(*document_, "nodes")) AddNode(node, i++);
   }
 
   /// In C++ an empty name asks for a generated one, to which nothing in a file could refer.
@@ -123,7 +158,7 @@ class GraphReader {
     ExpectKeys(json, {"file", "layout", "dtype", "shape", "index_dtype"});
     const std::string& name = AsString(Member(json, "file"), "file");
     const Wanted wanted = WantedFromJson(json);
-    const StoredFile file = store_(name);
+    const StoredFile file = source_->store(name);
     return Within(file.place, [&] {
       const AnyTensor contents = DecodeTensorFile(file.open(), name, wanted);
       // A save states both. Without them, a name of its form is the author's own.
@@ -209,8 +244,9 @@ class GraphReader {
     std::vector<Argument> arguments;
     for (const InputDef& def : primitive.inputs) {
       const Json* given = FindMember(json, def.name);
-      if (given == nullptr) Fail("input {} is missing", Quote(def.name));
       Argument& argument = arguments.emplace_back();
+      if (given == nullptr && def.optional) continue;
+      if (given == nullptr) Fail("input {} is missing", Quote(def.name));
       Within([&] { return "input " + Quote(def.name); },
              [&] {
                if (!def.list) return argument.push_back(Resolve(*given));
@@ -239,7 +275,9 @@ class GraphReader {
            [&] {
              arguments = Arguments(Member(json, "inputs"), *primitive);
              if (const Json* given = FindMember(json, "attrs")) {
-               attrs = AttrsFromJson(*given, *primitive);
+               attrs = AttrsFromJson(*given, *primitive, [&](const Json& body) {
+                 return GraphReader(body, *source_, depth_ + 1).ReadBody();
+               });
              }
              if (const Json* device = FindMember(json, "device")) {
                options.device = AsString(*device, "device");
@@ -251,12 +289,12 @@ class GraphReader {
   /// A short attribute can ask for a long list, each of whose tensors costs as much as a node.
   void CountLists(const CNode& node) {
     for (size_t output = 0; output < node.outputs.size(); ++output) {
-      if (IsList(node, output)) list_tensors_ += std::ssize(node.outputs[output]);
+      if (IsList(node, output)) source_->list_tensors += std::ssize(node.outputs[output]);
     }
-    if (const int64_t limit = LimitsInForce::Current().nodes; list_tensors_ > limit) {
+    if (const int64_t limit = LimitsInForce::Current().nodes; source_->list_tensors > limit) {
       Fail(ErrorKind::kLimit,
            "{}: the graph's list outputs have {} tensors so far; the limit is {}, as for nodes",
-           Describe(node.name, *node.primitive), list_tensors_, limit);
+           Describe(node.name, *node.primitive), source_->list_tensors, limit);
     }
   }
 
@@ -270,10 +308,15 @@ class GraphReader {
   }
 
   const Json* document_;
-  TensorStore store_;
+  GraphSource* source_;
+  int depth_;
   FuncGraph graph_;
-  int64_t list_tensors_ = 0;
 };
+
+FuncGraph GraphFromJson(const Json& document, TensorStore store) {
+  GraphSource source{std::move(store)};
+  return GraphReader(document, source).Read();
+}
 
 /// The contents decide, since a link or a pipe may have any name.
 bool IsModel(const Source& source, const fs::path& path) {
@@ -285,14 +328,19 @@ FuncGraph ReadModel(Source& source) {
   const ZipReader archive(source, "a .sporadic file");
   const Json document = Within("member " + Quote(kGraphMember),
                                [&] { return ParseJson(ReadText(*archive.Open(kGraphMember))); });
-  return GraphReader(document, StoreOfArchive(archive)).Read();
+  return GraphFromJson(document, StoreOfArchive(archive));
 }
 
 }  // namespace
 
+Body BodyFromJson(const Json& json) {
+  GraphSource source{[](const std::string&) -> StoredFile { Fail("no file can be named here"); }};
+  return GraphReader(json, source, 1).ReadBody();
+}
+
 FuncGraph ParseGraph(std::string_view json, const fs::path& folder, const ReadLimits& limits) {
   const LimitsInForce in_force(limits);
-  return GraphReader(ParseJson(json), StoreOfFolders({folder.empty() ? "." : folder})).Read();
+  return GraphFromJson(ParseJson(json), StoreOfFolders({folder.empty() ? "." : folder}));
 }
 
 FuncGraph ReadGraph(const fs::path& path, const ReadLimits& limits) {
@@ -305,8 +353,7 @@ FuncGraph ReadGraph(const fs::path& path, const ReadLimits& limits) {
     const auto source = OpenFile(fs::exists(target, ignored) ? target : path);
     if (IsModel(*source, path)) return ReadModel(*source);
     const Json document = ParseJson(ReadText(*source));
-    return GraphReader(document, StoreOfFolders({named.parent_path(), target.parent_path()}))
-        .Read();
+    return GraphFromJson(document, StoreOfFolders({named.parent_path(), target.parent_path()}));
   });
 }
 

@@ -16,15 +16,16 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kMostInlineElements = 64;
 
+/// The members of an object.
 std::string SpecToJson(const TensorSpec& spec) {
   std::string text =
-      spec.layout == Layout::kDense ? "{" : fmt::format(R"({{"layout": "{}", )", spec.layout);
+      spec.layout == Layout::kDense ? "" : fmt::format(R"("layout": "{}", )", spec.layout);
   text += fmt::format(R"("dtype": "{}")", spec.dtype);
   if (spec.shape.has_rank()) text += fmt::format(R"(, "shape": [{}])", fmt::join(spec.shape, ", "));
   if (spec.layout == Layout::kCsr) {
     text += fmt::format(R"(, "index_dtype": "{}")", spec.index_dtype);
   }
-  return text + "}";
+  return text;
 }
 
 std::string Reference(Value value) { return JsonString(ToString(value)); }
@@ -36,10 +37,11 @@ std::string WholeToJson(const AnyLayout<Part>& whole, const WritePart& write_par
   return fmt::format(R"({{"layout": "{}", {}}})", LayoutOf(whole), PartsToJson(whole, write_part));
 }
 
-std::string NodeToJson(const CNode& node) {
+std::string NodeToJson(const CNode& node, const BodyWriter& write_body) {
   std::vector<std::string> inputs;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const InputDef& def = node.primitive->inputs[i];
+    if (def.optional && node.inputs[i].empty()) continue;
     const std::string references =
         fmt::format("{}", fmt::join(NamesOf(node.inputs[i], Reference), ", "));
     inputs.push_back(JsonString(def.name) + ": " +
@@ -49,17 +51,17 @@ std::string NodeToJson(const CNode& node) {
   std::string text =
       fmt::format(R"({{"name": {}, "op": {}, "inputs": {{{}}})", JsonString(node.name),
                   JsonString(FindPrimitive(node.primitive->name)->name), fmt::join(inputs, ", "));
-  if (!node.attrs.empty()) text += R"(, "attrs": )" + ToJson(node.attrs);
+  if (!node.attrs.empty()) text += R"(, "attrs": )" + ToJson(node.attrs, write_body);
   if (!node.device.empty()) text += R"(, "device": )" + JsonString(node.device);
   return text + "}";
 }
 
 /// One item a line, between the two `brackets`.
-std::string Section(std::string_view key, std::string_view brackets,
+std::string Section(std::string_view indent, std::string_view key, std::string_view brackets,
                     const std::vector<std::string>& items) {
-  if (items.empty()) return fmt::format(R"(  "{}": {})", key, brackets);
-  return fmt::format("  \"{}\": {}\n    {}\n  {}", key, brackets[0], fmt::join(items, ",\n    "),
-                     brackets[1]);
+  if (items.empty()) return fmt::format(R"({}  "{}": {})", indent, key, brackets);
+  return fmt::format("{0}  \"{1}\": {2}\n{0}    {3}\n{0}  {4}", indent, key, brackets[0],
+                     fmt::join(items, fmt::format(",\n{}    ", indent)), brackets[1]);
 }
 
 /// Floats may be weights, so they get a hash. A scalar is a setting, which users edit.
@@ -75,29 +77,17 @@ class GraphFiles {
  public:
   /// The names of its tensor files start with `stem`.
   GraphFiles(const FuncGraph& graph, std::string stem) : stem_(std::move(stem)) {
-    std::vector<std::string> inputs;
-    std::vector<std::string> constants;
-    std::vector<std::string> variables;
-    std::vector<std::string> nodes;
-    for (const auto& node : graph.nodes()) {
-      const std::string key = JsonString(node->name) + ": ";
-      if (const auto* call = node->as<CNode>()) {
-        nodes.push_back(NodeToJson(*call));
-      } else if (const auto* constant = node->as<ValueNode>()) {
-        constants.push_back(key + Store(constant->value));
-      } else if (const auto& initial_value = node->as<Parameter>()->initial_value) {
-        variables.push_back(key + Store(*initial_value));
-      } else {
-        inputs.push_back(key + SpecToJson(node->as<Parameter>()->spec));
-      }
-    }
+    const auto input = [](const Parameter* parameter) {
+      return JsonString(parameter->name) + ": {" + SpecToJson(parameter->spec) + "}";
+    };
     const auto output = [](const FuncGraph::NamedValue& named) {
       return JsonString(named.first) + ": " + WholeToJson(named.second, Reference);
     };
+    const auto [constants, variables, nodes] = ContentsOf(graph, "");
     json_ = fmt::format("{{\n  \"version\": {},\n{},\n{},\n{},\n{},\n{}\n}}\n", kGraphVersion,
-                        Section("inputs", "{}", inputs), Section("constants", "{}", constants),
-                        Section("variables", "{}", variables), Section("nodes", "[]", nodes),
-                        Section("outputs", "{}", NamesOf(graph.outputs(), output)));
+                        Section("", "inputs", "{}", NamesOf(graph.inputs(), input)), constants,
+                        variables, nodes,
+                        Section("", "outputs", "{}", NamesOf(graph.outputs(), output)));
   }
 
   const std::string& json() const { return json_; }
@@ -116,6 +106,41 @@ class GraphFiles {
   }
 
  private:
+  /// The sections of its constants, its variables and its nodes.
+  std::array<std::string, 3> ContentsOf(const FuncGraph& graph, const std::string& indent) {
+    const auto write_body = [&](const FuncGraph& body) {
+      return BodyToJson(body, indent + "    ");
+    };
+    std::vector<std::string> constants;
+    std::vector<std::string> variables;
+    std::vector<std::string> nodes;
+    for (const auto& node : graph.nodes()) {
+      const std::string key = JsonString(node->name) + ": ";
+      if (const auto* call = node->as<CNode>()) {
+        nodes.push_back(NodeToJson(*call, write_body));
+      } else if (const auto* constant = node->as<ValueNode>()) {
+        constants.push_back(key + Store(constant->value));
+      } else if (const auto& initial_value = node->as<Parameter>()->initial_value) {
+        variables.push_back(key + Store(*initial_value));
+      }
+    }
+    return {Section(indent, "constants", "{}", constants),
+            Section(indent, "variables", "{}", variables), Section(indent, "nodes", "[]", nodes)};
+  }
+
+  std::string BodyToJson(const FuncGraph& body, const std::string& indent) {
+    const auto input = [](const Parameter* parameter) {
+      return fmt::format(R"({{"name": {}, {}}})", JsonString(parameter->name),
+                         SpecToJson(parameter->spec));
+    };
+    const auto output = [](const auto& named) { return Reference(std::get<Value>(named.second)); };
+    const auto [constants, no_variables, nodes] = ContentsOf(body, indent);
+    return fmt::format("{{\n{},\n{},\n{},\n{}\n{}}}",
+                       Section(indent, "inputs", "[]", NamesOf(body.inputs(), input)), constants,
+                       nodes, Section(indent, "outputs", "[]", NamesOf(body.outputs(), output)),
+                       indent);
+  }
+
   /// A sparse value goes part by part, because reading a sparse file would sort and merge it.
   std::string Store(const AnyTensor& whole) {
     return WholeToJson(whole, [&](const Tensor& tensor) {

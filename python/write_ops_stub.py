@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from sporadic import Outputs
+from sporadic import Graph, Outputs
 
 def __getattr__(name: str) -> Any: ...  # The operators of plugins.
 """
@@ -20,6 +20,7 @@ ATTRIBUTE_TYPES = {
     "int": "int",
     "float": "float",
     "string": "str | bytes | DTypeLike",
+    "graph": "Graph",
     "list of int": "Sequence[int] | int",
     "list of float": "Sequence[float] | float",
     "list of string": "Sequence[str | bytes]",

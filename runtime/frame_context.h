@@ -22,6 +22,8 @@ class Frame::Context final : public KernelContext {
   const Tensor& input(size_t index, size_t list_element) const override {
     const size_t position = step_->input_starts.at(index) + list_element;
     if (position >= step_->input_starts.at(index + 1)) {
+      static const Tensor left_out;
+      if (list_element == 0 && step_->primitive->inputs[index].optional) return left_out;
       Fail(ErrorKind::kInternal, "the kernel reads past a list's end");
     }
     return (*frame_)[step_->inputs[position]];
@@ -102,6 +104,10 @@ class Frame::Context final : public KernelContext {
   }
 
   Stream& stream() override { return *frame_->devices_[step_->device].stream; }
+
+  std::vector<Tensor> RunBody(std::string_view, std::span<const Tensor>) override {
+    Fail(ErrorKind::kInternal, "the operator runs no bodies");
+  }
 
   const Memory& working_memory() const override { return frame_->working_memory_; }
   const Memory& lasting_memory() const override { return frame_->lasting_memory_; }

@@ -30,7 +30,7 @@ set_target_properties(mock PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sporadic)
 
 sporadic_add_tests(core SOURCES core/graph_test.cpp core/quota_test.cpp core/tensor_test.cpp
-                  USES test_ops)
+                  USES sporadic_internals test_ops)
 sporadic_add_tests(runtime
   SOURCES runtime/device_test.cpp runtime/fusion_test.cpp runtime/matrix_layout_test.cpp
           runtime/passes_test.cpp runtime/session_test.cpp runtime/threads_test.cpp

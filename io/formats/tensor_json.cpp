@@ -127,7 +127,7 @@ std::vector<T> ListFromJson(const Json& json) {
   return list;
 }
 
-Attr AttrFromJson(const Json& json, AttrType type) {
+Attr AttrFromJson(const Json& json, AttrType type, const BodyReader& read_body) {
   switch (type) {
     case AttrType::kBool:
       if (!json.is_boolean()) Fail("got {}; expected true or false", Sketch(json));
@@ -137,15 +137,18 @@ Attr AttrFromJson(const Json& json, AttrType type) {
     case AttrType::kString: return ElementFromJson<std::string>(json);
     case AttrType::kInts: return ListFromJson<int64_t>(json);
     case AttrType::kFloats: return ListFromJson<double>(json);
+    case AttrType::kBody: return read_body(json);
     case AttrType::kStrings: break;
   }
   return ListFromJson<std::string>(json);
 }
 
-std::string AttrToJson(const Attr& attr) {
+std::string AttrToJson(const Attr& attr, const BodyWriter& write_body) {
   std::string text;
   const auto append = [&]<class T>(const T& value) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    if constexpr (std::is_same_v<T, Body>) {
+      text = write_body(*value);
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
       AppendJson(text, value);
     } else {
       text += '[';
@@ -207,22 +210,22 @@ std::string ToJson(const AnyTensor& tensor) {
   return fmt::format("{{{}}}", PartsToJson(tensor, DenseToJson));
 }
 
-Attrs AttrsFromJson(const Json& json, const Primitive& primitive) {
+Attrs AttrsFromJson(const Json& json, const Primitive& primitive, const BodyReader& read_body) {
   AsObject(json, "attrs");
   ExpectKeys(json, NamesOf(primitive.attrs, &AttrDef::name), "attribute");
   Attrs attrs;
   for (const AttrDef& def : primitive.attrs) {
     if (const Json* value = FindMember(json, def.name)) {
-      attrs[def.name] =
-          Within("attribute " + def.name, [&] { return AttrFromJson(*value, def.type); });
+      attrs[def.name] = Within("attribute " + def.name,
+                               [&] { return AttrFromJson(*value, def.type, read_body); });
     }
   }
   return attrs;
 }
 
-std::string ToJson(const Attrs& attrs) {
-  const auto member = [](const auto& attr) {
-    return JsonString(attr.first) + ": " + AttrToJson(attr.second);
+std::string ToJson(const Attrs& attrs, const BodyWriter& write_body) {
+  const auto member = [&](const auto& attr) {
+    return JsonString(attr.first) + ": " + AttrToJson(attr.second, write_body);
   };
   return fmt::format("{{{}}}", fmt::join(NamesOf(attrs, member), ", "));
 }

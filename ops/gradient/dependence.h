@@ -1,19 +1,13 @@
 #pragma once
 
 #include <sporadic/graph.h>
+#include <sporadic/internal/node.h>
 
 #include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 namespace sporadic {
-
-struct InGraphOrder {
-  bool operator()(Value a, Value b) const {
-    return std::tie(a.node->id, a.output, a.element) < std::tie(b.node->id, b.output, b.element);
-  }
-};
 
 /// The values that vary with some sources through floats alone, and so pass a gradient to them.
 class Dependence {

@@ -15,7 +15,7 @@ sporadic_add_room(cpu
           algorithms/sliced_matrix.cpp algorithms/softmax.cpp algorithms/sparse_factor.cpp
           algorithms/working.cpp ${simd_sources}
           train/losses.cpp train/random.cpp train/updates.cpp
-  USES sporadic_core sporadic_ops sporadic_runtime Boost::headers hwy::hwy
+  USES sporadic_common sporadic_core sporadic_ops sporadic_runtime Boost::headers hwy::hwy
        imported::amd imported::blis imported::farmhash imported::random123)
 
 # Highway includes its files again for each instruction set, and BLIS defines many macros.

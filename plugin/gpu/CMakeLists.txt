@@ -24,7 +24,7 @@ endforeach()
 function(sporadic_add_gpu device)
   add_library(${device} MODULE ${kernel_sources} ../queue.cpp ${ARGN})
   target_include_directories(${device} PRIVATE . ..)
-  target_link_libraries(${device} PRIVATE sporadic fmt::fmt imported::random123)
+  target_link_libraries(${device} PRIVATE sporadic_internals imported::random123)
   set_target_properties(${device} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sporadic
     INSTALL_RPATH "$ORIGIN/.." UNITY_BUILD OFF)

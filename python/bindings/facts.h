@@ -19,6 +19,10 @@ using ValueFacts = std::tuple<Address, std::string, std::string, Dims>;
 /// Those of one dense value, of the parts of a sparse one, or of the elements of a list.
 using Facts = std::vector<ValueFacts>;
 
+struct HeldBody {
+  Body body;
+};
+
 inline Value Resolve(const FuncGraph& graph, const Address& address) {
   const auto& [name, output, element] = address;
   return {.node = graph.Find(name), .output = output, .element = element};

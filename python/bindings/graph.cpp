@@ -59,6 +59,7 @@ Attr ToAttr(nb::handle value, AttrType type) {
     case AttrType::kString: return StringOfBytes(value);
     case AttrType::kInts: return nb::cast<std::vector<int64_t>>(value);
     case AttrType::kFloats: return nb::cast<std::vector<double>>(value);
+    case AttrType::kBody: return nb::cast<HeldBody>(value).body;
     case AttrType::kStrings: break;
   }
   std::vector<std::string> strings;
@@ -162,6 +163,10 @@ void DefineGraph(nb::module_& module) {
       .def("add_variable", AddVariable)
       .def("add_node", AddCall)
       .def("add_output", AddGraphOutput)
+      .def("has",
+           [](const SharedGraph& self, std::string_view name) {
+             return self.Read([&](const FuncGraph& graph) { return graph.Find(name) != nullptr; });
+           })
       .def("inputs", [](const SharedGraph& self) { return self.Read(ListParameters<false>); })
       .def("variables", [](const SharedGraph& self) { return self.Read(ListParameters<true>); })
       .def("outputs", [](const SharedGraph& self) { return self.Read(ListOutputs); })

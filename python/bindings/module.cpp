@@ -52,6 +52,7 @@ void DefineModule(nb::module_& module) {
   module.def("from_dlpack", ArrayFromDlpack);
   DefineOperators(module);
   DefineGraph(module);
+  DefineBodies(module);
   DefineSession(module);
   DefineTraining(module);
 }

@@ -3,6 +3,7 @@
 import typing as _typing
 
 from sporadic import _core, ops
+from sporadic._control import Step, cond, loop
 from sporadic._error import Error
 from sporadic._gradients import RowSparse, differentiate, gradients, row_sparse_gradients
 from sporadic._graph import Graph, load
@@ -30,13 +31,16 @@ __all__ = [
     "RowSparse",
     "Session",
     "Sgd",
+    "Step",
     "Value",
     "apply_gradient",
+    "cond",
     "differentiate",
     "from_tensorflow",
     "gradients",
     "load",
     "load_plugin",
+    "loop",
     "minimize",
     "operators",
     "ops",

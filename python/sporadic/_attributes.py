@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sporadic import _core
 from sporadic._arrays import dtype_name
 from sporadic._error import Error
 from sporadic._registry import Operator
@@ -69,9 +70,17 @@ def _to_bytes(value: object) -> bytes:
     return value.encode() if isinstance(value, str) else value
 
 
+def _to_body(value: object) -> _core.Body:
+    """A `Graph` is copied, so that later additions do not change the node."""
+    if isinstance(value, _core.Body):
+        return value
+    return _core.make_body(getattr(value, "_core", None))  # type: ignore[arg-type]
+
+
 _CONVERTERS: dict[str, Callable[[object], Hashable]] = {
     "bool": _to_bool,
     "int": _to_int,
     "float": _to_float,
     "string": _to_bytes,
+    "graph": _to_body,
 }

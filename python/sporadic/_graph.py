@@ -3,6 +3,7 @@
 import operator
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -39,6 +40,7 @@ class Graph:
     def __init__(self) -> None:
         self._core = _core.Graph()
         self._known: weakref.WeakValueDictionary[_Address, Value] = weakref.WeakValueDictionary()
+        self._building_body = threading.RLock()
 
     @overload
     def input(
@@ -86,9 +88,7 @@ class Graph:
         In `shape`, None or -1 is any size; without one the input takes any rank. `layout` is
         "dense", "coo" or "csr", and `index_dtype` is that of a CSR matrix's parts.
         """
-        dims = None if shape is None else [-1 if n is None else operator.index(n) for n in shape]
-        if any(abs(dim) >= 2**63 for dim in dims or ()):
-            raise Error(f'input "{name}": the shape {dims} has a dim beyond int64')
+        dims = as_dims(shape, f'input "{name}"')
         return self._whole(
             self._core.add_input(name, layout, dtype_name(dtype), dims, dtype_name(index_dtype))
         )
@@ -206,6 +206,8 @@ class Graph:
             raise Error(f"{place} is of type {type(value).__name__}; expected a Value")
         if value.graph is not self:
             raise Error(f"{place} belongs to another graph")
+        if self._known.get(value._address) is not value:
+            raise Error(f"{place} was made within a body, and cannot be used outside it")
         return value._address
 
     def _values(self, facts: "_Facts") -> list[Value]:
@@ -237,6 +239,13 @@ def load(
     graph = Graph()
     graph._core = _core.load_graph(path, *map(as_limit, (memory_limit, node_limit, nesting_limit)))
     return graph
+
+
+def as_dims(shape: _Shape, place: str) -> list[int] | None:
+    dims = None if shape is None else [-1 if n is None else operator.index(n) for n in shape]
+    if any(abs(dim) >= 2**63 for dim in dims or ()):
+        raise Error(f"{place}: the shape {dims} has a dim beyond int64")
+    return dims
 
 
 def as_limit(given: int | None) -> int:

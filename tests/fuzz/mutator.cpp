@@ -122,6 +122,8 @@ void Mutator::ChangeAttr(Attr& attr) {
   const auto change_any = [&]<class T>(T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
       change(value);
+    } else if constexpr (std::is_same_v<T, Body>) {
+      return;  // The graph parser's fuzzer changes those.
     } else if (value.empty() || Choose(3) == 0) {
       value.resize(Choose(6));
     } else {

@@ -5,7 +5,21 @@
 namespace sporadic::test {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
+
+Body ParseBody(const Json& body) {
+  Json graph{{"version", 1}, {"nodes", body["nodes"]}, {"inputs", Json::object()}};
+  graph["constants"] = body.value("constants", Json::object());
+  for (Json input : body["inputs"]) {
+    const std::string name = input["name"];
+    input.erase("name");
+    graph["inputs"][name] = input;
+  }
+  Json& outputs = graph["outputs"] = Json::object();
+  for (const Json& output : body["outputs"])
+    outputs.emplace(std::to_string(outputs.size()), output);
+  return std::make_shared<FuncGraph>(ParseGraph(graph.dump()));
+}
 
 Attr ParseAttr(const Json& json, AttrType type) {
   switch (type) {
@@ -15,6 +29,7 @@ Attr ParseAttr(const Json& json, AttrType type) {
     case AttrType::kString: return json.get<std::string>();
     case AttrType::kInts: return json.get<std::vector<int64_t>>();
     case AttrType::kFloats: return json.get<std::vector<double>>();
+    case AttrType::kBody: return ParseBody(json);
     default: return json.get<std::vector<std::string>>();
   }
 }
@@ -34,8 +49,9 @@ std::vector<RecordedCall> ValidCalls(PrimitivePtr primitive, const std::string& 
         call.attrs.emplace(def.name, ParseAttr(json["attrs"][def.name], def.type));
     }
     for (const InputDef& def : primitive->inputs) {
-      const Json& given = json["inputs"][def.name];
       std::vector<Tensor>& tensors = call.inputs.emplace_back();
+      if (!json["inputs"].contains(def.name)) continue;
+      const Json& given = json["inputs"][def.name];
       for (const Json& element : def.list ? given : Json::array({given}))
         tensors.push_back(std::get<Tensor>(ReadTensor(scratch.Write("x.json", element.dump()))));
     }

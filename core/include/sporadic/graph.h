@@ -19,11 +19,6 @@ struct SPORADIC_API NameHash {
 };
 }  // namespace detail
 
-struct NodeOptions {
-  std::string name = {};    ///< For references and messages. Empty for a generated one.
-  std::string device = {};  ///< Empty for the session's.
-};
-
 /// A computation: inputs, constants and variables, the nodes that use them, and named outputs.
 /// Each addition is checked and inferred at once; a refused one leaves the graph unchanged.
 class SPORADIC_API FuncGraph {
@@ -52,7 +47,8 @@ class SPORADIC_API FuncGraph {
   Value Variable(std::string name, Tensor initial_value);
   AnyValue Variable(std::string name, const AnyTensor& initial_value);
 
-  /// Adds a node of any primitive. The functions of <sporadic/ops.h> are typed forms of this.
+  /// Adds a node of any primitive. The functions of <sporadic/ops.h> are typed forms of this. An
+  /// optional input is left out by `{}`, by an undefined value, or by ending `inputs` before it.
   const CNode& Apply(PrimitivePtr primitive, std::vector<Argument> inputs, Attrs attrs = {},
                      NodeOptions options = {});
 
@@ -70,22 +66,27 @@ class SPORADIC_API FuncGraph {
 
  private:
   friend class Backpropagation;
+  friend class BodyBuilder;
   friend class Session;
 
   /// Removes the nodes from the id `first` on that `kept` does not depend on.
   void Prune(size_t first, std::span<const Value> kept);
   /// Leaves an undefined tensor in the place of each initial value.
   void ForgetInitialValues();
-  template <class Node>
-  const Node& Append(std::unique_ptr<Node> node, std::string name);
+  const AnfNode& Append(std::unique_ptr<AnfNode> node, std::string name);
   std::string GenerateName(std::string_view stem) const;
   void ExpectOwn(Value value, std::string_view role) const;
+  void ExpectNoOpenBody(std::string_view kind, std::string_view name) const;
+  /// Checks the inputs that `Apply` is given, and leaves one argument for each declared input.
+  std::vector<std::vector<Abstract>> Arrange(const Primitive& primitive,
+                                             std::vector<Argument>& inputs) const;
 
   std::vector<std::unique_ptr<AnfNode>> owned_;
   std::vector<const AnfNode*> nodes_;
   std::unordered_map<std::string_view, const AnfNode*, detail::NameHash> nodes_by_name_;
   std::vector<NamedValue> outputs_;
   std::unordered_map<std::string, size_t, detail::NameHash> outputs_by_name_;
+  int open_bodies_ = 0;
 };
 
 /// The graph as text, one node a line, with all that inference knows.

@@ -41,6 +41,8 @@ struct SPORADIC_API Operand : Abstract {
 class SPORADIC_API InferContext {
  public:
   const Primitive& primitive() const { return *primitive_; }
+  /// False for an optional input that is left out.
+  bool has_input(size_t index) const { return !inputs_.at(index).empty(); }
   const Operand& input(size_t index) const { return inputs_.at(index).at(0); }
   const std::vector<Operand>& list(size_t index) const { return inputs_.at(index); }
   /// The first inputs, for a structured binding.

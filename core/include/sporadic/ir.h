@@ -74,12 +74,26 @@ struct SPORADIC_API ValueNode final : AnfNode {
   AnyTensor value;
 };
 
-/// What a node gets for one declared input: a value, or a list of them.
+/// What a node gets for one declared input: a value, a list of them, or none if it is left out.
 struct Argument : std::vector<Value> {
   Argument() = default;
   Argument(std::initializer_list<Value> list) : vector(list) {}
   Argument(Value value) : vector{value} {}                        // NOLINT(*-explicit-*)
   Argument(std::vector<Value> list) : vector(std::move(list)) {}  // NOLINT(*-explicit-*)
+};
+
+/// For a node that a pass has made: what lets its errors name the user's own nodes.
+struct Origin {
+  /// How messages name the node that this is one step of, such as a composite.
+  std::string whole = {};
+  /// The nodes that this one has replaced, on the same inputs. If it refuses those, these run.
+  Body replaced = {};
+};
+
+struct NodeOptions {
+  std::string name = {};    ///< For references and messages. Empty for a generated one.
+  std::string device = {};  ///< Empty for the session's.
+  Origin origin = {};       ///< For passes.
 };
 
 /// One primitive, applied to earlier values.
@@ -90,6 +104,10 @@ struct SPORADIC_API CNode final : AnfNode {
   std::vector<Argument> inputs;
   Attrs attrs;         ///< Defaults included.
   std::string device;  ///< Empty to leave the choice to the session.
+  Origin origin;
+
+  /// Those that a copy of it needs.
+  NodeOptions options() const { return {name, device, origin}; }
 };
 
 }  // namespace sporadic

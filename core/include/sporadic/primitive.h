@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,16 +14,21 @@
 
 namespace sporadic {
 
+class ExpandContext;
+class FuncGraph;
 class GradientContext;
 class InferContext;
 class Tensor;
 
+/// A graph within a node, such as that of a loop. See <sporadic/body.h>.
+using Body = std::shared_ptr<const FuncGraph>;
+
 using Attr = std::variant<bool, int64_t, double, std::string, std::vector<int64_t>,
-                          std::vector<double>, std::vector<std::string>>;
+                          std::vector<double>, std::vector<std::string>, Body>;
 using Attrs = std::map<std::string, Attr, std::less<>>;
 
 /// In the order of `Attr`'s alternatives.
-enum class AttrType : uint8_t { kBool, kInt, kFloat, kString, kInts, kFloats, kStrings };
+enum class AttrType : uint8_t { kBool, kInt, kFloat, kString, kInts, kFloats, kStrings, kBody };
 
 struct AttrDef {
   std::string name;
@@ -43,6 +49,15 @@ struct RankRange {
 };
 constexpr RankRange Rank(int64_t rank) { return {.min = rank, .max = rank}; }
 
+enum class GroupKind : uint8_t { kCoo, kCsr, kRagged };
+
+/// Makes an input or an output one part of a sparse or ragged value, which callers may give whole.
+struct GroupPart {
+  std::string group = {};  ///< What all its parts call that value. Empty for a tensor on its own.
+  GroupKind kind = GroupKind::kCoo;
+  std::string part = {};  ///< A member of `Coo` or `Csr`; if ragged, "values" or "row_splits".
+};
+
 struct InputDef {
   std::string name;
   TypeRule type = {};
@@ -52,6 +67,9 @@ struct InputDef {
   bool shape_like = false;
   /// Names a variable, which a stateful operator may update.
   bool resource = false;
+  /// It may be left out. The node then has an empty `Argument` for it.
+  bool optional = false;
+  GroupPart member = {};
 };
 
 struct OutputDef {
@@ -61,6 +79,7 @@ struct OutputDef {
   /// In host memory, as it is likely to feed a `shape_like` input. A device is waited for. Where
   /// inference gives its value, the kernel need not.
   bool on_host = false;
+  GroupPart member = {};
 };
 
 /// All that an operator means. Checks of arity, dtypes, ranks and attributes follow from it.
@@ -78,6 +97,11 @@ struct Primitive {
   /// Gives each node of a stateful operator a tensor that lasts between runs, such as the position
   /// of a random stream. It is part of the session's state, under the node's name.
   Tensor (*initial_state)(const Attrs&) = nullptr;
+  /// Its kernels call `RunBody`, so a session compiles its bodies.
+  bool runs_bodies = false;
+  /// Makes it a composite: builds it from other operators. It then needs no kernel, and neither of
+  /// the two functions below. See <sporadic/composite.h>.
+  void (*expand)(ExpandContext&) = nullptr;
   /// Checks what the declaration cannot, and gives the output shapes. See <sporadic/infer.h>.
   void (*infer)(InferContext&) = nullptr;
   /// Turns the gradients of a node's outputs into those of its inputs. See <sporadic/gradient.h>.
@@ -105,6 +129,8 @@ SPORADIC_API std::vector<PrimitivePtr> AllPrimitives();
 
 SPORADIC_API std::string ToString(const Attr& attr);
 SPORADIC_API std::string ToString(AttrType type);
+/// "coo", "csr" or "ragged".
+SPORADIC_API std::string ToString(GroupKind kind);
 SPORADIC_API std::string ToString(RankRange range);
 
 namespace detail {

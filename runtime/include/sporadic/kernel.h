@@ -30,6 +30,7 @@ class SPORADIC_API KernelContext {
  public:
   virtual const CNode& node() const = 0;
 
+  /// An optional input that is left out is an undefined tensor, which has no elements.
   virtual const Tensor& input(size_t index, size_t list_element) const = 0;
   const Tensor& input(size_t index) const { return input(index, 0); }
   size_t list_size(size_t index) const { return node().inputs.at(index).size(); }
@@ -96,6 +97,10 @@ class SPORADIC_API KernelContext {
   virtual void ExpectRoom(int64_t bytes) = 0;
 
   virtual Stream& stream() = 0;
+
+  /// Runs the body in the attribute `name`, for an operator that `runs_bodies`. Its inputs and
+  /// outputs are in the memory of this node's device, and it shares this run's limits.
+  virtual std::vector<Tensor> RunBody(std::string_view name, std::span<const Tensor> inputs) = 0;
 
   /// Throws if the run is cancelled or past its deadline. That is checked before each node and each
   /// task, so only a loop that may take longer than some milliseconds needs this.
@@ -165,6 +170,9 @@ KernelFactory MakeKernel(Arguments... arguments) {
 
 /// The factory of a kernel that needs no `Init`.
 SPORADIC_API KernelFactory MakeKernel(std::function<void(KernelContext&)> launch);
+
+/// In the place of a device's name, for a kernel that only runs bodies and copies on its stream.
+inline constexpr const char* kAnyDevice = "any";
 
 /// As a static object, registers a kernel for the nodes that meet each rule of `supported`. A rule
 /// such as `{dtypes::kFloat, "T"}` holds for that type variable; one without a variable, for every

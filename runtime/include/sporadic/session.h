@@ -19,10 +19,9 @@ struct SessionOptions {
   int threads = 0;
   /// Whether a node that has no kernel on its device runs on the CPU, or is refused.
   bool fallback = true;
-  /// Whether common subexpressions are merged, and constants and known shapes folded.
+  /// Whether nodes are simplified, common subexpressions merged, and constants folded.
   bool optimize = true;
-  /// Whether optimising also fuses nodes that run on the CPU. That may change a result's rounding,
-  /// and an error then names the last of the nodes.
+  /// Whether optimising also puts one node in the place of several. That may change the rounding.
   bool fuse = true;
   /// The inputs that are fed in the memory of `device`, and the outputs that stay there. A sparse
   /// one's `dense_shape` and `batch_pointers` are the host's all the same.
@@ -31,6 +30,8 @@ struct SessionOptions {
   /// The bytes that the session may hold on each device, beyond its constants and variables. Runs
   /// that would pass it only together take turns. The container's memory is a limit too.
   int64_t memory_limit = INT64_MAX;
+  /// Whether a composite runs as its expansion even where the device has a kernel for it.
+  bool expand = false;
 };
 
 /// What may stop a run early. It then throws an `Error` of the kind `kCancelled`.

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,7 +49,13 @@ Layout LayoutOfJson(const Json& json);
 Layout ParseLayout(const Json& json);
 std::string ToJson(const AnyTensor& tensor);
 
-Attrs AttrsFromJson(const Json& json, const Primitive& primitive);
-std::string ToJson(const Attrs& attrs);
+/// A body that refers to no file.
+Body BodyFromJson(const Json& json);
+
+using BodyReader = std::function<Body(const Json&)>;
+using BodyWriter = std::function<std::string(const FuncGraph&)>;
+Attrs AttrsFromJson(const Json& json, const Primitive& primitive,
+                    const BodyReader& read_body = BodyFromJson);
+std::string ToJson(const Attrs& attrs, const BodyWriter& write_body);
 
 }  // namespace sporadic

@@ -2,8 +2,10 @@
 
 #include <sporadic/ir.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 // What the library's own rooms ask of nodes and primitives.
@@ -34,7 +36,24 @@ Attrs CompleteAttrs(const Primitive& primitive, Attrs attrs);
 
 /// How a message names a node: `node "pool" (SparseSegmentMean)`.
 SPORADIC_API std::string Describe(std::string_view node_name, const Primitive& primitive);
-inline std::string Describe(const CNode& node) { return Describe(node.name, *node.primitive); }
+SPORADIC_API std::string Describe(const CNode& node);
+
+/// The inference of a composite that has none of its own: that of its expansion.
+void InferByExpansion(InferContext& context);
+/// With the names of their attributes.
+std::vector<std::pair<std::string, Body>> BodiesOf(const CNode& node);
+/// Refuses a graph that cannot be a body, or that nests too deeply.
+void CheckBody(const Body& body);
+
+struct InGraphOrder {
+  bool operator()(Value a, Value b) const {
+    return std::tie(a.node->id, a.output, a.element) < std::tie(b.node->id, b.output, b.element);
+  }
+};
+
+/// `hint`, without the letters that references use, and with a number if that `is_taken`.
+std::string UniqueName(std::string hint, size_t first_number,
+                       const std::function<bool(const std::string&)>& is_taken);
 
 /// The names of a node's outputs or sparse parts.
 std::vector<std::string> OutputNames(const AnfNode& node);
