@@ -1,6 +1,9 @@
+#include <sporadic/body.h>
+#include <sporadic/composite.h>
 #include <sporadic/conformance.h>
 #include <sporadic/internal/kernel_support.h>
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/node.h>
 #include <sporadic/internal/registry.h>
 
 #include <algorithm>
@@ -87,6 +90,27 @@ void CheckResults(const Case& recorded, const CNode& node, const TensorMap& outp
   }
 }
 
+/// Whether the device has a kernel for the node, or for each one that it stands for.
+bool CanRun(const CNode& node, const SessionOptions& options) {
+  const auto can_run_all = [&](std::span<const AnfNode* const> nodes) {
+    return std::ranges::all_of(nodes, [&](const AnfNode* any) {
+      return any->as<CNode>() == nullptr || CanRun(*any->as<CNode>(), options);
+    });
+  };
+  const bool has_kernel = static_cast<bool>(FindKernel(node, options.device));
+  if (node.primitive->expand == nullptr || (has_kernel && !options.expand)) {
+    return has_kernel && std::ranges::all_of(BodiesOf(node), [&](const auto& named) {
+             return can_run_all(named.second->nodes());
+           });
+  }
+  FuncGraph& graph = node.output().graph();
+  const BodyBuilder for_a_while(graph);
+  const size_t first = graph.nodes().size();
+  ExpandContext::Run(graph, *node.primitive, node.inputs, node.attrs);
+  return can_run_all(
+      std::vector(graph.nodes().begin() + static_cast<ptrdiff_t>(first), graph.nodes().end()));
+}
+
 /// Throws if the case fails.
 Verdict Judge(PrimitivePtr primitive, const Case& recorded, Dims dims,
               const SessionOptions& options) {
@@ -95,7 +119,7 @@ Verdict Judge(PrimitivePtr primitive, const Case& recorded, Dims dims,
   TensorMap variables;
   try {
     trial.emplace(primitive, recorded, dims);
-    if (!FindKernel(*trial->node, options.device)) return Verdict::kSkipped;
+    if (!CanRun(*trial->node, options)) return Verdict::kSkipped;
     const Session session(trial->graph, options);
     outputs = session.Run(trial->inputs);
     variables = session.state();
@@ -122,15 +146,22 @@ void RunCase(const std::string& op, const Json& json, const SessionOptions& opti
   const PrimitivePtr primitive = FindPrimitive(op);
   const Case recorded =
       Within("the case is malformed", [&] { return CaseFromJson(json, *primitive); });
-  const auto is_skipped = [&](Dims dims, std::string_view words) {
-    return Within(words, [&] { return Judge(primitive, recorded, dims, options); }) ==
-           Verdict::kSkipped;
+  const auto is_skipped = [&](const SessionOptions& how) {
+    return std::ranges::any_of(std::array{Dims::kStatic, Dims::kUnknown}, [&](Dims dims) {
+      return Within(dims == Dims::kStatic ? "with static dims" : "with unknown dims",
+                    [&] { return Judge(primitive, recorded, dims, how); }) == Verdict::kSkipped;
+    });
   };
-  if (std::ranges::count(DevicesOf(primitive), options.device) == 0 ||
-      is_skipped(Dims::kStatic, "with static dims") ||
-      is_skipped(Dims::kUnknown, "with unknown dims")) {
+  const std::vector<std::string> devices = DevicesOf(primitive);
+  const bool has_kernels =
+      std::ranges::count(devices, options.device) + std::ranges::count(devices, kAnyDevice) > 0;
+  if ((!has_kernels && primitive->expand == nullptr) || is_skipped(options)) {
     result.verdict = Verdict::kSkipped;
     result.reason = "no kernel on " + options.device;
+  } else if (has_kernels && primitive->expand != nullptr) {
+    SessionOptions expanding = options;
+    expanding.expand = true;
+    Within("as its expansion", [&] { is_skipped(expanding); });
   }
 }
 

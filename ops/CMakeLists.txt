@@ -1,5 +1,5 @@
 sporadic_add_room(ops
-  SOURCES definition.cpp embedding.cpp fused.cpp lookup.cpp ragged.cpp set.cpp shard.cpp
+  SOURCES control.cpp definition.cpp embedding.cpp lookup.cpp ragged.cpp set.cpp shard.cpp
           coo/dense.cpp coo/features.cpp coo/rows.cpp coo/structure.cpp coo/union.cpp
           csr/arithmetic.cpp csr/arithmetic_gradients.cpp csr/operand.cpp
           csr/plain.cpp csr/structure.cpp
@@ -7,6 +7,8 @@ sporadic_add_room(ops
           dense/reduce.cpp dense/shape.cpp dense/strided.cpp
           gradient/backpropagation.cpp gradient/dependence.cpp gradient/differentiate.cpp
           gradient/entries.cpp gradient/rule.cpp
+          nn/layer_norm.cpp nn/safe_lookup.cpp nn/safe_lookup_idiom.cpp
+          simplify/shapes.cpp
           segment/dense.cpp segment/sparse.cpp text/sampling.cpp text/strings.cpp
           random_stream.cpp train/checkpoint.cpp train/freeze.cpp train/losses.cpp train/optimizers.cpp
           train/random.cpp train/updates.cpp

@@ -10,12 +10,6 @@
 namespace sporadic {
 namespace {
 
-/// In the order of `Combiner`, and of `Divisor`.
-const std::vector<std::string>& CombinerNames() {
-  static const std::vector<std::string> names{"sum", "mean", "sqrtn"};
-  return names;
-}
-
 void AddBags(InferContext& context, Shape bags, int64_t ids) {
   DivisorOf(context.attrs());
   const Operand& weights = context.input(context.primitive().inputs.size() - 1);

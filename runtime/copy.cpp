@@ -17,11 +17,13 @@ const Primitive& Definition() {
   return definition;
 }
 
-class CopyKernel final : public KernelMod {
- public:
-  void Launch(KernelContext& context) const override {
-    context.stream().Copy(context.input(0), context.AllocateOutput(0));
-  }
+void CopyInput(KernelContext& context) {
+  context.stream().Copy(context.input(0), context.AllocateOutput(0));
+}
+
+const KernelRegistration kCopyKernels[] = {
+    {CopyToDevice(), kAnyDevice, MakeKernel(CopyInput)},
+    {CopyToHost(), kAnyDevice, MakeKernel(CopyInput)},
 };
 
 }  // namespace
@@ -51,10 +53,5 @@ Tensor ToHost(const Tensor& tensor, std::string_view device) {
 
 PrimitivePtr CopyToDevice() { return PrimitivePtr(Definition<false>); }
 PrimitivePtr CopyToHost() { return PrimitivePtr(Definition<true>); }
-
-std::unique_ptr<KernelMod> MakeCopyKernel(const CNode& node) {
-  if (node.primitive != CopyToDevice() && node.primitive != CopyToHost()) return nullptr;
-  return std::make_unique<CopyKernel>();
-}
 
 }  // namespace sporadic

@@ -2,8 +2,6 @@
 
 #include <sporadic/kernel.h>
 
-#include <memory>
-
 // The copies that placement inserts. They run on the stream of the device that is not the host.
 // They are not registered: no user's graph holds them.
 
@@ -11,9 +9,6 @@ namespace sporadic {
 
 PrimitivePtr CopyToDevice();
 PrimitivePtr CopyToHost();
-
-/// Null if `node` is not a copy.
-std::unique_ptr<KernelMod> MakeCopyKernel(const CNode& node);
 
 /// `tensor` in `memory`, which is the host's or `device`'s. It waits for the copy.
 Tensor Transfer(const Tensor& tensor, const Device& device, const Memory& memory);

@@ -9,8 +9,6 @@
 namespace sporadic {
 namespace {
 
-constexpr uint64_t kRunsBetweenTrims = 64;
-
 std::unique_ptr<Inference> InferenceOf(const CNode& node) {
   std::vector<std::vector<Abstract>> inputs(node.inputs.size());
   for (size_t index = 0; index < inputs.size(); ++index) {
@@ -21,26 +19,21 @@ std::unique_ptr<Inference> InferenceOf(const CNode& node) {
 
 }  // namespace
 
-std::shared_ptr<void> Frame::SharedPool::Allocate(int64_t bytes) const {
-  const std::scoped_lock lock(frame_->pools_mutex_);
-  return (frame_->devices_[Plan::kHost].pool.*method_)(bytes);
-}
-
-Frame::Frame(const Plan& plan, const ThreadPool& threads)
+Frame::Frame(const Plan& plan, const ThreadPool& threads, Workspace& workspace)
     : plan_(&plan),
       threads_(&threads),
+      workspace_(&workspace),
       steps_(plan.steps.size()),
       uses_(plan.uses),
       made_(plan.uses.size()) {
-  for (size_t i = 0; i < plan.devices.size(); ++i) {
-    devices_.push_back({BufferPool(plan.budgets[i]), plan.devices[i]->NewStream()});
-  }
   tensors_.reserve(made_.size());
   for (const Tensor& tensor : made_) tensors_.push_back(&tensor);
   for (const auto& [slot, constant] : plan.constants) tensors_[slot] = &constant;
 }
 
-void Frame::Start(const Request& request, const BufferPool::MakeRoom& make_room) {
+Frame::~Frame() = default;
+
+void Frame::Start(const Request& request) {
   const auto bind = [&](std::span<const Slot> slots, std::span<const Tensor> tensors) {
     for (size_t i = 0; i < slots.size(); ++i) tensors_[slots[i]] = &tensors[i];
   };
@@ -48,7 +41,6 @@ void Frame::Start(const Request& request, const BufferPool::MakeRoom& make_room)
   bind(plan_->variables, request.variables);
   watch_ = request.watch;
   if (plan_->is_stateful) journal_.Start(request.variables, request.shares_variables);
-  for (DeviceState& device : devices_) device.pool.StartRun(make_room);
 }
 
 /// Visits all the numbers that inference can read at run time, and always at least one.
@@ -133,7 +125,7 @@ void Frame::Launch(size_t step_index, bool alone) {
   if (step.device == Plan::kHost) return;
   const auto is_on_host = [](const InferredOutput& output) { return output.def->on_host; };
   if (std::ranges::count_if(state.outputs, is_on_host) > std::ssize(state.known_values)) {
-    devices_[step.device].stream->Synchronize();
+    workspace_->stream(step.device).Synchronize();
   }
 }
 
@@ -147,33 +139,21 @@ void Frame::Retire(size_t step_index) {
   }
 }
 
-void Frame::Synchronize() {
-  for (const DeviceState& device : devices_) device.stream->Synchronize();
-}
-
 void Frame::Commit(Profile* profile) {
   if (!journal_.has_writes()) return;
   journal_.Commit();
-  Synchronize();
+  workspace_->Synchronize();
   for (size_t i = 0; profile != nullptr && i < steps_.size(); ++i) {
     if (plan_->steps[i].is_last_update) (*profile)[i].duration += steps_[i].time_writing;
   }
 }
 
 void Frame::RollBack() noexcept {
-  // A device that has refused something does no more work until it is waited for.
-  const auto settle = [&] {
-    for (const DeviceState& device : devices_) {
-      try {
-        device.stream->Synchronize();
-      } catch (...) {  // NOLINT(*-empty-catch): the run has its own error.
-      }
-    }
-  };
   if (!plan_->is_stateful) return;
-  settle();
+  // A device that has refused something does no more work until it is waited for.
+  workspace_->Settle();
   journal_.RollBack();
-  settle();
+  workspace_->Settle();
 }
 
 void Frame::Clear() {
@@ -183,9 +163,6 @@ void Frame::Clear() {
   }
   for (Slot slot = 0; slot < made_.size(); ++slot) Release(slot);
   uses_ = plan_->uses;
-  for (DeviceState& device : devices_) device.pool.EndRun();
-  if (++runs_ % kRunsBetweenTrims != 0) return;
-  for (DeviceState& device : devices_) device.pool.Trim();
 }
 
 }  // namespace sporadic

@@ -4,16 +4,17 @@
 
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
-#include "buffer_pool.h"
 #include "journal.h"
 #include "plan.h"
 #include "thread_pool.h"
+#include "workspace.h"
 
 namespace sporadic {
+
+class Scheduler;
 
 /// What one run works with. It all lasts until the run ends.
 struct Request {
@@ -24,13 +25,16 @@ struct Request {
   bool shares_variables = false;  ///< With other runs; see `Journal::NeedsTurn`.
 };
 
-/// All that one run at a time changes: its tensors, buffers and streams, and inferred shapes.
+/// The tensors and inferred shapes of one run at a time, of a graph or of a body.
 class Frame {
  public:
   /// The arguments outlive the frame.
-  Frame(const Plan& plan, const ThreadPool& threads);
+  Frame(const Plan& plan, const ThreadPool& threads, Workspace& workspace);
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
+  ~Frame();
 
-  void Start(const Request& request, const BufferPool::MakeRoom& make_room);
+  void Start(const Request& request);
 
   const Tensor& operator[](Slot slot) const { return *tensors_[slot]; }
 
@@ -39,29 +43,15 @@ class Frame {
   void Launch(size_t step, bool alone);
   /// Lets go of the tensors that no step but this one, which has run, needed.
   void Retire(size_t step);
-  /// Waits for the devices, and throws what they have refused.
-  void Synchronize();
   /// One of these ends a run. The first makes the updates that were put off, and adds their time to
   /// a `profile` that is not null. The second undoes those that were made.
   void Commit(Profile* profile);
   void RollBack() noexcept;
-  /// Releases all tensors, and now and then the buffers that recent runs have not needed.
+  /// Releases all tensors.
   void Clear();
 
  private:
   class Context;
-
-  /// The host's pool, for any thread.
-  class SharedPool final : public Memory {
-   public:
-    using Method = std::shared_ptr<void> (BufferPool::*)(int64_t);
-    SharedPool(Frame& frame, Method method) : frame_(&frame), method_(method) {}
-    std::shared_ptr<void> Allocate(int64_t bytes) const override;
-
-   private:
-    Frame* frame_;
-    Method method_;
-  };
 
   struct InferredOutput {
     const OutputDef* def;
@@ -79,11 +69,7 @@ class Frame {
     /// Whether an update needs the inputs and the scratch memory until the run ends.
     bool is_pending = false;
     std::chrono::nanoseconds time_writing{};
-  };
-
-  struct DeviceState {
-    BufferPool pool;
-    std::unique_ptr<Stream> stream;
+    std::vector<std::unique_ptr<Scheduler>> bodies;  // Like `Step::bodies`, once they have run.
   };
 
   template <class Visit>
@@ -97,17 +83,13 @@ class Frame {
 
   const Plan* plan_;
   const ThreadPool* threads_;
+  Workspace* workspace_;
   const Watch* watch_ = nullptr;
-  std::vector<DeviceState> devices_;
-  std::mutex pools_mutex_;  // Only steps that run side by side, and tasks, need it.
-  SharedPool working_memory_{*this, &BufferPool::Take};
-  SharedPool lasting_memory_{*this, &BufferPool::Keep};
   Journal journal_;
   std::vector<StepState> steps_;
   std::vector<int> uses_;               // By slot: the readers that have yet to retire.
   std::vector<Tensor> made_;            // By slot.
   std::vector<const Tensor*> tensors_;  // By slot: in `made_`, or a constant, variable or input.
-  uint64_t runs_ = 0;
 };
 
 }  // namespace sporadic

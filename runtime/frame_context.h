@@ -3,6 +3,7 @@
 #include <sporadic/internal/message.h>
 
 #include "frame.h"
+#include "scheduler.h"
 
 namespace sporadic {
 
@@ -103,14 +104,23 @@ class Frame::Context final : public KernelContext {
     frame_->made_[SlotOf(output)] = std::move(tensor);
   }
 
-  Stream& stream() override { return *frame_->devices_[step_->device].stream; }
+  Stream& stream() override { return workspace().stream(step_->device); }
 
-  std::vector<Tensor> RunBody(std::string_view, std::span<const Tensor>) override {
-    Fail(ErrorKind::kInternal, "the operator runs no bodies");
+  std::vector<Tensor> RunBody(std::string_view name, std::span<const Tensor> inputs) override {
+    const auto body = std::ranges::find(step_->bodies, name, &BodyPlan::attribute);
+    if (body == step_->bodies.end() || body->plan->inputs.size() != inputs.size()) {
+      Fail(ErrorKind::kInternal, "the operator runs no body {} of {} inputs", name, inputs.size());
+    }
+    state_->bodies.resize(step_->bodies.size());
+    std::unique_ptr<Scheduler>& scheduler = state_->bodies[body - step_->bodies.begin()];
+    if (!scheduler) {
+      scheduler = std::make_unique<Scheduler>(*body->plan, *frame_->threads_, workspace());
+    }
+    return scheduler->RunBody(inputs, *watch_);
   }
 
-  const Memory& working_memory() const override { return frame_->working_memory_; }
-  const Memory& lasting_memory() const override { return frame_->lasting_memory_; }
+  const Memory& working_memory() const override { return workspace().working_memory(); }
+  const Memory& lasting_memory() const override { return workspace().lasting_memory(); }
 
   void CheckCancelled() const override { watch_->Check(); }
 
@@ -127,23 +137,24 @@ class Frame::Context final : public KernelContext {
   }
 
  private:
-  const Memory& MemoryOf(size_t device) const { return frame_->devices_[device].pool.memory(); }
+  const Memory& MemoryOf(size_t device) const { return workspace().pool(device).memory(); }
 
   void ExpectRoom(int64_t bytes) override {
-    const std::scoped_lock lock(frame_->pools_mutex_);
-    frame_->devices_[step_->device].pool.ExpectRoom(bytes);
+    const std::scoped_lock lock(workspace().pools_mutex());
+    workspace().pool(step_->device).ExpectRoom(bytes);
   }
 
   std::shared_ptr<void> Take(size_t device, int64_t bytes) {
-    std::unique_lock lock(frame_->pools_mutex_, std::defer_lock);
+    std::unique_lock lock(workspace().pools_mutex(), std::defer_lock);
     if (!alone_) lock.lock();
-    return frame_->devices_[device].pool.Take(bytes);
+    return workspace().pool(device).Take(bytes);
   }
 
   const InferredOutput& Inferred(Slot slot) const {
     return state_->outputs[slot - step_->output_starts.front()];
   }
 
+  Workspace& workspace() const { return *frame_->workspace_; }
   Journal& journal() const { return frame_->journal_; }
 
   size_t VariableAt(size_t index) const {

@@ -1,5 +1,6 @@
 #include <sporadic/internal/fork.h>
 #include <sporadic/internal/registry.h>
+#include <sporadic/internal/rules.h>
 
 #include <algorithm>
 #include <map>
@@ -12,6 +13,7 @@ struct KernelEntry {
   std::string device;
   std::vector<TypeRule> supported;
   KernelFactory factory;
+  uint64_t registration = NextRegistration();
 };
 
 struct KernelRegistry {
@@ -42,6 +44,15 @@ bool Meets(const CNode& node, const TypeRule& rule) {
   return true;
 }
 
+bool Fits(const KernelEntry& entry, const CNode& node, std::string_view device) {
+  // Strings never leave the host.
+  const bool serves =
+      entry.device == device || (entry.device == kAnyDevice &&
+                                 (device == kCpu || Meets(node, {dtypes::kAll - DType::kString})));
+  return serves && std::ranges::all_of(entry.supported,
+                                       [&](const TypeRule& rule) { return Meets(node, rule); });
+}
+
 }  // namespace
 
 KernelFactory MakeKernel(std::function<void(KernelContext&)> launch) {
@@ -67,20 +78,21 @@ KernelRegistration::KernelRegistration(PrimitivePtr primitive, std::string devic
 }
 
 KernelFactory FindKernel(const CNode& node, std::string_view device) {
-  const auto is_met = [&](const TypeRule& rule) { return Meets(node, rule); };
   KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);
   for (const KernelEntry& entry : registry.entries[&*node.primitive]) {
-    if (entry.device == device && std::ranges::all_of(entry.supported, is_met))
-      return entry.factory;
+    if (Fits(entry, node, device)) return entry.factory;
   }
   return {};
 }
 
-bool HasReplacedKernel(const Primitive& primitive) {
+uint64_t OverriddenAt(const CNode& node, std::string_view device) {
+  const auto fits = [&](const KernelEntry& entry) { return Fits(entry, node, device); };
   KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);
-  return std::ranges::count(registry.entries[&primitive], kCpu, &KernelEntry::device) > 1;
+  const std::vector<KernelEntry>& entries = registry.entries[&*node.primitive];
+  if (std::ranges::count_if(entries, fits) < 2) return 0;
+  return std::ranges::find_if(entries, fits)->registration;
 }
 
 std::vector<std::string> DevicesOf(PrimitivePtr primitive) {

@@ -15,19 +15,13 @@
 namespace sporadic {
 namespace {
 
-std::unique_ptr<KernelMod> MakeKernelFor(const CNode& node, const Memory& lasting_memory,
-                                         const Watch& watch) {
-  std::unique_ptr<KernelMod> kernel = MakeCopyKernel(node);
-  if (!kernel) kernel = FindKernel(node, node.device)();
-  kernel->Init(InitContext(node, lasting_memory, [&] { watch.Check(); }));
-  return kernel;
-}
-
 class Planner {
  public:
-  Planner(int64_t memory_limit, const Watch& watch) : memory_limit_(memory_limit), watch_(&watch) {}
+  /// Fills `plan`. The devices that it needs are added to `outermost`, which may be the same.
+  Planner(Plan& plan, Plan& outermost, int64_t memory_limit, const Watch& watch)
+      : plan_(plan), outermost_(outermost), memory_limit_(memory_limit), watch_(&watch) {}
 
-  Plan Build(const FuncGraph& graph) && {
+  void Build(const FuncGraph& graph) && {
     DeviceIndex(FindDevice(kCpu));
     plan_.named_outputs = graph.outputs();
     for (const auto& node : graph.nodes()) {
@@ -49,7 +43,6 @@ class Planner {
     for (const Slot slot : plan_.variables) plan_.is_lasting[slot] = true;
     for (const auto& [slot, constant] : plan_.constants) plan_.is_lasting[slot] = true;
     MarkLastUpdates();
-    return std::move(plan_);
   }
 
  private:
@@ -87,10 +80,11 @@ class Planner {
   }
 
   size_t DeviceIndex(const Device& device) {
-    const size_t index = std::ranges::find(plan_.devices, &device) - plan_.devices.begin();
-    if (index == plan_.devices.size()) {
-      plan_.devices.push_back(&device);
-      plan_.budgets.push_back(std::make_shared<Budget>(device.memory(), memory_limit_));
+    std::vector<const Device*>& devices = outermost_.devices;
+    const size_t index = std::ranges::find(devices, &device) - devices.begin();
+    if (index == devices.size()) {
+      devices.push_back(&device);
+      outermost_.budgets.push_back(std::make_shared<Budget>(device.memory(), memory_limit_));
     }
     return index;
   }
@@ -109,7 +103,10 @@ class Planner {
     step.node = &node;
     step.primitive = &*node.primitive;
     watch_->Check();
-    step.kernel = MakeKernelFor(node, *plan_.budgets[Plan::kHost], *watch_);
+    std::unique_ptr<KernelMod> kernel = FindKernel(node, node.device)();
+    kernel->Init(InitContext(node, *outermost_.budgets[Plan::kHost], [this] { watch_->Check(); }));
+    step.kernel = std::move(kernel);
+    if (step.primitive->runs_bodies) AddBodies(step);
     step.device = DeviceIndex(device);
     step.output_starts = output_starts_[node.id];
     if (HasOwnState(*step.primitive)) {
@@ -119,6 +116,14 @@ class Planner {
     ConnectInputs(step);
     NoteHomes(step);
     OrderAgainstUpdates(step);
+  }
+
+  void AddBodies(Step& step) {
+    for (const auto& [attribute, body] : BodiesOf(*step.node)) {
+      auto plan = std::make_unique<Plan>();
+      Planner(*plan, outermost_, memory_limit_, *watch_).Build(*body);
+      step.bodies.push_back({attribute, std::move(plan)});
+    }
   }
 
   void ConnectInputs(Step& step) {
@@ -179,9 +184,10 @@ class Planner {
     ++plan_.waits.back();
   }
 
+  Plan& plan_;
+  Plan& outermost_;
   int64_t memory_limit_;
   const Watch* watch_;
-  Plan plan_;
   std::vector<std::vector<Slot>> output_starts_;
   std::vector<std::optional<size_t>> step_of_node_;
   std::optional<size_t> last_update_;
@@ -191,7 +197,18 @@ class Planner {
 }  // namespace
 
 Plan MakePlan(const FuncGraph& placed, int64_t memory_limit, const Watch& watch) {
-  return Planner(memory_limit, watch).Build(placed);
+  Plan plan;
+  Planner(plan, plan, memory_limit, watch).Build(placed);
+  return plan;
+}
+
+Plan MakePlan(const FuncGraph& placed, const Plan& beside, const Watch& watch) {
+  Plan plan;
+  plan.devices = beside.devices;
+  plan.budgets = beside.budgets;
+  Planner(plan, plan, 0, watch).Build(placed);
+  if (plan.devices != beside.devices) Fail(ErrorKind::kInternal, "it needs another device");
+  return plan;
 }
 
 }  // namespace sporadic

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -17,12 +18,20 @@ namespace sporadic {
 /// The place of one tensor in a run's frame.
 using Slot = size_t;
 
+struct Plan;
+
+struct BodyPlan {
+  std::string attribute;
+  std::unique_ptr<const Plan> plan;
+};
+
 /// One node, ready to launch.
 struct Step {
   const CNode* node = nullptr;
   const Primitive* primitive = nullptr;
   std::unique_ptr<const KernelMod> kernel;
   size_t device = 0;  ///< In `Plan::devices`.
+  std::vector<BodyPlan> bodies;
 
   /// The slots of all inputs; those of declared input i start at `input_starts[i]`.
   std::vector<Slot> inputs;
@@ -46,6 +55,7 @@ struct Step {
 struct Plan {
   static constexpr size_t kHost = 0;
 
+  /// A body's plan has neither of these two: it uses those of the outermost one.
   std::vector<const Device*> devices;                  ///< The CPU comes first.
   std::vector<std::shared_ptr<const Budget>> budgets;  ///< By device. They outlive the kernels.
   std::vector<Step> steps;                             ///< In graph order.
@@ -67,5 +77,7 @@ struct Plan {
 
 /// Makes and initialises the kernels, and uploads the constants that devices need.
 Plan MakePlan(const FuncGraph& placed, int64_t memory_limit, const Watch& watch);
+/// The same, on the devices and within the budgets of `beside`, whose workspace it can then use.
+Plan MakePlan(const FuncGraph& placed, const Plan& beside, const Watch& watch);
 
 }  // namespace sporadic

@@ -7,6 +7,8 @@
 #include <functional>
 #include <utility>
 
+#include "blame.h"
+
 namespace sporadic {
 namespace {
 
@@ -33,7 +35,8 @@ bool IsDeferred(const std::exception_ptr& failure) {
 
 TensorMap Scheduler::Run(const Request& request, const BufferPool::MakeRoom& make_room) {
   const ThreadPool::Caller caller(*threads_);
-  frame_.Start(request, make_room);
+  workspace_->StartRun(make_room);
+  frame_.Start(request);
   profile_ = request.profile;
   if (profile_ != nullptr) {
     profile_->assign(plan_->steps.size(), {});
@@ -41,17 +44,31 @@ TensorMap Scheduler::Run(const Request& request, const BufferPool::MakeRoom& mak
   }
 
   try {
-    RunSteps();
+    RunSteps(*request.watch);
     TensorMap outputs = Outputs();
     frame_.Commit(profile_);
     frame_.Clear();
+    workspace_->EndRun();
     return outputs;
   } catch (...) {
     frame_.RollBack();
     frame_.Clear();
+    workspace_->EndRun();
     if (profile_ != nullptr) profile_->clear();
     throw;
   }
+}
+
+std::vector<Tensor> Scheduler::RunBody(std::span<const Tensor> inputs, const Watch& watch) {
+  frame_.Start({.inputs = inputs, .watch = &watch});
+  const std::unique_ptr<Frame, void (*)(Frame*)> started(&frame_,
+                                                         [](Frame* used) { used->Clear(); });
+  watch.Check();  // It may have no steps.
+  RunSteps(watch);
+  std::vector<Tensor> outputs;
+  outputs.reserve(plan_->outputs.size());
+  for (const Slot slot : plan_->outputs) outputs.push_back(frame_[slot]);
+  return outputs;
 }
 
 TensorMap Scheduler::Outputs() const {
@@ -70,17 +87,18 @@ TensorMap Scheduler::Outputs() const {
 }
 
 int64_t Scheduler::WeightOf(size_t step) const {
-  // A device's step only queues work.
-  if (threads_->size() == 1 || plan_->steps[step].device != Plan::kHost) return 0;
+  // A device's step only queues work, and a body needs the workspace to itself.
+  const Step& planned = plan_->steps[step];
+  if (threads_->size() == 1 || planned.device != Plan::kHost || !planned.bodies.empty()) return 0;
   int64_t elements = 0;
   // Constants and variables do not count: a request looks up a few rows of a large table.
-  for (const Slot slot : plan_->steps[step].inputs) {
+  for (const Slot slot : planned.inputs) {
     if (!plan_->is_lasting[slot]) elements += frame_[slot].size();
   }
   return std::min(elements, kShareOfWave);
 }
 
-void Scheduler::RunSteps() {
+void Scheduler::RunSteps(const Watch& watch) {
   waits_ = plan_->waits;
   ready_ = plan_->first_steps;
   first_failed_ = plan_->steps.size();
@@ -105,8 +123,24 @@ void Scheduler::RunSteps() {
       for (const size_t step : aside_) Retire(step, TryLaunch(step));
     }
   }
-  frame_.Synchronize();
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  workspace_->Synchronize();
+  if (failure_) ThrowFailure(watch);
+}
+
+void Scheduler::ThrowFailure(const Watch& watch) {
+  try {
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  } catch (const DeferredError&) {
+    throw;
+  } catch (const Error& error) {
+    const Step& step = plan_->steps[first_failed_];
+    if (error.kind() != ErrorKind::kBadInput || !step.node->origin.replaced) throw;
+    std::vector<Tensor> inputs;
+    inputs.reserve(step.inputs.size());
+    for (const Slot slot : step.inputs) inputs.push_back(frame_[slot]);
+    BlameReplacedNodes(*step.node, std::move(inputs), *threads_, *workspace_, watch);
+    throw;
+  }
 }
 
 void Scheduler::RunTogether(std::span<const size_t> steps) {
@@ -124,7 +158,7 @@ std::exception_ptr Scheduler::TryLaunch(size_t step, int lane, bool alone) noexc
     frame_.Launch(step, alone);
     if (profile_ != nullptr) {
       // A device's step is timed to the end of its work, not of its queueing.
-      if (plan_->steps[step].device != Plan::kHost) frame_.Synchronize();
+      if (plan_->steps[step].device != Plan::kHost) workspace_->Synchronize();
       (*profile_)[step] = {plan_->steps[step].node, start - start_, Clock::now() - start, lane};
     }
     return nullptr;

@@ -18,17 +18,23 @@ namespace sporadic {
 /// ready, and then run side by side: so only a few large branches of a wide graph hold memory.
 class Scheduler {
  public:
-  Scheduler(const Plan& plan, const ThreadPool& threads)
-      : plan_(&plan), threads_(&threads), frame_(plan, threads) {}
+  Scheduler(const Plan& plan, const ThreadPool& threads, Workspace& workspace)
+      : plan_(&plan),
+        threads_(&threads),
+        workspace_(&workspace),
+        frame_(plan, threads, workspace) {}
 
   /// If several steps would fail, throws the error of the first in graph order.
   TensorMap Run(const Request& request, const BufferPool::MakeRoom& make_room);
+  /// The same for a body, within a run that has the workspace and runs no other step meanwhile.
+  std::vector<Tensor> RunBody(std::span<const Tensor> inputs, const Watch& watch);
 
  private:
   /// A guess at its work, in elements.
   int64_t WeightOf(size_t step) const;
   bool HasReadyStep() const { return !ready_.empty() && ready_.front() < first_failed_; }
-  void RunSteps();
+  void RunSteps(const Watch& watch);
+  [[noreturn]] void ThrowFailure(const Watch& watch);
   TensorMap Outputs() const;
   void RunTogether(std::span<const size_t> steps);
   /// Null if the step succeeded.
@@ -37,6 +43,7 @@ class Scheduler {
 
   const Plan* plan_;
   const ThreadPool* threads_;
+  Workspace* workspace_;
   Frame frame_;
 
   std::vector<int> waits_;

@@ -40,11 +40,11 @@ TensorMap SchedulerPool::Run(const Request& request) {
 }
 
 TensorMap SchedulerPool::Attempt(const Request& request, const BufferPool::MakeRoom& make_room) {
-  std::list<Scheduler> lent = Take();
+  std::list<Runner> lent = Take();
   TensorMap outputs;
   try {
     if (lent.empty()) lent.emplace_back(*plan_, *threads_);
-    outputs = lent.front().Run(request, make_room);
+    outputs = lent.front().scheduler.Run(request, make_room);
   } catch (...) {
     HandBack(std::move(lent));
     throw;
@@ -54,7 +54,7 @@ TensorMap SchedulerPool::Attempt(const Request& request, const BufferPool::MakeR
 }
 
 void SchedulerPool::DropIdle() {
-  std::list<Scheduler> dropped;  // Destroyed after the lock is released.
+  std::list<Runner> dropped;  // Destroyed after the lock is released.
   const std::scoped_lock lock(mutex_);
   dropped.swap(idle_);
   untouched_ = 0;
@@ -65,8 +65,8 @@ bool SchedulerPool::IsAlone() {
   return lent_ == 1 && idle_.empty();
 }
 
-std::list<Scheduler> SchedulerPool::Take() {
-  std::list<Scheduler> lent;
+std::list<SchedulerPool::Runner> SchedulerPool::Take() {
+  std::list<Runner> lent;
   const std::scoped_lock lock(mutex_);
   if (std::exchange(fork_depth_, ForkDepth()) != ForkDepth()) lent_ = 0;
   ++lent_;
@@ -75,8 +75,8 @@ std::list<Scheduler> SchedulerPool::Take() {
   return lent;
 }
 
-void SchedulerPool::HandBack(std::list<Scheduler> lent) {
-  std::list<Scheduler> dropped;  // Destroyed after the lock is released.
+void SchedulerPool::HandBack(std::list<Runner> lent) {
+  std::list<Runner> dropped;  // Destroyed after the lock is released.
   const std::scoped_lock lock(mutex_);
   --lent_;
   idle_.splice(idle_.begin(), lent);

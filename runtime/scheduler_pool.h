@@ -21,22 +21,30 @@ class SchedulerPool {
   TensorMap Run(const Request& request);
 
  private:
+  struct Runner {
+    Runner(const Plan& plan, const ThreadPool& threads)
+        : workspace(plan), scheduler(plan, threads, workspace) {}
+
+    Workspace workspace;
+    Scheduler scheduler;
+  };
+
   TensorMap Attempt(const Request& request, const BufferPool::MakeRoom& make_room);
   void DropIdle();
   /// Whether there is no scheduler but the caller's.
   bool IsAlone();
 
-  // A scheduler travels as a list of one, so that handing it back cannot fail.
-  std::list<Scheduler> Take();
-  void HandBack(std::list<Scheduler> lent);
+  // A runner travels as a list of one, so that handing it back cannot fail.
+  std::list<Runner> Take();
+  void HandBack(std::list<Runner> lent);
 
   const Plan* plan_;
   const ThreadPool* threads_;
   WaitingLine crowded_out_;
 
   ForkSafe<std::mutex> mutex_;
-  std::list<Scheduler> idle_;  // The most recently used comes first.
-  size_t untouched_ = 0;       // The fewest idle ones at any time since the last trim.
+  std::list<Runner> idle_;  // The most recently used comes first.
+  size_t untouched_ = 0;    // The fewest idle ones at any time since the last trim.
   uint64_t runs_ = 0;
   int lent_ = 0;
   uint64_t fork_depth_ = ForkDepth();  // Those lent before a fork never come back.

@@ -1,39 +1,18 @@
 #include <sporadic/internal/message.h>
-#include <sporadic/internal/node.h>
-#include <sporadic/internal/registry.h>
 #include <sporadic/internal/serving.h>
 #include <sporadic/session.h>
 
 #include "binding.h"
-#include "passes/passes.h"
+#include "compiler.h"
 #include "scheduler_pool.h"
 #include "state.h"
 
 namespace sporadic {
 namespace {
 
-/// The passes that leave a graph fit for any device, and for a file.
-FuncGraph Simplify(const FuncGraph& source, const SessionOptions& options,
-                   const ThreadPool& threads, const Watch& watch) {
+const SessionOptions& Checked(const SessionOptions& options) {
   if (options.memory_limit < 0) Fail("memory_limit = {} is negative", options.memory_limit);
-  // An absent device is refused even if the passes would leave it nothing to do.
-  FindDevice(options.device);
-  for (const auto& node : source.nodes()) {
-    const auto* call = node->as<CNode>();
-    if (call == nullptr || call->device.empty()) continue;
-    Within([&] { return Describe(*call); }, [&] { FindDevice(call->device); });
-  }
-  FuncGraph graph = EliminateDeadCode(source);
-  // Folding would hide that the device has no kernel for a node on constants.
-  if (!options.fallback) Place(graph, options);
-  if (!options.optimize) return graph;
-  graph = FoldConstants(FoldKnownShapes(graph), threads, options.memory_limit, watch);
-  return EliminateDeadCode(EliminateCommonSubexpressions(graph));
-}
-
-FuncGraph Lower(const FuncGraph& graph, const SessionOptions& options) {
-  if (options.optimize && options.fuse) return Place(Fuse(graph, options), options);
-  return Place(graph, options);
+  return options;
 }
 
 }  // namespace
@@ -41,8 +20,8 @@ FuncGraph Lower(const FuncGraph& graph, const SessionOptions& options) {
 struct Session::Impl {
   Impl(const FuncGraph& source, const SessionOptions& options, const Watch& watch)
       : threads(options.threads),
-        portable(Simplify(source, options, threads, watch)),
-        placed(Lower(portable, options)),
+        portable(Compiler(Checked(options), threads, watch).Simplify(source)),
+        placed(Compiler(options, threads, watch).Lower(portable)),
         plan(MakePlan(placed, options.memory_limit, watch)),
         inputs(Binding::OfInputs(placed, options)),
         state(placed, plan),

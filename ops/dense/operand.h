@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/internal/scalar_math.h>
+#include <sporadic/internal/elementwise.h>
 
 #include "definition.h"
 
@@ -9,9 +9,6 @@ namespace sporadic {
 inline constexpr TypeRule kRealData{dtypes::kReal, "T"};
 inline constexpr TypeRule kFloatData{dtypes::kFloat, "T"};
 inline constexpr TypeRule kBoolType{DType::kBool};
-
-/// The shape that NumPy stretches both to.
-Shape BroadcastShapes(const Shape& a, std::string_view a_is, const Shape& b, std::string_view b_is);
 
 /// The dims of `shape` from `begin` up to `end`.
 inline Shape DimsOf(const Shape& shape, int64_t begin, int64_t end) {

@@ -1,7 +1,9 @@
+#include <sporadic/composite.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "gradient/dependence.h"
 #include "gradient/rule.h"
@@ -104,12 +106,7 @@ class Backpropagation final : public GradientContext {
     // By reading its shape, the gradient keeps `of` from being dropped with all its checks.
     if (dependence_.Includes(of))
       terms_[of].dense = ops::BroadcastTo(Number(of, 1), ops::TensorShape(of));
-    for (size_t id = of.node->id + 1; id-- > 0;) {
-      node_ = of.graph().nodes()[id]->as<CNode>();
-      if (node_ == nullptr || !dependence_.IncludesAnInput(*node_) || !HasGradient(*node_))
-        continue;
-      Within([&] { return "the gradient of " + Describe(*node_); }, [&] { ApplyRule(); });
-    }
+    ApplyRules(of.graph(), 0, of.node->id + 1);
     const auto missing = std::ranges::find_if(wrt, [&](Value x) { return !terms_.contains(x); });
     if (missing != wrt.end()) {
       Fail("{} has no gradient for {}: {}", Quote(ToString(of)), Quote(ToString(*missing)),
@@ -126,6 +123,32 @@ class Backpropagation final : public GradientContext {
     return gradients;
   }
 
+  /// Of the nodes from the id `first` up to `end`, backwards.
+  void ApplyRules(const FuncGraph& graph, size_t first, size_t end) {
+    for (size_t id = end; id-- > first;) {
+      const auto* const call = node_ = graph.nodes()[id]->as<CNode>();
+      if (call == nullptr || !dependence_.IncludesAnInput(*call) || !HasGradient(*call)) continue;
+      Within([&] { return "the gradient of " + Describe(*call); }, [&] { ApplyRule(); });
+    }
+  }
+
+  /// Adds the nodes of a composite's expansion, hands them its gradients, and walks back over them.
+  void ApplyRulesOfExpansion(const CNode& composite) {
+    FuncGraph& graph = composite.output().graph();
+    for (const Value input : composite.inputs | std::views::join) ExpectUnchanged(input);
+    const size_t first = graph.nodes().size();
+    const auto outputs =
+        ExpandContext::Run(graph, *composite.primitive, composite.inputs, composite.attrs);
+    const size_t end = graph.nodes().size();
+    dependence_.Extend(graph, first);
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      for (const Value output : composite.list(index)) {
+        if (terms_.contains(output)) Add(outputs[index].at(output.element), grad(output));
+      }
+    }
+    ApplyRules(graph, first, end);
+  }
+
   Value OwnNumbering(Value input) {
     Value& numbers = numberings_[input];
     if (!numbers.defined()) numbers = PositionsIn(input) + 1;
@@ -140,6 +163,10 @@ class Backpropagation final : public GradientContext {
   void ApplyRule() {
     const Primitive& primitive = *node_->primitive;
     if (node_->primitive == kPrimStopGradient) return;  // Its result is itself asked for.
+    if (primitive.gradient == nullptr && primitive.expand != nullptr &&
+        primitive.no_gradient.empty()) {
+      return ApplyRulesOfExpansion(*node_);
+    }
     if (primitive.gradient == nullptr) {
       Fail("there is none, as {}",
            primitive.no_gradient.empty() ? "the operator has no rule" : primitive.no_gradient);

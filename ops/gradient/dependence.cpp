@@ -27,11 +27,16 @@ std::set<Value, InGraphOrder> AncestorsOf(Value value) {
 }  // namespace
 
 Dependence::Dependence(const FuncGraph& graph, const std::vector<Value>& sources)
-    : sources_(sources.begin(), sources.end()), is_fed_(graph.nodes().size()) {
+    : sources_(sources.begin(), sources.end()) {
+  Extend(graph, 0);
+}
+
+void Dependence::Extend(const FuncGraph& graph, size_t first) {
+  is_fed_.resize(graph.nodes().size());
   const auto is_included = [this](const Argument& argument) {
     return std::ranges::any_of(argument, [this](Value input) { return Includes(input); });
   };
-  for (const AnfNode* node : graph.nodes()) {
+  for (const AnfNode* node : graph.nodes().subspan(first)) {
     const auto* call = node->as<CNode>();
     is_fed_[node->id] = call != nullptr && std::ranges::any_of(call->inputs, is_included);
   }

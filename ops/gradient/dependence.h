@@ -14,6 +14,8 @@ class Dependence {
  public:
   /// It knows of the nodes that the graph has now.
   Dependence(const FuncGraph& graph, const std::vector<Value>& sources);
+  /// Learns of the nodes from the id `first` on.
+  void Extend(const FuncGraph& graph, size_t first);
 
   bool Includes(Value value) const;
   bool IncludesAnInput(const CNode& node) const { return is_fed_[node.id]; }

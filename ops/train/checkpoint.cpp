@@ -5,6 +5,8 @@
 
 #include <ranges>
 
+#include "gradient/dependence.h"
+
 namespace sporadic {
 namespace {
 

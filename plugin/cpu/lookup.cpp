@@ -164,7 +164,7 @@ class KeyLookup final : public KernelMod {
 const KernelRegistration kLookupKernels[] = {
     {kPrimUnique, kCpu, MakeKernel(FindDistinct)},
     {kPrimBincount, kCpu, MakeKernel(CountBins)},
-    {kPrimBucketize, kCpu, MakeKernel<Buckets<float>>()},
+    {kPrimBucketize, kCpu, MakeKernel<Buckets<float>>(), {{dtypes::kAll - DType::kFloat64, "T"}}},
     {kPrimBucketize, kCpu, MakeKernel<Buckets<double>>(), {{DType::kFloat64, "T"}}},
     {kPrimLookup, kCpu, MakeKernel<KeyLookup<int64_t>>(), {{dtypes::kIndex, "K"}}},
     {kPrimLookup, kCpu, MakeKernel<KeyLookup<std::string_view>>(), {{DType::kString, "K"}}},

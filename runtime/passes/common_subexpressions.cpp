@@ -36,6 +36,7 @@ std::optional<std::string> KeyOf(const CNode& node, const Rewriter& rewriter, si
     key += ';';
   }
   for (const auto& [name, value] : node.attrs) fmt::format_to(out, "{}={};", name, ToString(value));
+  for (const auto& [name, body] : BodiesOf(node)) fmt::format_to(out, "{};", fmt::ptr(body.get()));
   return key;
 }
 

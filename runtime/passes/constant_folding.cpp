@@ -13,17 +13,20 @@ namespace sporadic {
 namespace {
 
 /// By node: whether it is a constant, or can be computed from constants.
-std::vector<bool> FindFixedNodes(const FuncGraph& graph) {
+std::vector<bool> FindFixedNodes(const FuncGraph& graph, const SessionOptions& options) {
   std::vector<bool> fixed(graph.nodes().size());
   const auto is_fixed = [&](const Argument& argument) {
     return std::ranges::all_of(argument, [&](Value value) { return bool{fixed[value.node->id]}; });
   };
+  const auto can_fold = [&](const CNode& call) {
+    const Primitive& primitive = *call.primitive;
+    if (primitive.stateful || primitive.runs_bodies) return false;
+    if (options.expand && primitive.expand != nullptr) return false;
+    return std::ranges::all_of(call.inputs, is_fixed) && FindKernel(call, kCpu);
+  };
   for (const auto& node : graph.nodes()) {
     const auto* call = node->as<CNode>();
-    fixed[node->id] = call == nullptr ? node->as<ValueNode>() != nullptr
-                                      : !call->primitive->stateful &&
-                                            std::ranges::all_of(call->inputs, is_fixed) &&
-                                            FindKernel(*call, kCpu);
+    fixed[node->id] = call == nullptr ? node->as<ValueNode>() != nullptr : can_fold(*call);
   }
   return fixed;
 }
@@ -59,8 +62,9 @@ TensorMap Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
   for (const auto& node : graph.nodes()) {
     if (!fixed[node->id]) continue;
     if (const auto* call = node->as<CNode>()) {
-      rewriter.Replace(*call, rewriter.target().Apply(call->primitive, rewriter.InputsOf(*call),
-                                                      call->attrs, {call->name, kCpu}));
+      rewriter.Replace(
+          *call, rewriter.target().Apply(call->primitive, rewriter.InputsOf(*call), call->attrs,
+                                         {call->name, kCpu, call->origin}));
     } else {
       rewriter.Copy(*node);
     }
@@ -74,11 +78,11 @@ TensorMap Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
 
 }  // namespace
 
-FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads, int64_t memory_limit,
-                        const Watch& watch) {
-  const std::vector<bool> fixed = FindFixedNodes(graph);
+FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options,
+                        const ThreadPool& threads, const Watch& watch) {
+  const std::vector<bool> fixed = FindFixedNodes(graph, options);
   const std::vector<Value> frontier = FindFrontier(graph, fixed);
-  const TensorMap results = Evaluate(graph, fixed, frontier, threads, memory_limit, watch);
+  const TensorMap results = Evaluate(graph, fixed, frontier, threads, options.memory_limit, watch);
 
   Rewriter rewriter(graph);
   size_t next = 0;

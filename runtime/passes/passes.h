@@ -1,7 +1,10 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/rewrite.h>
 #include <sporadic/session.h>
+
+#include <functional>
+#include <string>
 
 #include "thread_pool.h"
 
@@ -9,24 +12,42 @@
 
 namespace sporadic {
 
+inline bool IsAlwaysLive(const AnfNode& node) {
+  const auto* call = node.as<CNode>();
+  return call != nullptr ? call->primitive->stateful : node.as<Parameter>() != nullptr;
+}
+
+/// The device that a node asks for, by itself or through the session.
+inline const std::string& DeviceWanted(const CNode& node, const std::string& of_session) {
+  return node.device.empty() ? of_session : node.device;
+}
+
 /// Drops the constants and nodes that no output and no stateful node needs.
 FuncGraph EliminateDeadCode(const FuncGraph& graph);
 
 /// Merges equal small constants, and nodes that apply one primitive to the same values.
 FuncGraph EliminateCommonSubexpressions(const FuncGraph& graph);
 
-/// Puts a constant in the place of each `TensorShape` node whose result inference knows.
-FuncGraph FoldKnownShapes(const FuncGraph& graph);
-
 /// Runs on the CPU the nodes that depend on constants alone, and puts their results in their place.
 /// A node that refuses its constants does so here.
-FuncGraph FoldConstants(const FuncGraph& graph, const ThreadPool& threads, int64_t memory_limit,
-                        const Watch& watch);
+FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options,
+                        const ThreadPool& threads, const Watch& watch);
 
-/// Puts one node in the place of several that would run on the CPU, and drops dead code.
-FuncGraph Fuse(const FuncGraph& graph, const SessionOptions& options);
+// These two change the graph in place, leave no dead code, and return whether they did anything.
 
-/// Gives each node a device, and inserts a copy wherever a value changes memory.
-FuncGraph Place(const FuncGraph& graph, const SessionOptions& options);
+/// Shows each node to the registered rules of a stage, once. `device` is the session's.
+bool ApplyRules(FuncGraph& graph, Stage stage, const std::string& device);
+
+/// Puts its expansion in the place of each composite that its device has no kernel for.
+bool ExpandComposites(FuncGraph& graph, const SessionOptions& options);
+
+/// Gives the form in which a node runs one of its bodies, with inputs and outputs in `memory`.
+using BodyCompiler =
+    std::function<FuncGraph(const FuncGraph& body, const CNode& owner, const std::string& memory)>;
+
+/// Gives each node a device, and inserts a copy wherever a value changes memory. Unless `boundary`
+/// is empty, all inputs and outputs are in the memory of that device.
+FuncGraph Place(const FuncGraph& graph, const SessionOptions& options, const std::string& boundary,
+                const BodyCompiler& compile_body);
 
 }  // namespace sporadic

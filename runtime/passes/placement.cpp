@@ -15,7 +15,7 @@ namespace sporadic {
 namespace {
 
 std::string ChooseDevice(const CNode& node, const SessionOptions& options) {
-  const std::string& wanted = node.device.empty() ? options.device : node.device;
+  const std::string& wanted = DeviceWanted(node, options.device);
   if (FindKernel(node, wanted)) return wanted;
   if (options.fallback && FindKernel(node, kCpu)) return kCpu;
   Fail("{}: device {} has no kernel for this operator and its dtypes", Describe(node),
@@ -92,8 +92,11 @@ using Homes = std::map<std::pair<std::string, size_t>, std::string>;
 
 /// A variable lives where it is a resource or, failing that, where it is first read.
 Homes FindHomes(const FuncGraph& graph, const std::vector<std::string>& devices,
-                const SessionOptions& options) {
+                const SessionOptions& options, const std::string& boundary) {
   Homes homes;
+  for (const Parameter* input : graph.inputs()) {
+    if (!boundary.empty()) homes[{input->name, 0}] = boundary;
+  }
   for (const std::string& name : options.device_inputs) {
     const TensorSpec& spec = graph.input(name).spec;
     if (spec.dtype == DType::kString)
@@ -158,14 +161,15 @@ class Mover {
 
 /// In the place of `Rewriter::Finish`: an output's memory depends on its name and on the part.
 FuncGraph FinishWithCopies(const FuncGraph& graph, const SessionOptions& options,
-                           Rewriter& rewriter, Mover& mover) {
+                           const std::string& boundary, Rewriter& rewriter, Mover& mover) {
   for (const std::string& name : options.device_outputs) graph.output(name);  // It must exist.
   for (const auto& [name, value] : graph.outputs()) {
     const bool stays = std::ranges::count(options.device_outputs, name) > 0;
     std::vector<Value> parts = PartsOf(value);
     for (size_t i = 0; i < parts.size(); ++i) {
       const bool is_on_device = stays && !StaysOnHost(LayoutOf(value), i);
-      parts[i] = mover.Into(is_on_device ? MemoryOf(options.device) : kCpu, rewriter(parts[i]));
+      const std::string memory = is_on_device ? MemoryOf(options.device) : kCpu;
+      parts[i] = mover.Into(boundary.empty() ? memory : boundary, rewriter(parts[i]));
     }
     rewriter.target().Output(name, FromParts(LayoutOf(value), parts));
   }
@@ -174,10 +178,11 @@ FuncGraph FinishWithCopies(const FuncGraph& graph, const SessionOptions& options
 
 }  // namespace
 
-FuncGraph Place(const FuncGraph& graph, const SessionOptions& options) {
+FuncGraph Place(const FuncGraph& graph, const SessionOptions& options, const std::string& boundary,
+                const BodyCompiler& compile_body) {
   Rewriter rewriter(graph);
   const std::vector<std::string> devices = ChooseDevices(graph, options);
-  Mover mover(rewriter, FindHomes(graph, devices, options));
+  Mover mover(rewriter, FindHomes(graph, devices, options, boundary));
   for (const auto& node : graph.nodes()) {
     const auto* call = node->as<CNode>();
     if (call == nullptr) {
@@ -190,11 +195,21 @@ FuncGraph Place(const FuncGraph& graph, const SessionOptions& options) {
       const std::string memory = call->primitive->inputs[i].shape_like ? kCpu : MemoryOf(device);
       for (Value& value : inputs[i]) value = mover.Into(memory, value);
     }
-    rewriter.Replace(*call, rewriter.target().Apply(call->primitive, std::move(inputs), call->attrs,
-                                                    {call->name, device}));
+    Attrs attrs = call->attrs;
+    for (const auto& [name, body] : BodiesOf(*call)) {
+      if (!call->primitive->runs_bodies) break;
+      attrs[name] = Within(
+          [&] { return Describe(*call); },
+          [&] {
+            return std::make_shared<const FuncGraph>(compile_body(*body, *call, MemoryOf(device)));
+          });
+    }
+    rewriter.Replace(*call,
+                     rewriter.target().Apply(call->primitive, std::move(inputs), std::move(attrs),
+                                             {call->name, device, call->origin}));
     if (call->primitive->stateful) mover.NoteUpdate();
   }
-  return FinishWithCopies(graph, options, rewriter, mover);
+  return FinishWithCopies(graph, options, boundary, rewriter, mover);
 }
 
 }  // namespace sporadic

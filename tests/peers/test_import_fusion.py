@@ -38,7 +38,7 @@ def test_a_safe_lookup_is_fused(combiner, default_id, weighted, rank):
 
     graph = sporadic.from_tensorflow(trace(lookup, *map(any_size, bags(rank, weighted))))
     fused, plain = sporadic.Session(graph), sporadic.Session(graph, fuse=False)
-    assert str(fused).count("FusedEmbeddingLookup") == 1
+    assert str(fused).count("SafeEmbeddingLookup") == 1
     assert "SparseFillEmptyRows" not in str(fused)
     assert "Fused" not in str(plain)
 

@@ -162,7 +162,7 @@ TEST_F(Fused, LookupsAgreeOnEmptyRowsAndInvalidIds) {
                                  is_weighted ? weights : Value(),
                                  std::array{"sum", "mean", "sqrtn"}[trial / 2 % 3],
                                  trial / 6 % 2 == 0 ? std::optional(Below(9)) : std::nullopt));
-    ASSERT_THAT(OperatorsRun(Session(graph)), ElementsAre("FusedEmbeddingLookup"));
+    ASSERT_THAT(OperatorsRun(Session(graph)), ElementsAre("SafeEmbeddingLookup"));
 
     const Longs shape{Below(trial < 12 ? 300 : 6), Below(5)};
     Longs positions = Positions(shape[0], shape[1]);

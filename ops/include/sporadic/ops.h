@@ -4,11 +4,13 @@
 // `sporadic ops NAME` says what it computes.
 
 #include <sporadic/ops/array.h>
+#include <sporadic/ops/control.h>
 #include <sporadic/ops/coo.h>
 #include <sporadic/ops/csr.h>
 #include <sporadic/ops/elementwise.h>
 #include <sporadic/ops/embedding.h>
 #include <sporadic/ops/lookup.h>
+#include <sporadic/ops/nn.h>
 #include <sporadic/ops/ragged.h>
 #include <sporadic/ops/reduce.h>
 #include <sporadic/ops/segment.h>

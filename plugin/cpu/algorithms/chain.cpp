@@ -5,18 +5,26 @@
 namespace sporadic::cpu {
 
 Chain::Chain(const CNode& node) {
-  if (!node.attrs.contains("steps")) return;
-  const auto& names = std::get<std::vector<std::string>>(node.attrs.at("steps"));
-  const auto& positions = std::get<std::vector<int64_t>>(node.attrs.at("positions"));
-  size_t operands = 0;
-  for (const std::string& name : names) {
-    const auto [primitive, function] =
-        *std::ranges::find(kElementwiseOperators, name,
-                           [](const ElementwiseOperator& op) { return (*op.primitive)->name; });
-    const bool has_operand = (*primitive)->inputs.size() == 2 || function == Function::kLeakyReLU;
-    steps.push_back({ChooseMap(function, node.outputs[0][0].dtype),
-                     has_operand ? std::optional(operands++) : std::nullopt,
-                     positions[steps.size()] == 1});
+  const auto attr = node.attrs.find("chain");
+  if (attr == node.attrs.end()) return;
+  const FuncGraph& body = *std::get<Body>(attr->second);
+  const AnfNode* before = body.nodes().front();
+  for (const AnfNode* any : body.nodes()) {
+    const auto* call = any->as<CNode>();
+    if (call == nullptr) continue;
+    const DType dtype = call->outputs[0][0].dtype;
+    const auto* const listed = std::ranges::find(kElementwiseOperators, call->primitive,
+                                                 [](const auto& op) { return *op.primitive; });
+    const auto [function, number] = FunctionOf(*call, listed->function);
+    Step& step = steps.emplace_back(Step{ChooseMap(function, dtype)});
+    if (number) {
+      step.number = dtype == DType::kFloat64 ? Tensor::Scalar(*number)
+                                             : Tensor::Scalar(static_cast<float>(*number));
+    } else if (call->inputs.size() == 2) {
+      step.is_operand_first = call->inputs[0][0].node != before;
+      step.operand = call->inputs[step.is_operand_first ? 0 : 1][0].node->id;
+    }
+    before = call;
   }
 }
 
@@ -24,8 +32,12 @@ ChainRun::ChainRun(const Chain& chain, const KernelContext& context, Tensor& res
     : chain_(&chain), result_(MutableData<char>(result)), element_size_(SizeOf(result.dtype())) {
   if (empty() || result.size() == 0) return;
   const size_t last = context.node().inputs.size() - 1;
-  for (size_t i = 0; i < context.list_size(last); ++i) {
-    operands_.at(i).emplace(context.input(last, i), result.shape());
+  for (size_t i = 0; const Chain::Step& step : chain.steps) {
+    std::optional<NumberReader>& reader = operands_.at(i++);
+    if (step.number.defined()) reader.emplace(step.number, result.shape());
+    if (const size_t input = step.operand.value_or(0); input > 0) {
+      reader.emplace(context.input(last, input - 1), result.shape());
+    }
   }
 }
 
@@ -44,9 +56,10 @@ void ChainRun::ApplyToBlock(int64_t top, int64_t rows, int64_t width, int64_t le
 void ChainRun::ApplyToTile(const void* in, int64_t begin, int64_t count) const {
   Tile so_far;
   Tile buffer;
-  for (const Chain::Step& step : chain_->steps) {
-    // NOLINTNEXTLINE(*-unchecked-optional-access): there is a reader for each operand.
-    const void* other = step.operand ? operands_[*step.operand]->Read(begin, count, buffer) : in;
+  const void* const start = in;
+  for (size_t i = 0; const Chain::Step& step : chain_->steps) {
+    const std::optional<NumberReader>& reader = operands_[i++];
+    const void* other = reader ? reader->Read(begin, count, buffer) : step.operand ? start : in;
     if (step.is_operand_first) std::swap(in, other);
     void* const out = &step == &chain_->steps.back()
                           ? static_cast<void*>(result_ + begin * element_size_)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sporadic/internal/fused.h>
-
 #include <array>
 #include <optional>
 #include <vector>
@@ -11,12 +9,16 @@
 
 namespace sporadic::cpu {
 
-/// The elementwise steps that a fused node ends with. Any other node has none.
+inline constexpr size_t kLongestChain = 8;
+
+/// The elementwise steps that a fused node ends with, from its body `chain`. Any other node has
+/// none. The body's first input starts the chain, and its others are the node's last input.
 struct Chain {
   struct Step {
     MapFunction map;
-    std::optional<size_t> operand;  ///< In the node's last input.
-    bool is_operand_first;
+    std::optional<size_t> operand = {};  ///< Among the body's inputs.
+    Tensor number = {};                  ///< The operand, where an attribute gives it.
+    bool is_operand_first = false;
   };
 
   Chain() = default;
@@ -42,7 +44,7 @@ class ChainRun {
   const Chain* chain_;
   char* result_;
   int64_t element_size_;
-  std::array<std::optional<NumberReader>, kLongestChain> operands_;
+  std::array<std::optional<NumberReader>, kLongestChain> operands_;  // By step.
 };
 
 }  // namespace sporadic::cpu

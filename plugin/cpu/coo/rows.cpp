@@ -4,6 +4,7 @@
 
 #include "algorithms/softmax.h"
 #include "algorithms/sparse_factor.h"
+#include "fusion/fused.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {

@@ -2,6 +2,7 @@
 
 #include "algorithms/csr_batch.h"
 #include "algorithms/sparse_factor.h"
+#include "fusion/fused.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {

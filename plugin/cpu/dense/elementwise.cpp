@@ -1,7 +1,5 @@
 #include <sporadic/internal/elementwise.h>
-#include <sporadic/internal/fused.h>
 
-#include "algorithms/chain.h"
 #include "algorithms/tiles.h"
 #include "kernels.h"
 #include "simd/functions.h"
@@ -89,25 +87,6 @@ class Elementwise final : public KernelMod {
   Tensor scalar_;  // The second operand, where an attribute gives it.
 };
 
-class FusedElementwise final : public KernelMod {
- public:
-  void Init(const InitContext& context) override { chain_ = Chain(context.node()); }
-
-  void Launch(KernelContext& context) const override {
-    Tensor& result = context.AllocateOutputOverInput(0);
-    if (result.size() == 0) return;
-    const NumberReader x(context.input(0), result.shape());
-    const ChainRun steps(chain_, context, result);
-    ForEachTile(context, result.size(), [&](int64_t begin, int64_t count) {
-      Tile buffer;
-      steps.ApplyToTile(x.Read(begin, count, buffer), begin, count);
-    });
-  }
-
- private:
-  Chain chain_;
-};
-
 template <class Element>
 void SelectElements(KernelContext& context, const Shape& shape, Element* out) {
   const auto [condition, x, y] = context.inputs<3>();
@@ -154,7 +133,6 @@ const bool kElementwiseKernels = [] {
 }();
 
 const KernelRegistration kOtherElementwiseKernels[] = {
-    {kPrimFusedElementwise, kCpu, MakeKernel<FusedElementwise>()},
     {kPrimSelect, kCpu, MakeKernel(SelectByCondition)},
     {kPrimAssert, kCpu, MakeKernel(AssertAll)},
 };

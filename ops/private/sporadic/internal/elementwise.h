@@ -60,6 +60,9 @@ inline constexpr ElementwiseOperator kElementwiseOperators[] = {
     {&kPrimCast, Function::kIdentity},
 };
 
+/// The shape that NumPy stretches both to.
+Shape BroadcastShapes(const Shape& a, std::string_view a_is, const Shape& b, std::string_view b_is);
+
 /// What a node applies, and the second operand if its attributes give one.
 struct AppliedFunction {
   Function function;

@@ -14,7 +14,8 @@ inline bool UsesHostMemory(const Device& device) { return &device.memory() == &H
 
 /// Empty if the device has no kernel for the node's primitive and dtypes.
 KernelFactory FindKernel(const CNode& node, std::string_view device);
-/// Whether a second CPU kernel has been registered for it, such as a plugin's in the place of ours.
-bool HasReplacedKernel(const Primitive& primitive);
+/// When that kernel was registered (see `NextRegistration`), if it takes the place of another that
+/// fits the node; or 0.
+uint64_t OverriddenAt(const CNode& node, std::string_view device);
 
 }  // namespace sporadic

@@ -1,5 +1,5 @@
 #include <sporadic/internal/combiner.h>
-#include <sporadic/internal/fused.h>
+#include <sporadic/ops/nn.h>
 
 #include "algorithms/bags.h"
 #include "algorithms/working.h"
@@ -64,7 +64,7 @@ class SafeLookup final : public KernelMod {
     const auto* const indices = Data<uint64_t>(context.input(1));
     const Shape dims = DimsIn(context.input(3));
     const auto is_outside = [=, rows = static_cast<uint64_t>(dims[0]),
-                             columns = std::max<uint64_t>(dims[1], 1)](int64_t k) {
+                             columns = static_cast<uint64_t>(dims[1])](int64_t k) {
       return indices[2 * k] >= rows || indices[2 * k + 1] >= columns;
     };
     const int64_t vocabulary = context.input(0).dim(0);
@@ -95,7 +95,7 @@ class SafeLookup final : public KernelMod {
   std::optional<int64_t> default_id_;
 };
 
-const KernelRegistration kSafeLookupKernel(kPrimFusedEmbeddingLookup, kCpu,
+const KernelRegistration kSafeLookupKernel(kPrimSafeEmbeddingLookup, kCpu,
                                            MakeKernel<SafeLookup>());
 
 }  // namespace

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sporadic/rewrite.h>
+
+#include <span>
+#include <vector>
+
+// Finds chains of elementwise steps, each applied to the result of the one before.
+
+namespace sporadic::cpu {
+
+/// No step on these refuses its data, or rounds its result to a narrower type.
+inline constexpr TypeRule kChainData{DType::kFloat32 | DType::kFloat64, "T"};
+
+/// A step, and which of its inputs continues the chain.
+struct Link {
+  Match result;
+  size_t position;
+
+  Match before() const { return result[position]; }
+  /// Nothing for a function of one operand.
+  Match operand() const { return result[1 - position]; }
+};
+
+/// The steps that lead to `last`, in order, as far back as nothing else reads their results.
+std::vector<Link> TraceChain(Match last);
+
+/// Whether an operand is known to be one number, or one row of `result`.
+bool IsBias(const Match& operand, const Shape& result);
+
+/// The fused form of `start`, with a last input `operands` and a body `chain`.
+Primitive WithChain(Primitive start);
+
+/// Adds a node of such a primitive, whose other inputs and attributes are given.
+Value AddWithChain(PrimitivePtr fused, std::vector<Argument> inputs, Attrs attrs,
+                   std::span<const Link> chain);
+
+}  // namespace sporadic::cpu
