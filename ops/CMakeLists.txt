@@ -8,7 +8,7 @@ sporadic_add_room(ops
           gradient/backpropagation.cpp gradient/dependence.cpp gradient/differentiate.cpp
           gradient/entries.cpp gradient/rule.cpp
           nn/layer_norm.cpp nn/safe_lookup.cpp nn/safe_lookup_idiom.cpp
-          simplify/shapes.cpp
+          simplify/detours.cpp simplify/elements.cpp simplify/shapes.cpp
           segment/dense.cpp segment/sparse.cpp text/sampling.cpp text/strings.cpp
           random_stream.cpp train/checkpoint.cpp train/freeze.cpp train/losses.cpp train/optimizers.cpp
           train/random.cpp train/updates.cpp

@@ -47,7 +47,11 @@ Value KeptEntries(const ExpandContext& context) {
 void ExpandSafeLookup(ExpandContext& context) {
   const auto [params, all_indices, ids, dense_shape, weights] = context.inputs<5>();
   const Value kept = KeptEntries(context);
-  const Value indices = ops::Gather(all_indices, kept);
+  const Value indices =
+      ops::Gather(context.attr<bool>("validate_indices")
+                      ? ops::SparseReshape({all_indices, ids, dense_shape}, dense_shape).indices
+                      : all_indices,
+                  kept);
   Value pooled =
       ops::SparseEmbeddingBag(params, {indices, ops::Gather(ids, kept), dense_shape},
                               {static_cast<ops::Combiner>(DivisorOf(context.attrs())),
@@ -74,7 +78,8 @@ GVAR_DEF(
             "It drops the entries with a negative id and, unless the combiner is \"sum\", those "
             "whose weight is not positive. It pools the rest as `SparseEmbeddingBag` does. A row "
             "that is left empty gives `params[default_id]`, or zeros without that. Empty `weights` "
-            "do not count as ones: leave the input out.",
+            "do not count as ones: leave the input out. Without `validate_indices`, the entries "
+            "that are dropped may lie outside the shape.",
         .differences =
             "It is `tf.nn.safe_embedding_lookup_sparse` without `max_norm`. It divides the weights "
             "by their sum before it uses them, so huge ones do not overflow.",
@@ -84,13 +89,15 @@ GVAR_DEF(
                  {{.name = "weights", .type = kFloatData, .rank = Rank(1), .optional = true}}),
         .outputs = {{"output", kFloatData}},
         .attrs = {{"combiner", AttrType::kString, "mean"},
-                  {.name = "default_id", .type = AttrType::kInt, .optional = true}},
+                  {.name = "default_id", .type = AttrType::kInt, .optional = true},
+                  Flag("validate_indices", true)},
         .expand = ExpandSafeLookup,
         .infer = InferSafeLookup});
 
 Value ops::SafeEmbeddingLookup(Value params, const CooValue& ids, const SafePooling& pooling,
                                NodeOptions options) {
   Attrs attrs{{"combiner", CombinerNames().at(static_cast<size_t>(pooling.combiner))}};
+  attrs["validate_indices"] = pooling.validate_indices;
   if (pooling.default_id) attrs["default_id"] = *pooling.default_id;
   return Call(kPrimSafeEmbeddingLookup,
               {params, ids.indices, ids.values, ids.dense_shape, pooling.weights},

@@ -1,5 +1,6 @@
 #include <sporadic/ops.h>
-#include <sporadic/rewrite.h>
+
+#include "simplify/elements.h"
 
 // TensorFlow's safe lookup drops the entries with a negative id and, unless it only sums, those
 // whose weight is not positive. It gives each empty row an id, pools the rows, blanks those that
@@ -63,12 +64,12 @@ bool UnfilterIds(Entries& entries) {
 }
 
 /// The vector that `column` is made of.
-Match VectorOf(const Match& column) {
+Match VectorIn(const RewriteContext& context, const Match& column) {
   const Match vector = column.Of(kPrimReshape)[0];
-  const Match dims = column[1].Of(kPrimConcat);
-  const bool adds_one = dims.At(0, 0).Of(kPrimTensorShape)[0].Is(vector) &&
-                        dims.At(0, 1).IsVector({1}) && !dims.At(0, 2);
-  return adds_one || column[1].IsVector({-1, 1}) ? vector : Match();
+  const auto dims = TraceElements(context, column[1]);
+  if (!vector || !dims || dims->size() != 2 || dims->back().number != 1) return {};
+  const TracedElement& rows = dims->front();
+  return rows.number == -1 || (rows.measured().Is(vector) && rows.position == 0) ? vector : Match();
 }
 
 /// The indices whose first column is `segments`.
@@ -123,11 +124,19 @@ Match GivenShapeOf(const Match& filled) {
 }
 
 /// Whether `dims` are those that the result has anyway.
-bool RestatesShape(const Match& dims, const Match& dense_shape, int64_t width) {
-  Match rows = dims.Of(kPrimStack).At(0, 0);
-  if (rows.Of(kPrimCast)) rows = rows[0];
-  return AsRowGather(rows)[0].Is(dense_shape) && rows[1].IsScalar(0) &&
-         dims.At(0, 1).IsScalar(static_cast<double>(width)) && !dims.At(0, 2);
+bool RestatesShape(const RewriteContext& context, const Match& dims, const Match& dense_shape,
+                   int64_t width) {
+  auto wanted = TraceElements(context, dims);
+  const auto given = TraceElements(context, dense_shape);
+  if (!wanted || !given || wanted->size() != 2) return false;
+  wanted->front().is_narrowed = false;  // TensorFlow counts the rows in int32.
+  return wanted->front().Equals(given->front()) && wanted->back().number == width;
+}
+
+/// The node that flattens the ids to a matrix, if they are one already. It only checks them.
+Match IdleReshape(const Match& dense_shape) {
+  const Match reshape = dense_shape.Of(kPrimSparseReshape, 1);
+  return reshape[1].Is(reshape[2]) ? reshape : Match();
 }
 
 void RaiseSafeLookup(RewriteContext& context) {
@@ -136,7 +145,9 @@ void RaiseSafeLookup(RewriteContext& context) {
   const Match blanked = (reshaped ? result[0] : result).Of(kPrimSelect);
   const PooledRows pooling = PoolingOf(blanked ? blanked[2] : reshaped ? result[0] : result);
   const Match filled = pooling.ids.Of(kPrimSparseFillEmptyRows, 1);
-  const Match dense_shape = GivenShapeOf(filled);
+  const Match given_shape = GivenShapeOf(filled);
+  const Match idle = IdleReshape(given_shape);
+  const Match dense_shape = idle ? idle[1] : given_shape;
   if (!pooling.combiner || !dense_shape || !IndicesOf(pooling.segments).Is(filled.Sibling(0))) {
     return;
   }
@@ -145,14 +156,15 @@ void RaiseSafeLookup(RewriteContext& context) {
   const Tensor* const filler = filled[3].constant();
   if (table.rank() != 2 || !dtypes::kFloat.contains(pooling.table.dtype()) || filler == nullptr ||
       filler->integer(0) < 0 || filler->integer(0) >= table[0] ||
-      (reshaped && !RestatesShape(result[1], dense_shape, table[1])) ||
-      (blanked && !(blanked[1].IsScalar(0) && VectorOf(blanked[0]).Is(filled.Sibling(2))))) {
+      (reshaped && !RestatesShape(context, result[1], dense_shape, table[1])) ||
+      (blanked &&
+       !(blanked[1].IsScalar(0) && VectorIn(context, blanked[0]).Is(filled.Sibling(2))))) {
     return;
   }
 
   Entries entries{filled[0], filled[1], {}};
   if (pooling.weights) {
-    const Match weights = VectorOf(pooling.weights).Of(kPrimSparseFillEmptyRows, 1);
+    const Match weights = VectorIn(context, pooling.weights).Of(kPrimSparseFillEmptyRows, 1);
     if (!weights[0].Is(filled[0]) || !weights[2].Is(filled[2]) || !weights[3].IsScalar(1)) {
       return;
     }
@@ -161,10 +173,13 @@ void RaiseSafeLookup(RewriteContext& context) {
   }
   if (!UnfilterIds(entries) || entries.ids.shape().rank() != 1) return;
 
+  if (idle && !entries.indices.Is(idle.Sibling(0))) return;
+  if (idle) entries.indices = idle[0];
+
   context.Replace(ops::SafeEmbeddingLookup(
       pooling.table.value(), {entries.indices.value(), entries.ids.value(), dense_shape.value()},
       {*pooling.combiner, entries.weights.value(),
-       blanked ? std::nullopt : std::optional(filler->integer(0))}));
+       blanked ? std::nullopt : std::optional(filler->integer(0)), static_cast<bool>(idle)}));
 }
 
 const RewriteRegistration kSafeLookupRule({.name = "safe lookup",

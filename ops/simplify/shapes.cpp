@@ -1,27 +1,115 @@
-#include <sporadic/ops/array.h>
-#include <sporadic/rewrite.h>
+#include <sporadic/ops.h>
 
 #include <algorithm>
 
+#include "simplify/elements.h"
+
+// Frameworks take shapes apart and put them together again. These rules leave what is computed.
+
 namespace sporadic {
 namespace {
+
+bool IsNumber(const TracedElement& element) { return element.number.has_value(); }
 
 /// Puts a constant in the place of a shape that inference knows.
 void FoldKnownShape(RewriteContext& context) {
   const Match measured = context.result().Of(kPrimTensorShape)[0];
   if (!measured || !measured.shape().is_known()) return;
   // A node keeps one reader, or it would be dropped along with its checks.
-  const auto stays = [&](const CNode* reader) {
-    return reader == nullptr || reader->primitive != kPrimTensorShape ||
-           reader->id < context.node().id;
-  };
-  const AnfNode& source = *measured.value().node;
-  if (source.as<CNode>() != nullptr && std::ranges::none_of(context.ReadersOf(source), stays))
-    return;
+  if (!IsNeededAnyway(context, measured.value())) return;
   context.Replace(context.graph().Constant("", context.result().value().abstract().value));
 }
 
-const RewriteRegistration kKnownShapeRule({.name = "known shape", .apply = FoldKnownShape});
+/// The vector that has just these elements, if they all come from one.
+Match WholeOf(const TracedElements& elements) {
+  const auto some = std::ranges::find_if_not(elements, IsNumber);
+  if (some == elements.end() || some->source.shape() != Shape{std::ssize(elements)}) return {};
+  const Match measured = some->measured();
+  for (int64_t i = 0; const TracedElement& element : elements) {
+    const bool is_known_dim =
+        measured && element.number >= 0 && element.number == measured.shape()[i];
+    if (!is_known_dim && !element.Equals({.source = some->source, .position = i})) return {};
+    ++i;
+  }
+  return some->source;
+}
+
+/// Whether a scalar is computed just as `ScalarOf` would do it.
+bool IsPlain(Match scalar, const TracedElement& element) {
+  for (int casts = element.is_narrowed && scalar.dtype() == DType::kInt64 ? 2 : 1; casts > 0;
+       --casts) {
+    if (scalar.Of(kPrimCast) && !scalar.Is(element.source)) scalar = scalar[0];
+  }
+  const Match picked = scalar.Of(kPrimGather);
+  return scalar.Is(element.source) ||
+         (picked[0].Is(element.source) && picked[1].constant() != nullptr &&
+          picked[1].dtype() == DType::kInt64);
+}
+
+void ShortenIndices(RewriteContext& context) {
+  const Match result = context.result();
+  const auto elements = TraceElements(context, result);
+  if (!elements || elements->empty()) return;
+  const auto scalar = [&](const TracedElement& element) {
+    return ScalarOf(context.graph(), element, result.dtype());
+  };
+  if (result.shape().rank() == 0) {
+    if (!IsPlain(result, elements->front())) context.Replace(scalar(elements->front()));
+    return;
+  }
+  if (const Match whole = WholeOf(*elements); whole && whole.dtype() == result.dtype()) {
+    if (!whole.Is(result)) context.Replace(whole.value());
+    return;
+  }
+  // A stack of scalars is the plainest form, unless it would take more nodes.
+  const auto unknown = std::ssize(*elements) - std::ranges::count_if(*elements, IsNumber);
+  if (result.Of(kPrimStack) || (unknown > 0 && !(result.Of(kPrimConcat) && unknown == 1))) return;
+  std::vector<Value> scalars;
+  std::ranges::transform(*elements, std::back_inserter(scalars), scalar);
+  context.Replace(ops::Stack(scalars));
+}
+
+void DropReshapeToOwnShape(RewriteContext& context) {
+  const Match x = context.result().Of(kPrimReshape)[0];
+  const auto wanted = TraceElements(context, context.result().Of(kPrimReshape)[1]);
+  if (!wanted || std::ssize(*wanted) != x.shape().rank()) return;
+  const Shape& dims = x.shape();
+  for (int64_t d = 0; const TracedElement& element : *wanted) {
+    const auto others_are_known = [&] {
+      return std::ranges::count_if(dims, [](int64_t dim) { return dim <= 0; }) ==
+             (dims[d] <= 0 ? 1 : 0);
+    };
+    const bool is_own = element.number == -1 ? others_are_known()
+                        : element.number     ? element.number == dims[d]
+                                             : element.measured().Is(x) && element.position == d;
+    if (!is_own) return;
+    ++d;
+  }
+  context.Replace(x.value());
+}
+
+void FoldEqualIndices(RewriteContext& context) {
+  const Match equal = context.result().Of(kPrimEqual);
+  const auto x = TraceElements(context, equal[0]);
+  const auto y = TraceElements(context, equal[1]);
+  const auto is_lasting = [&](const TracedElement& element) {
+    const Match source = element.measured() ? element.measured() : element.source;
+    return !source || IsNeededAnyway(context, source.value());
+  };
+  if (!x || !y || !std::ranges::equal(*x, *y, &TracedElement::Equals) ||
+      !std::ranges::all_of(*x, is_lasting)) {
+    return;
+  }
+  context.Replace(
+      context.graph().Constant("", Tensor::Of(std::vector(x->size(), true), equal.shape())));
+}
+
+const RewriteRegistration kShapeRules[] = {
+    RewriteRegistration({.name = "short indices", .apply = ShortenIndices}),
+    RewriteRegistration({.name = "known shape", .apply = FoldKnownShape}),
+    RewriteRegistration({.name = "reshape to own shape", .apply = DropReshapeToOwnShape}),
+    RewriteRegistration({.name = "equal indices", .apply = FoldEqualIndices}),
+};
 
 }  // namespace
 }  // namespace sporadic

@@ -11,6 +11,7 @@ namespace {
 class SafeLookup final : public KernelMod {
  public:
   void Init(const InitContext& context) override {
+    validates_ = context.attr<bool>("validate_indices");
     divisor_ = DivisorOf(context.node().attrs);
     if (context.node().attrs.contains("default_id"))
       default_id_ = context.attr<int64_t>("default_id");
@@ -21,6 +22,7 @@ class SafeLookup final : public KernelMod {
     const std::span<const int64_t> ids = AsInt64(context, IndexInput(context, 2));
     const Tensor* const weights = context.list_size(4) > 0 ? &context.input(4) : nullptr;
     const std::span<int64_t> kept = KeptEntries(context, ids, weights);
+    if (validates_) CheckDropped(context, kept.size() < ids.size());
     Check(context, kept, ids);
 
     Tensor& result = context.AllocateOutput(0);
@@ -58,7 +60,14 @@ class SafeLookup final : public KernelMod {
     });
   }
 
-  /// The entries that are dropped may hold anything.
+  static void CheckDropped(KernelContext& context, bool are_any) {
+    const Shape dims = DimsIn(context.input(3));
+    if (int64_t size = 0; __builtin_mul_overflow(dims[0], dims[1], &size)) {
+      Fail("the shape {} has more elements than int64 can count", dims);
+    }
+    if (are_any) CheckedCoordinates(context, "indices", context.input(1), dims);
+  }
+
   static void Check(const KernelContext& context, std::span<const int64_t> kept,
                     std::span<const int64_t> ids) {
     const auto* const indices = Data<uint64_t>(context.input(1));
@@ -92,6 +101,7 @@ class SafeLookup final : public KernelMod {
   }
 
   Divisor divisor_ = Divisor::kOne;
+  bool validates_ = true;
   std::optional<int64_t> default_id_;
 };
 

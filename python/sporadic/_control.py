@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sporadic import _core
 from sporadic._error import Error, public
 from sporadic._graph import Graph, as_dims
-from sporadic._value import Value
+from sporadic._value import GONE, Value
 
 
 class Step(NamedTuple):
@@ -117,8 +117,10 @@ def _open_body(graph: Graph) -> Iterator[_core.OpenBody]:
             yield body
         finally:
             body.close()
-            for address in [known for known in graph._known if not graph._core.has(known[0])]:
-                graph._known.pop(address, None)
+            for address, value in list(graph._known.items()):
+                if not graph._core.has(address[0]):
+                    del graph._known[address]
+                    object.__setattr__(value, "_address", GONE)
 
 
 def _finish(

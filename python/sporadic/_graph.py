@@ -19,7 +19,7 @@ from sporadic._operands import to_arguments
 from sporadic._registry import find_operator
 from sporadic._sparse import Coo, Csr
 from sporadic._tensors import to_tensor
-from sporadic._value import Value
+from sporadic._value import GONE, Value
 
 if TYPE_CHECKING:
     from sporadic._core import _Address, _Facts
@@ -206,7 +206,7 @@ class Graph:
             raise Error(f"{place} is of type {type(value).__name__}; expected a Value")
         if value.graph is not self:
             raise Error(f"{place} belongs to another graph")
-        if self._known.get(value._address) is not value:
+        if value._address == GONE:
             raise Error(f"{place} was made within a body, and cannot be used outside it")
         return value._address
 

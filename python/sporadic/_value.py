@@ -8,6 +8,9 @@ from sporadic._error import ArgumentError
 if TYPE_CHECKING:
     from sporadic._graph import Graph
 
+# The address of a value that was made for a body which has ended. Its own may be given out again.
+GONE = ("", 0, 0)
+
 
 def _comparison(op: str) -> Any:
     def compare(value: "Value", other: object) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 import sporadic
-from sporadic.import_tensorflow.__main__ import main
+from sporadic.import_tensorflow import main
 
 DEVICES = ["cpu", "gpu-emulated"]
 

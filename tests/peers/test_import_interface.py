@@ -20,7 +20,7 @@ from import_helpers import (
 )
 
 import sporadic
-from sporadic.import_tensorflow.__main__ import main
+from sporadic.import_tensorflow import main
 
 VECTOR, MATRIX = tf.TensorSpec([None]), tf.TensorSpec([None, None])
 TEXT = tf.TensorSpec([None], tf.string)

@@ -8,7 +8,7 @@ import tensorflow as tf
 from import_helpers import any_size, assert_agrees, assert_imports, call, normal, trace
 
 import sporadic
-from sporadic.import_tensorflow._rules import RULES
+from sporadic.importing.tensorflow.rules import RULES
 
 CASES = []
 

@@ -26,6 +26,7 @@ struct SafePooling {
   Combiner combiner = Combiner::kMean;
   Value weights = {};                      ///< One for each id; by default, ones.
   std::optional<int64_t> default_id = {};  ///< For a row that has no ids; by default, zeros.
+  bool validate_indices = true;            ///< Those of the entries that are dropped, too.
 };
 
 /// As `SparseEmbeddingBag` of a matrix, but it passes over negative ids.

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._draft import Draft
-from .._nodes import Tensor, Unsupported
+from sporadic.importing.checks import have_one_shape, require_equal, require_rank
+from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import as_coo, flat, take, text_of
+from sporadic.importing.nodes import Tensor, Unsupported
+
 from .reductions import reduced_axes
 from .safe_lookup import is_in_safe_lookup
-from .shapes import have_one_shape, require_equal, require_rank
-from .table import as_coo, flat, formulas, rule, same, take, text_of
+from .table import formulas, rule, same
 
 _COUNTING = "binary_output minlength maxlength"
 

@@ -4,11 +4,13 @@ import itertools
 
 import numpy as np
 
-from .._draft import Draft
-from .._nodes import Tensor
+from sporadic.importing.checks import have_one_shape, require_rank
+from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import as_coo, expect_integers, flat, take
+from sporadic.importing.nodes import Tensor
+
 from .coo import cross
-from .shapes import have_one_shape, require_rank
-from .table import as_coo, expect_integers, flat, rule, same, take
+from .table import rule, same
 
 same("RaggedTensorToSparse")
 same("RaggedTensorToTensor", takes="row_partition_types")

@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from ._draft import Draft
-from ._nodes import Origin, Tensor
-from ._rules import RULES
-from ._rules.shapes import cannot_stretch
+from sporadic.importing.checks import cannot_stretch
+from sporadic.importing.draft import Draft
+from sporadic.importing.nodes import Tensor
+
+from .rules import RULES
+from .values import Origin, seen
 
 # Their last bit depends on the implementation, so TensorFlow itself folds them.
 _INEXACT = {"Exp", "Expm1", "Log", "Log1p", "Pow", "Reciprocal", "Rsqrt"}
@@ -36,12 +38,12 @@ def origin_of(op_type: str, inputs: Sequence[Tensor], is_stateful: bool = False)
     elif op_type in _OF_SHAPE_ALONE:
         is_literal = all(x.size is not None for x in inputs)
     else:
-        is_literal = not is_stateful and all(x.origin.is_literal for x in inputs)
+        is_literal = not is_stateful and all(seen(x).is_literal for x in inputs)
     return Origin(op_type, inputs, is_literal)
 
 
 def rewritten(g: Draft, op_type: str, inputs: Sequence[Tensor], **attrs: Any) -> Tensor | None:
-    if all(x.origin.is_literal for x in inputs):
+    if all(seen(x).is_literal for x in inputs):
         return _folded(g, op_type, inputs)
     if op_type not in _REWRITES:
         return None
@@ -67,21 +69,21 @@ def _folded(g: Draft, op_type: str, inputs: Sequence[Tensor]) -> Tensor | None:
 
 def _is_number(literal: Tensor, number: float, beside: Tensor) -> bool:
     """Whether it is all that number, and leaves the shape of the other operand as it is."""
-    is_known = literal.origin.is_literal and literal.value is not None
+    is_known = seen(literal).is_literal and literal.value is not None
     return is_known and bool(np.all(literal.value == number)) and cannot_stretch(literal, beside)
 
 
 def _literal_last(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    return (y, x) if x.origin.is_literal else (x, y)
+    return (y, x) if seen(x).is_literal else (x, y)
 
 
 def _sole_use_of(x: Tensor, *op_types: str) -> Sequence[Tensor]:
     """The inputs of the op that made x, if it has such a type and nothing else reads x."""
-    return x.origin.inputs if x.origin.op_type in op_types and not x.origin.is_shared else ()
+    return seen(x).inputs if seen(x).op_type in op_types and not seen(x).is_shared else ()
 
 
 def _divide(g: Draft, x: Tensor, y: Tensor, product: str = "Mul") -> Tensor | None:
-    if y.is_float and y.origin.is_literal:
+    if y.is_float and seen(y).is_literal:
         return _apply(g, product, _apply(g, "Reciprocal", y), x)
     if (square := _sole_use_of(y, "Sqrt")) and not _is_number(x, 1, y):
         return _apply(g, product, _apply(g, "Rsqrt", *square), x)
@@ -94,9 +96,9 @@ def _add(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
         return None
     if _is_number(literal, 0, total):
         return _apply(g, "Neg", total) if op_type == "Sub" and total is y else total
-    is_exponential = x.origin.op_type == "Exp" and x.rank is not None
+    is_exponential = seen(x).op_type == "Exp" and x.rank is not None
     if op_type == "Sub" and is_exponential and _is_number(y, 1, x):
-        return _apply(g, "Expm1", *x.origin.inputs)
+        return _apply(g, "Expm1", *seen(x).inputs)
     return _regroup(op_type, g, x, y)
 
 
@@ -111,19 +113,19 @@ def _terms(op_type: str, inputs: Sequence[Tensor], is_negated: bool) -> tuple[_T
     """The two operands, with a literal one last."""
     x, y = inputs
     first, second = _Term(x, is_negated), _Term(y, is_negated != (op_type == "Sub"))
-    return (second, first) if x.origin.is_literal else (first, second)
+    return (second, first) if seen(x).is_literal else (first, second)
 
 
 def _regroup(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
     """Moves a literal down a sum or product: `a - b + 1` becomes `a + (1 - b)`."""
     family = _SUMS if op_type in _SUMS else ("Mul",)
     rest, literal = _terms(op_type, (x, y), False)
-    if x.dtype not in ("float32", "float64") or not literal.tensor.origin.is_literal:
+    if x.dtype not in ("float32", "float64") or not seen(literal.tensor).is_literal:
         return None
     passed = []
-    while not rest.tensor.origin.is_literal and (inputs := _sole_use_of(rest.tensor, *family)):
-        outer, inner = _terms(rest.tensor.origin.op_type, inputs, rest.is_negated)
-        if not inner.tensor.origin.is_literal and _is_larger(literal.tensor, outer.tensor):
+    while not seen(rest.tensor).is_literal and (inputs := _sole_use_of(rest.tensor, *family)):
+        outer, inner = _terms(seen(rest.tensor).op_type, inputs, rest.is_negated)
+        if not seen(inner.tensor).is_literal and _is_larger(literal.tensor, outer.tensor):
             break
         passed.append(outer)
         rest = inner
@@ -147,8 +149,8 @@ def _is_larger(literal: Tensor, x: Tensor) -> bool:
 def _logarithm(g: Draft, x: Tensor) -> Tensor | None:
     if logits := _sole_use_of(x, "Softmax"):
         return _apply(g, "LogSoftmax", *logits)
-    if x.origin.op_type in ("Add", "AddV2") and x.rank is not None:
-        rest, term = _literal_last(*x.origin.inputs)
+    if seen(x).op_type in ("Add", "AddV2") and x.rank is not None:
+        rest, term = _literal_last(*seen(x).inputs)
         return _apply(g, "Log1p", rest) if _is_number(term, 1, rest) else None
     return None
 
@@ -165,13 +167,13 @@ def _power(g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
 def _negate(g: Draft, x: Tensor) -> Tensor | None:
     """The opposite comparison, which is false for a NaN too."""
     operands = _sole_use_of(x, "Less", "LessEqual", "Greater", "GreaterEqual")
-    return _apply(g, _OPPOSITES[x.origin.op_type], *operands) if operands else None
+    return _apply(g, _OPPOSITES[seen(x).op_type], *operands) if operands else None
 
 
 def _extreme(op_type: str, g: Draft, y: Tensor, axis: Tensor, **attrs: Any) -> Tensor | None:
     """That of a monotonic function is sought among its arguments, which have fewer ties."""
-    function, arguments = y.origin.op_type, _sole_use_of(y, *_RISING, *_FALLING)
-    if not arguments or (function == "Relu" and arguments[0].origin.op_type == "BiasAdd"):
+    function, arguments = seen(y).op_type, _sole_use_of(y, *_RISING, *_FALLING)
+    if not arguments or (function == "Relu" and seen(arguments[0]).op_type == "BiasAdd"):
         return None
     op_type = _OPPOSITES[op_type] if function in _FALLING else op_type
     extreme = _apply(g, op_type, *arguments, axis, **attrs)

@@ -3,11 +3,9 @@
 import inspect
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from .._draft import Draft
-from .._emit import evaluate
-from .._nodes import INDEX_DTYPES, Tensor, Unsupported
+from sporadic.importing.nodes import Tensor
 
 Lowering = Callable[..., Tensor | Sequence[Tensor] | None]
 AnyLowering = TypeVar("AnyLowering", bound=Lowering)
@@ -50,48 +48,3 @@ def same(op_types: str, op: str = "", takes: str = "", ignores: str = "", **rena
 
     for op_type in op_types.split():
         RULES[op_type] = Rule(lowering(op or op_type), names, ignores.split())
-
-
-def axis_of(axis: Tensor) -> int:
-    """Axes are inputs in TensorFlow, and attributes here."""
-    axes = axes_of(axis)
-    if len(axes) != 1:
-        raise Unsupported(f"it has {len(axes)} axes in place of one")
-    return axes[0]
-
-
-def axes_of(axes: Tensor) -> list[int]:
-    return [int(axis) for axis in evaluate(axes, "the axis").flat]
-
-
-def text_of(string: Tensor, role: str) -> str:
-    try:
-        return bytes(evaluate(string, role).item()).decode()
-    except ValueError as error:
-        raise Unsupported(f"{role} is not one string of UTF-8") from error
-
-
-def take(g: Draft, x: Tensor, indices: Any, axis: int = 0) -> Tensor:
-    return g.Gather(x, indices, axis=axis, batch_dims=0)
-
-
-def flat(g: Draft, x: Tensor) -> Tensor:
-    return g.Reshape(x, [-1])
-
-
-def as_coo(g: Draft, x: Tensor) -> list[Tensor]:
-    """A dense tensor with each element as an entry."""
-    return [g.NonZero(g.BroadcastTo(1, g.shape(x))), flat(g, x), g.shape(x)]
-
-
-def as_indices(g: Draft, x: Tensor) -> Tensor:
-    return x if x.dtype in INDEX_DTYPES else g.Cast(x, dtype="int32")
-
-
-def filled(g: Draft, like: Tensor, value: int) -> Tensor:
-    return g.BroadcastTo(g.constant(value, like.dtype), g.shape(like))
-
-
-def expect_integers(x: Tensor) -> None:
-    if "int" not in x.dtype:
-        raise Unsupported(f"the dtype {x.dtype} is not supported")

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from .._draft import Draft
-from .._nodes import DTYPES, Tensor, Unsupported
-from .shapes import require_rank
+from sporadic.importing.checks import require_rank
+from sporadic.importing.draft import Draft
+from sporadic.importing.nodes import DTYPES, Tensor, Unsupported
+
 from .table import formulas, rule
 
 # What cannot fail in a branch that is not taken. Ragged tensors broadcast with just these.

@@ -1,10 +1,12 @@
 """Segment reductions and counts."""
 
-from .._draft import Draft
-from .._nodes import Tensor
-from .shapes import require_equal, require_rank, with_last_dim_if
+from sporadic.importing.checks import require_equal, require_rank, with_last_dim_if
+from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import filled, flat, take
+from sporadic.importing.nodes import Tensor
+
 from .subnormals import flushed
-from .table import Lowering, filled, flat, formulas, rule, same, take
+from .table import Lowering, formulas, rule, same
 
 
 def _sized(op: str, **attrs: bool) -> Lowering:

@@ -3,8 +3,8 @@
 What is known to hold at the import adds no node.
 """
 
-from .._draft import Draft
-from .._nodes import Tensor
+from .draft import Draft
+from .nodes import Tensor
 
 _ELEMENTWISE = {"Abs", "Add", "Cast", "Div", "DivNoNan", "Equal", "Exp", "FlushSubnormal"}
 _ELEMENTWISE |= {"Greater", "GreaterEqual", "IsFinite", "IsNan", "Less", "LessEqual", "Log"}

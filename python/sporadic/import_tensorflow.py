@@ -4,10 +4,30 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import sporadic
 
-from . import _need_tensorflow
+
+def from_tensorflow(concrete_function: Any) -> sporadic.Graph:
+    """The graph of a traced `tf.function`, or of a signature of a loaded SavedModel.
+
+    Variables and lookup tables become constants, with the contents that they have now. Raises
+    `sporadic.Error` with a list of all that is unsupported, and `ImportError` without TensorFlow.
+    """
+    _need_tensorflow()
+    from sporadic.importing.tensorflow.signature import import_function
+
+    return import_function(concrete_function)
+
+
+def _need_tensorflow() -> None:
+    try:
+        import tensorflow  # noqa: F401
+    except ImportError as error:
+        raise ImportError(
+            f"importing a model needs TensorFlow: pip install tensorflow-cpu ({error})"
+        ) from error
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -20,7 +40,7 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Its notices would bury our message.
     try:
         _need_tensorflow()
-        from ._saved_model import import_saved_model
+        from sporadic.importing.tensorflow.saved_model import import_saved_model
 
         import_saved_model(arguments.model, arguments.signature).save(arguments.graph)
     except (ImportError, sporadic.Error) as error:

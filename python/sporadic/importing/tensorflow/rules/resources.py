@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .._draft import Draft
-from .._emit import evaluate
-from .._nodes import Kind, Node, Shape, Tensor, Unsupported
+from sporadic.importing.checks import have_one_shape
+from sporadic.importing.draft import Draft
+from sporadic.importing.emit import evaluate
+from sporadic.importing.nodes import Node, Shape, Tensor, Unsupported
+
+from ..values import Opaque
 from .moves import gather_nd
-from .shapes import have_one_shape
 from .table import formulas, rule
 
 
 def _state(resource: Tensor) -> dict[str, Any]:
     """Its handle, and what has been read from it."""
-    if resource.node.op is not Kind.RESOURCE:
+    if resource.node.op is not Opaque.RESOURCE:
         raise Unsupported("its variable or table is not known")
     return resource.node.attrs
 
@@ -84,7 +86,7 @@ def _table(
     dtypes = {"key_dtype": key_dtype, "value_dtype": value_dtype}
     name = shared_name or (g.name if use_node_name_sharing else str(uuid.uuid4()))
     handle = tf.raw_ops.HashTableV2(container=container, shared_name=name, **dtypes)
-    node = Node(Kind.RESOURCE, g.name, attrs={"handle": handle, "dtypes": dtypes})
+    node = Node(Opaque.RESOURCE, g.name, attrs={"handle": handle, "dtypes": dtypes})
     return Tensor(node, 0, "resource", ())
 
 

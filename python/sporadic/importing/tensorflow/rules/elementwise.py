@@ -4,10 +4,7 @@ import functools
 
 import numpy as np
 
-from .._draft import Draft
-from .._nodes import Tensor
-from .safe_lookup import is_in_safe_lookup
-from .shapes import (
+from sporadic.importing.checks import (
     are_equal,
     earliest_shape,
     have_one_shape,
@@ -15,6 +12,10 @@ from .shapes import (
     require_equal,
     require_rank,
 )
+from sporadic.importing.draft import Draft
+from sporadic.importing.nodes import Tensor
+
+from .safe_lookup import is_in_safe_lookup
 from .subnormals import flushed, is_far_from_zero
 from .table import formulas, rule, same
 

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 import sporadic
+from sporadic.importing.draft import Draft
+from sporadic.importing.emit import emit
+from sporadic.importing.nodes import DTYPES, Kind, Node, Tensor
+from sporadic.importing.refusals import expect_supported, refusal
 
-from ._draft import Draft
-from ._emit import emit
-from ._nodes import DTYPES, Kind, Node, Tensor
-from ._walk import expect_supported, inline, refusal, shape_of
+from .values import Opaque
+from .walk import inline, shape_of
 
 
 class _Port(NamedTuple):
@@ -74,7 +76,7 @@ def _captures(g: Draft, function: Any) -> Iterator[Tensor]:
             yield g.constant(captured.numpy(), dtype, name)
             continue
         elif dtype == "resource":
-            node = Node(Kind.RESOURCE, name, attrs={"handle": captured})
+            node = Node(Opaque.RESOURCE, name, attrs={"handle": captured})
         else:
             node = refusal("Const", name, _no_dtype(dtype))
         yield Tensor(node, 0, dtype, shape_of(captured.shape))

@@ -2,10 +2,7 @@
 
 import itertools
 
-from .._draft import Draft
-from .._emit import evaluate
-from .._nodes import Tensor, Unsupported
-from .shapes import (
+from sporadic.importing.checks import (
     are_equal,
     as_scalar,
     as_vector,
@@ -14,14 +11,18 @@ from .shapes import (
     trailing_dims,
     with_last_dim_if,
 )
+from sporadic.importing.draft import Draft
+from sporadic.importing.emit import evaluate
+from sporadic.importing.idioms import as_indices, axes_of, axis_of, filled, flat, take
+from sporadic.importing.nodes import Tensor, Unsupported
+
 from .subnormals import flushed
-from .table import as_indices, axes_of, axis_of, filled, flat, formulas, rule, same, take
+from .table import formulas, rule, same
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
 same("BroadcastTo Tile Slice")
 same("StridedSlice", takes=" ".join(_MASKS))
-same("Shape", "TensorShape", takes="out_type")
 same("Pack", "Stack", takes="axis")
 same("XlaSplitND", takes="num_splits paddings")
 same("XlaConcatND", takes="num_concats paddings")
@@ -32,6 +33,7 @@ formulas(
     OnesLike=lambda g, x: filled(g, x, 1),
     Rank=lambda g, x: g.rank(x, "int32"),
     Reshape=lambda g, x, shape: g.Reshape(x, as_vector(g, shape, "the shape")),
+    Shape=lambda g, x, *, out_type: g.shape(x, out_type),
     ShapeN=lambda g, tensors, *, out_type: [g.shape(x, out_type) for x in tensors],
     Size=lambda g, x, *, out_type: g.size(x, out_type),
     Squeeze=lambda g, x, *, squeeze_dims: (

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._draft import Draft
-from .._nodes import Tensor, Unsupported
+from sporadic.importing.checks import require_rank
+from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import flat, take, text_of
+from sporadic.importing.nodes import Tensor, Unsupported
+
 from .moves import reverse
-from .shapes import require_rank
-from .table import flat, formulas, rule, same, take, text_of
+from .table import formulas, rule, same
 
 same("StringLower")
 same("StringToHashBucketFast", takes="num_buckets")

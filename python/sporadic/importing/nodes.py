@@ -19,23 +19,20 @@ DTYPES |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 class Unsupported(Exception):
-    """Why a node of TensorFlow cannot be imported."""
+    """Why a framework's node cannot be imported."""
 
 
 class Kind(enum.Enum):
-    """What a node is, if it applies no operator."""
+    """What a node is, if it applies no operator. An importer may have kinds of its own."""
 
     INPUT = enum.auto()  # The attrs are the arguments of `Graph.input`.
     CONSTANT = enum.auto()  # attrs["value"]
-    RESOURCE = enum.auto()  # A variable or table of TensorFlow, by attrs["handle"].
-    MATRIX = enum.auto()  # TensorFlow's opaque CSR matrix. The inputs are its five parts.
     REFUSED = enum.auto()  # attrs["type"] and attrs["reason"]. It matters only if it is needed.
-    UNKNOWN = enum.auto()  # An argument of a function that a refused node calls.
 
 
 @dataclass(eq=False)
 class Node:
-    op: str | Kind
+    op: str | enum.Enum
     name: str
     inputs: Sequence[Argument] = ()
     attrs: dict[str, Any] = field(default_factory=dict)
@@ -47,16 +44,6 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What TensorFlow's graph optimiser sees of a tensor."""
-
-    op_type: str = ""
-    inputs: Sequence["Tensor"] = field(default=(), repr=False)
-    is_literal: bool = False  # It folds to a constant there, as variables and captures do not.
-    is_shared: bool = False  # Several ops read it.
-
-
-@dataclass(frozen=True)
 class Tensor:
     """An output of a node. Two are equal even if more is known of the shape of one."""
 
@@ -64,7 +51,7 @@ class Tensor:
     index: int
     dtype: str = field(compare=False)
     shape: Shape = field(compare=False)
-    origin: Origin = field(default=Origin(), compare=False)
+    origin: Any = field(default=None, compare=False)  # What an importer notes of it.
 
     @property
     def is_float(self) -> bool:
@@ -84,7 +71,7 @@ class Tensor:
     def value(self) -> Array | None:
         return self.node.attrs["value"] if self.node.op is Kind.CONSTANT else None
 
-    def made_by(self, op: str | Kind) -> Sequence[Any]:
+    def made_by(self, op: str | enum.Enum) -> Sequence[Any]:
         """The inputs of its node if that applies `op`, or else none."""
         return self.node.inputs if self.node.op == op else ()
 

@@ -10,7 +10,7 @@ import numpy as np
 import sporadic
 from sporadic._registry import find_operator
 
-from ._nodes import Array, Kind, Node, Tensor, Unsupported, ancestors
+from .nodes import Array, Kind, Node, Tensor, Unsupported, ancestors
 
 # Constants of up to this many elements are folded here. A session folds the rest when it loads.
 SMALL = 256

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import sporadic
 
-from ._signature import import_function
+from .signature import import_function
 
 _DEFAULT = "serving_default"
 

@@ -6,11 +6,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._draft import Draft
-from .._nodes import Tensor, Unsupported
+from sporadic.importing.checks import are_equal, leading_dims, require_equal, require_rank
+from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import axes_of, axis_of
+from sporadic.importing.nodes import Tensor, Unsupported
+
 from .moves import one_hot
-from .shapes import are_equal, leading_dims, require_equal, require_rank
-from .table import axes_of, axis_of, formulas, rule
+from .table import formulas, rule
 
 
 def reduced_axes(g: Draft, axes: Tensor, rank: Tensor) -> dict[str, Any]:

@@ -3,18 +3,20 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
 
 import sporadic
+from sporadic.importing.draft import Draft
+from sporadic.importing.nodes import DTYPES, Kind, Node, Shape, Tensor, Unsupported
+from sporadic.importing.refusals import refusal
 
-from ._draft import Draft
-from ._nodes import DTYPES, Kind, Node, Shape, Tensor, Unsupported, ancestors
-from ._rewrites import origin_of, rewritten
-from ._rules import RULES, Function, Rule
+from .grappler import origin_of, rewritten
+from .rules import RULES, Function, Rule
+from .values import Opaque, seen
 
 # TensorFlow's graph optimiser sees through these.
 _TRANSPARENT = {"Identity", "IdentityN", "PartitionedCall", "StatefulPartitionedCall"}
@@ -31,7 +33,7 @@ def inline(g: Draft, function: Any, arguments: Sequence[Tensor]) -> list[Tensor]
     reads.update(output.name for output in function.outputs)
 
     def bound(theirs: Any, ours: Tensor) -> Tensor:
-        origin = replace(ours.origin, is_shared=ours.origin.is_shared or reads[theirs.name] > 1)
+        origin = replace(seen(ours), is_shared=seen(ours).is_shared or reads[theirs.name] > 1)
         return replace(ours.refined(shape_of(theirs.shape)), origin=origin)
 
     tensors = {
@@ -48,40 +50,19 @@ def inline(g: Draft, function: Any, arguments: Sequence[Tensor]) -> list[Tensor]
     return [tensors[output.name] for output in function.outputs]
 
 
-def refusal(op_type: str, name: str, reason: str | None, inputs: Sequence[Tensor] = ()) -> Node:
-    """The reason is empty for an op type without a rule, and None if another node is to blame."""
-    return Node(Kind.REFUSED, name, inputs, {"type": op_type, "reason": reason})
-
-
-def expect_supported(needed: Iterable[Node]) -> None:
-    """Raises one error for all that is refused among these nodes and their ancestors."""
-    faults: dict[tuple[str, str], list[str]] = {}
-    for node in ancestors(needed):
-        if node.op is Kind.REFUSED and node.attrs["reason"] is not None:
-            faults.setdefault((node.attrs["type"], node.attrs["reason"]), []).append(node.name)
-    lines = [
-        f'  {op_type}, at node "{names[0]}"'
-        + (f" and {len(names) - 1} more" if names[1:] else "")
-        + (f": {reason}" if reason else "")
-        for (op_type, reason), names in sorted(faults.items())
-    ]
-    if lines:
-        raise sporadic.Error("\n".join(["the model has unsupported operations:", *lines]))
-
-
 def _operations(function: Any) -> Iterator[Any]:
     """Those that a call runs, each after all that it waits for."""
     fed = {tensor.name for tensor in function.inputs}
     # The last of its effects wait for the others, so the order is that of the traced code.
     roots = [*function.control_outputs, *(t.op for t in function.outputs if t.name not in fed)]
     pending = [(op, False) for op in reversed(roots)]
-    seen = {tensor.op for tensor in function.inputs if len(tensor.op.outputs) == 1}
+    visited = {tensor.op for tensor in function.inputs if len(tensor.op.outputs) == 1}
     while pending:
         op, is_ready = pending.pop()
         if is_ready:
             yield op
-        elif op not in seen:
-            seen.add(op)
+        elif op not in visited:
+            visited.add(op)
             before = [*op.control_inputs, *(t.op for t in op.inputs if t.name not in fed)]
             pending += [(op, True), *((other, False) for other in reversed(before))]
 
@@ -94,7 +75,7 @@ def _lower(g: Draft, op: Any, inputs: list[Tensor]) -> list[Tensor]:
             return _follow(RULES[op.type], g, op, inputs)
         except (Unsupported, sporadic.Error, tf.errors.OpError) as error:
             reason = re.sub(r'^node ".*?" \((\w+)\):', r"in \1,", str(error))
-        opaque = (Kind.REFUSED, Kind.UNKNOWN)
+        opaque = (Kind.REFUSED, Opaque.UNKNOWN)
         if any(tensor.node.op in opaque and tensor.dtype not in DTYPES for tensor in inputs):
             reason = None
     node = refusal(op.type, op.name, reason, [*inputs, *_survey_functions(g, op)])
@@ -180,7 +161,7 @@ def _survey_functions(g: Draft, op: Any) -> Iterator[Tensor]:
         if attr.type not in ("func", "list(func)"):
             continue
         for named in tf.nest.flatten(op.get_attr(attr.name)):
-            function, source = _graph(op, named.name), Node(Kind.UNKNOWN, op.name)
+            function, source = _graph(op, named.name), Node(Opaque.UNKNOWN, op.name)
             parameters = enumerate(function.inputs)
             yield from inline(
                 g, function, [Tensor(source, i, p.dtype.name, None) for i, p in parameters]

@@ -3,7 +3,7 @@
 A session fuses the lookup only in its usual form, and the fused node makes its own checks.
 """
 
-from .._nodes import Tensor
+from sporadic.importing.nodes import Tensor
 
 _STEPS = {"Pow", "Reshape", "SegmentSum", "Sqrt", "Tile"}
 

@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._draft import Draft
-from .._nodes import Kind, Node, Tensor, Unsupported
-from .table import RULES, Rule, rule, take
+from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import take
+from sporadic.importing.nodes import Node, Tensor, Unsupported
+
+from ..values import Opaque
+from .table import RULES, Rule, rule
 
 _PARTS = 5  # dense_shape, batch_pointers, row_pointers, col_indices and values.
 _OPERAND_FLAGS = ("transpose_a", "transpose_b", "adjoint_a", "adjoint_b")
 
 
 def _parts(matrix: Tensor) -> Sequence[Tensor]:
-    if parts := matrix.made_by(Kind.MATRIX):
+    if parts := matrix.made_by(Opaque.MATRIX):
         return parts
     raise Unsupported("its CSR matrix is not made by the function")
 
 
 def _matrix(g: Draft, parts: Sequence[Tensor]) -> Tensor:
-    return Tensor(Node(Kind.MATRIX, g.name, parts), 0, "variant", ())
+    return Tensor(Node(Opaque.MATRIX, g.name, parts), 0, "variant", ())
 
 
 def _same(op: str, *takes: str, **renamed: str) -> None:

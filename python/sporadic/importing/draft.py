@@ -9,12 +9,15 @@ import numpy as np
 
 from sporadic._registry import find_operator
 
-from ._emit import SMALL, evaluate, infer, is_pure
-from ._nodes import DTYPES, Argument, Kind, Node, Tensor, Unsupported
-from ._shortcuts import SHORTCUTS
+from .emit import SMALL, evaluate, infer, is_pure
+from .nodes import DTYPES, INDEX_DTYPES, Argument, Array, Kind, Node, Tensor, Unsupported
 
 # The operators whose second input gives positions or sizes, rather than being a like operand.
 _INDEXED = {"BroadcastTo", "Gather", "Reshape", "Slice", "StridedSlice", "Tile"}
+# The operators that only move the elements of their first input, and what stands for an element
+# that is not known.
+_MOVES = {"Cast", "Concat", "Gather", "Slice", "Stack", "StridedSlice"}
+_OPEN = -(2**31)
 
 
 class Draft:
@@ -28,6 +31,7 @@ class Draft:
         self.name = ""  # Of the nodes that are added next.
         self.effects: list[Node] = []  # Refused nodes that matter even if no output needs them.
         self._made: dict[Hashable, list[Tensor]] = {}
+        self._partial: dict[Tensor, Array] = {}  # Indices of which some elements are known.
         self._required: set[Tensor] = set()
         self._checked: Tensor | None = None  # The last of the chain of assertions.
         self._excuses: list[Tensor] = []
@@ -37,21 +41,16 @@ class Draft:
 
     def apply(self, op: str, *inputs: Any, **attrs: Any) -> list[Tensor]:
         """All outputs, with the lists among them spelled out."""
-        arguments = self._arguments(op, inputs)
-        shortcut = SHORTCUTS[op](self, *arguments, **attrs) if op in SHORTCUTS else None
-        if shortcut is None:
-            return self.add(op, *arguments, **attrs)
-        return [shortcut] if isinstance(shortcut, Tensor) else shortcut
-
-    def add(self, op: str, *arguments: Argument, **attrs: Any) -> list[Tensor]:
-        """`apply`, without conversions or shortcuts."""
+        arguments = tuple(self._arguments(op, inputs))
+        if op == "Cast" and isinstance(x := arguments[0], Tensor) and x.dtype == attrs["dtype"]:
+            return [x]
         node = Node(op, self.name, arguments, attrs)
         if not is_pure(node):
             return infer(node)
         key = (op, arguments, repr(sorted(attrs.items())))
         if key not in self._made:
             self._made[key] = [self._folded(output) for output in infer(node)]
-        return list(self._made[key])
+        return [self._picked(output) for output in self._made[key]]
 
     def constant(self, value: Any, dtype: str = "int64", name: str = "") -> Tensor:
         if dtype not in DTYPES:
@@ -74,7 +73,14 @@ class Draft:
         return self.Stack([self.Cast(scalar, dtype="int64") for scalar in scalars], axis=0)
 
     def shape(self, x: Tensor, dtype: str = "int64") -> Tensor:
-        return self.TensorShape(x, out_type=dtype)
+        if x.size is not None:
+            return self.constant(x.shape, dtype)
+        shape = self.TensorShape(x, out_type=dtype)
+        if x.shape is None:
+            return shape
+        # The node may have been made when less was known of x.
+        self._partial[shape] = np.array([_OPEN if n is None else n for n in x.shape], dtype)
+        return shape.refined((len(x.shape),))
 
     def dim(self, x: Tensor, axis: int, dtype: str = "int64") -> Tensor:
         position = self.Add(self.rank(x), axis) if axis < 0 else axis
@@ -145,6 +151,34 @@ class Draft:
         value = evaluate(tensor, "an input")
         return self.constant(value, tensor.dtype, self.name) if value.size <= SMALL else tensor
 
+    def _picked(self, tensor: Tensor) -> Tensor:
+        """A constant, if it has only the known elements of a shape that is partly unknown."""
+        node = tensor.node
+        if node.op not in _MOVES or not _is_short(tensor):
+            return tensor
+        data, *positions = node.inputs
+        parts = data if isinstance(data, tuple) else (data,)
+        if not all(map(_is_short, parts)) or not any(
+            part in self._partial or part.value is not None for part in parts
+        ):
+            return tensor
+        if any(not isinstance(given, Tensor) or given.value is None for given in positions):
+            return tensor
+        known = [self._as_known(part) for part in parts]
+        result = self.apply(
+            str(node.op), known if isinstance(data, tuple) else known[0], *positions, **node.attrs
+        )[0]
+        if result.value is None or _OPEN not in result.value:
+            return result
+        self._partial[tensor] = result.value
+        return tensor
+
+    def _as_known(self, x: Tensor) -> Tensor:
+        if x.value is not None:
+            return x
+        unknown = np.full([dim or 0 for dim in x.shape or ()], _OPEN)
+        return self.constant(self._partial.get(x, unknown), x.dtype)
+
     def _arguments(self, op: str, inputs: Sequence[Any]) -> list[Argument]:
         dtypes = [given.dtype for given in inputs if isinstance(given, Tensor)]
         number_dtype = dtypes[-1] if dtypes and op not in _INDEXED else "int64"
@@ -166,3 +200,7 @@ class Draft:
             if tensor.dtype not in DTYPES:
                 raise Unsupported(f"the dtype {tensor.dtype} is not supported")
         return arguments
+
+
+def _is_short(x: Tensor) -> bool:
+    return x.dtype in INDEX_DTYPES and x.size is not None and x.size <= SMALL

@@ -6,8 +6,9 @@ such ops flush the operand first.
 
 import numpy as np
 
-from .._draft import Draft
-from .._nodes import Tensor
+from sporadic.importing.draft import Draft
+from sporadic.importing.nodes import Tensor
+
 from .safe_lookup import is_in_safe_lookup
 
 _NEVER_SUBNORMAL = {"Ceil", "Floor", "FlushSubnormal", "Round", "Rsqrt", "Sign", "Sqrt"}

@@ -1,0 +1,1 @@
+"""What any importer needs. It names operators; a session's passes remove the detours."""

@@ -1,0 +1,1 @@
+"""Turns TensorFlow's functions and SavedModels into graphs. Nothing else imports TensorFlow."""
