@@ -17,7 +17,7 @@ Body ParseBody(const Json& body) {
   }
   Json& outputs = graph["outputs"] = Json::object();
   for (const Json& output : body["outputs"])
-    outputs.emplace(std::to_string(outputs.size()), output);
+    outputs.emplace(std::to_string(outputs.size()), Json(output));
   return std::make_shared<FuncGraph>(ParseGraph(graph.dump()));
 }
 
