@@ -58,21 +58,21 @@ Primitive WithAttr(Primitive primitive, AttrDef attr) {
   return primitive;
 }
 
-/// `Term` takes the gradient g of the result y, and x and y, and gives the gradient for x.
-template <class Term>
-Primitive WithTerm(Primitive unary, Term /*term*/) {
+/// `Formula` takes the gradient g of the result y, and x and y, and gives the term for x.
+template <class Formula>
+Primitive WithTerm(Primitive unary, Formula /*formula*/) {
   unary.gradient = [](GradientContext& context) {
-    context.Add(context.input(0), Term()(context.grad(), context.input(0), context.output()));
+    context.Add(context.input(0), Formula()(context.grad(), context.input(0), context.output()));
   };
   return unary;
 }
 
-/// `Terms` takes the gradient g of the result z, and x, y and z, and gives the pair for x and y.
-template <class Terms>
-Primitive WithTerms(Primitive binary, Terms /*terms*/) {
+/// `Formula` takes the gradient g of the result z, and x, y and z, and gives the terms for x and y.
+template <class Formula>
+Primitive WithTerms(Primitive binary, Formula /*formula*/) {
   binary.gradient = [](GradientContext& context) {
     const auto [x, y] = context.inputs<2>();
-    const auto [for_x, for_y] = Terms()(context.grad(), x, y, context.output());
+    const auto [for_x, for_y] = Formula()(context.grad(), x, y, context.output());
     AddBroadcast(context, x, for_x);
     AddBroadcast(context, y, for_y);
   };

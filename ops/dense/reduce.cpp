@@ -136,8 +136,8 @@ void SumGradient(GradientContext& context) { AddSpread(context, context.grad());
 
 void MeanGradient(GradientContext& context) {
   const Value g = Unnarrowed(context.grad());
-  const Value terms = SizeOf(context.input(0)) / ops::Maximum(SizeOf(g), Int64(g, 1));
-  AddSpread(context, g / ops::Cast(terms, g.abstract().dtype));
+  const Value count = SizeOf(context.input(0)) / ops::Maximum(SizeOf(g), Int64(g, 1));
+  AddSpread(context, g / ops::Cast(count, g.abstract().dtype));
 }
 
 void ProdGradient(GradientContext& context) {

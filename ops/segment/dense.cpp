@@ -32,7 +32,7 @@ void SortedSumGradient(GradientContext& context) {
 void SortedExtremeGradient(GradientContext& context) {
   const Value x = context.input(0);
   const Value ids = context.input(1);
-  const Grouping segments{.sum = [ids](Value terms) { return ops::SegmentSum(terms, ids); },
+  const Grouping segments{.sum = [ids](Value data) { return ops::SegmentSum(data, ids); },
                           .spread = [ids](Value reduced) { return ops::Gather(reduced, ids); }};
   context.Add(x, ExtremeTerm(context, x, segments));
 }
