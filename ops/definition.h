@@ -35,6 +35,42 @@ Def ListOf(Def def) {
   def.list = true;
   return def;
 }
+template <class Def>
+std::vector<Def> ListsOf(std::vector<Def> defs) {
+  for (Def& def : defs) def.list = true;
+  return defs;
+}
+/// An input that may be left out.
+inline InputDef Optional(InputDef def) {
+  def.optional = true;
+  return def;
+}
+/// One part of the sparse or ragged value `group`.
+template <class Def>
+Def PartOf(std::string group, GroupKind kind, std::string part, Def def) {
+  def.member = {std::move(group), kind, std::move(part)};
+  return def;
+}
+/// Makes `defs` the first of the `parts` of `group`, in that order.
+template <class Def>
+std::vector<Def> AsParts(const std::string& group, GroupKind kind,
+                         const std::vector<std::string>& parts, std::vector<Def> defs) {
+  for (size_t i = 0; i < defs.size(); ++i) defs[i].member = {group, kind, parts.at(i)};
+  return defs;
+}
+template <class Def = InputDef>
+std::vector<Def> CooParts(const std::string& group, std::vector<Def> defs) {
+  return AsParts(group, GroupKind::kCoo, {"indices", "values", "dense_shape"}, std::move(defs));
+}
+inline std::vector<InputDef> CsrParts(const std::string& group, std::vector<InputDef> defs) {
+  return AsParts(group, GroupKind::kCsr, {"indptr", "indices", "values", "dense_shape"},
+                 std::move(defs));
+}
+/// A COO tensor of which the operator takes only the positions.
+inline InputDef CooIndices(std::string group, std::string name, TypeRule type = kInt64Type) {
+  return PartOf(std::move(group), GroupKind::kCoo, "indices",
+                InputDef{std::move(name), type, Rank(2)});
+}
 inline AttrDef Flag(std::string name, bool default_value = false) {
   return {std::move(name), AttrType::kBool, default_value};
 }

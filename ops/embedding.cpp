@@ -18,8 +18,9 @@ const std::vector<std::string>& CombinerNames() {
 
 void AddBags(InferContext& context, Shape bags, int64_t ids) {
   DivisorOf(context.attrs());
-  const Operand& weights = context.input(context.primitive().inputs.size() - 1);
-  if (weights.dim(0) != 0) MergeDims(weights.dim(0), "the length of weights", ids, "that of ids");
+  const size_t weights = context.primitive().inputs.size() - 1;
+  if (context.has_input(weights) && context.input(weights).dim(0) != 0)
+    MergeDims(context.input(weights).dim(0), "the length of weights", ids, "that of ids");
   context.AddOutput(0, WithTrailingDims(std::move(bags), context.input(0).shape, 1));
 }
 
@@ -33,21 +34,25 @@ void InferSparseBags(InferContext& context) {
   AddBags(context, shape.has_rank() ? DimsOf(shape, 0, shape.rank() - 1) : shape, entries);
 }
 
+/// `count` weights: the `given` ones, or ones if those are left out or empty.
+Value WeightsOrOnes(Value given, Value count, Value params) {
+  const int64_t length = given.defined() ? Operand{given.abstract(), ""}.dim(0) : 0;
+  if (length > 0) return Unnarrowed(given);
+  const Value ones = ops::BroadcastTo(Unnarrowed(Number(params, 1)), VectorOf({count}));
+  if (length == 0) return ones;
+  return Between(ops::Concat({Unnarrowed(given), ones}), Int64(count, 0), count);
+}
+
 /// `places` has the bag and the id of each entry, and `g` a row for each bag.
 void AddBagTerms(GradientContext& context, const Places& places, Value g) {
   const Value params = context.input(0);
-  const Value given = context.node().inputs.back()[0];
-  const Value count = DimOf(places.rows, 0);
-  Value weights = Unnarrowed(given);
-  if (const int64_t length = Operand{given.abstract(), ""}.dim(0); length <= 0) {
-    const Value ones = ops::BroadcastTo(Number(weights, 1), VectorOf({count}));
-    weights = length == 0 ? ones : Between(ops::Concat({weights, ones}), Int64(g, 0), count);
-  }
+  const Value given = OptionalInput(context, context.node().inputs.size() - 1);
+  Value weights = WeightsOrOnes(given, DimOf(places.rows, 0), params);
   Value for_weights = Unnarrowed(DotsAt(places, g, params));
 
   if (const Divisor divisor = DivisorOf(context.node().attrs); divisor != Divisor::kOne) {
-    const auto bag_sums = [&](Value terms) {
-      return ops::Gather(ops::UnsortedSegmentSum(terms, places.rows, DimOf(g, 0)), places.rows);
+    const auto bag_sums = [&](Value x) {
+      return ops::Gather(ops::UnsortedSegmentSum(x, places.rows, DimOf(g, 0)), places.rows);
     };
     const bool is_mean = divisor == Divisor::kCount;
     const Value divisors = is_mean ? bag_sums(weights) : ops::Sqrt(bag_sums(weights * weights));
@@ -57,7 +62,7 @@ void AddBagTerms(GradientContext& context, const Places& places, Value g) {
         ops::DivNoNan(for_weights - (is_mean ? for_divisors : for_divisors * weights), divisors);
   }
   AddTableTerm(context, places, weights, params, g);
-  context.Add(given, ForOptional(for_weights, given));
+  if (given.defined()) context.Add(given, WeightsTerm(for_weights, given));
 }
 
 void RaggedBagsGradient(GradientContext& context) {
@@ -77,13 +82,14 @@ Primitive Bags(std::string name, std::string_view layout, const std::vector<Inpu
       .name = std::move(name),
       .summary = fmt::format("An embedding lookup in one pass, of {} ids.", layout),
       .details =
-          "Each row of ids gives the sum of `weights[k] * params[ids[k]]`; empty `weights` count "
-          "as ones. The combiner \"mean\" divides that by the sum of the weights, and \"sqrtn\" by "
-          "the root of the sum of their squares. An empty row, or a divisor of 0, gives zeros.",
+          "Each row of ids gives the sum of `weights[k] * params[ids[k]]`; `weights` that are "
+          "empty or left out count as ones. The combiner \"mean\" divides that by the sum of the "
+          "weights, and \"sqrtn\" by the root of the sum of their squares. An empty row, or a "
+          "divisor of 0, gives zeros.",
       .differences =
           "It is `tf.nn.embedding_lookup_sparse`, with a result for empty rows at the end too.",
-      .inputs =
-          Join(Join({{"params", kFloatData, {.min = 1}}}, ids), {{"weights", kFloatData, Rank(1)}}),
+      .inputs = Join(Join({{"params", kFloatData, {.min = 1}}}, ids),
+                     {Optional({"weights", kFloatData, Rank(1)})}),
       .outputs = {{"output", kFloatData}},
       .attrs = {{"combiner", AttrType::kString, "sum"}},
       .infer = infer,
@@ -131,9 +137,6 @@ Primitive Samples(std::string name, std::string_view layout, std::vector<InputDe
 
 Value Pool(PrimitivePtr primitive, std::vector<Argument> inputs, ops::Pooling pooling,
            NodeOptions options) {
-  const Value params = inputs[0][0];
-  if (!pooling.weights.defined())
-    pooling.weights = params.graph().Constant("", Tensor::Zeros(params.abstract().dtype, {0}));
   inputs.emplace_back(pooling.weights);
   return Call(primitive, std::move(inputs), std::move(options),
               {{"combiner", CombinerNames().at(static_cast<size_t>(pooling.combiner))}});
@@ -150,18 +153,23 @@ Divisor DivisorOf(const Attrs& attrs) {
 
 GVAR_DEF(PrimitivePtr, kPrimEmbeddingBag,
          Bags("EmbeddingBag", "ragged",
-              {{"ids", kIndexType, Rank(1)}, {"row_splits", kIndexType, Rank(1)}}, InferRaggedBags,
-              RaggedBagsGradient));
+              AsParts<InputDef>("bags", GroupKind::kRagged, {"values", "row_splits"},
+                                {{"ids", kIndexType, Rank(1)},
+                                 {"row_splits", kIndexType, Rank(1)}}),
+              InferRaggedBags, RaggedBagsGradient));
 GVAR_DEF(PrimitivePtr, kPrimSparseEmbeddingBag,
-         Bags("SparseEmbeddingBag", "COO", CooInputs("indices", "ids", "dense_shape", kIndexType),
+         Bags("SparseEmbeddingBag", "COO",
+              CooParts("bags", CooInputs("indices", "ids", "dense_shape", kIndexType)),
               InferSparseBags, SparseBagsGradient));
 
 GVAR_DEF(PrimitivePtr, kPrimSDDMM,
          Samples("SDDMM", "CSR",
-                 {{"indptr", kIndexType, Rank(1)}, {"indices", kIndexType, Rank(1)}},
+                 CsrParts("pattern",
+                          {{"indptr", kIndexType, Rank(1)}, {"indices", kIndexType, Rank(1)}}),
                  InferCsrSamples));
 GVAR_DEF(PrimitivePtr, kPrimSparseSDDMM,
-         Samples("SparseSDDMM", "COO", {{"indices", kIndexType, Rank(2)}}, InferCooSamples));
+         Samples("SparseSDDMM", "COO", {CooIndices("pattern", "indices", kIndexType)},
+                 InferCooSamples));
 
 namespace ops {
 

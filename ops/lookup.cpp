@@ -19,13 +19,18 @@ void InferUnique(InferContext& context) {
 }
 
 void InferBincount(InferContext& context) {
-  const auto [array, size, weights] = context.inputs<3>();
+  const auto [array, size] = context.inputs<2>();
   Shape shape = array.shape;
-  if (ElementCount(weights.shape) > 0)
-    shape = MergeShapes(weights.shape, "the shape of weights", shape, "that of array");
+  DType dtype = DType::kInt64;
+  if (context.has_input(2)) {
+    const Operand& weights = context.input(2);
+    dtype = weights.dtype;
+    if (ElementCount(weights.shape) > 0)
+      shape = MergeShapes(weights.shape, "the shape of weights", shape, "that of array");
+  }
   const int64_t bins = size.AsSize();
   if (shape.rank() > 0) shape[shape.rank() - 1] = bins;
-  context.AddOutput(0, shape);
+  context.AddOutput(0, Abstract{dtype, shape});
 }
 
 void InferBucketize(InferContext& context) {
@@ -60,7 +65,7 @@ void BincountGradient(GradientContext& context) {
   const Value padded = ops::Concat({g, ZerosLike(ops::ReduceSum(g, ops::Along(-1, true)))}, -1);
   const Value bins = ops::Minimum(AsInt64(array), DimOf(g, -1));
   context.Add(weights,
-              ForOptional(ops::Gather(padded, bins, {.axis = -1, .batch_dims = -1}), weights));
+              WeightsTerm(ops::Gather(padded, bins, {.axis = -1, .batch_dims = -1}), weights));
 }
 
 }  // namespace
@@ -81,12 +86,13 @@ GVAR_DEF(
     Primitive{
         .name = "Bincount",
         .summary = "For each number below size, its total weight in array, or in each row of it.",
-        .details = "Empty `weights` count as ones. With `binary_output`, a number that occurs "
-                   "gives 1. Numbers from `size` on are left out, and negative ones are refused.",
+        .details = "`weights` that are empty or left out count as ones. The result has their "
+                   "dtype, or else int64. With `binary_output`, a number that occurs gives 1. "
+                   "Numbers from `size` on are ignored, and negative ones are refused.",
         .differences = "It is TensorFlow's DenseBincount.",
         .inputs = {{"array", kIndexType, {.min = 1, .max = 2}},
                    ShapeInput("size", kIndexType, {.max = 1}),
-                   {"weights", kRealData}},
+                   Optional({"weights", kRealData})},
         .outputs = {{"output", kRealData}},
         .attrs = {Flag("binary_output")},
         .infer = InferBincount,

@@ -8,6 +8,17 @@
 namespace sporadic {
 namespace {
 
+InputDef RaggedValues(std::string group, std::string name) {
+  return PartOf(std::move(group), GroupKind::kRagged, "values",
+                InputDef{std::move(name), kAnyData, {.min = 1}});
+}
+
+/// A list with a tensor for each level.
+InputDef RaggedLevels(std::string group, std::string name, RankRange rank) {
+  return PartOf(std::move(group), GroupKind::kRagged, "row_splits",
+                ListOf(InputDef{std::move(name), kSharedIndexType, rank}));
+}
+
 /// The longest row of a level that is a constant. One that is not valid is left to the kernel.
 int64_t WidthOf(const Operand& partition, bool is_row_ids) {
   const Tensor& elements = partition.value;
@@ -120,9 +131,9 @@ GVAR_DEF(
         .differences = "MindSpore does not mix the two kinds of level. TensorFlow lets some "
                        "mismatched partitions through, and refuses some valid defaults.",
         .inputs = {ShapeInput("shape", kIndexType, {.max = 1}),
-                   {"values", kAnyData, {.min = 1}},
+                   RaggedValues("rt", "values"),
                    {"default_value", kAnyData},
-                   ListOf(InputDef{"row_partition_tensors", kSharedIndexType, {.max = 1}})},
+                   RaggedLevels("rt", "row_partition_tensors", {.max = 1})},
         .outputs = {{"result", kAnyData}},
         .attrs = {{"row_partition_types", AttrType::kStrings}},
         .infer = InferToTensor,
@@ -133,11 +144,11 @@ GVAR_DEF(PrimitivePtr, kPrimRaggedTensorToSparse,
                    .summary = "A ragged tensor as a canonical COO tensor of its natural shape.",
                    .details = "Each element of the values is an entry, zero or not.",
                    .differences = "MindSpore's `Tsplits` follows from the input.",
-                   .inputs = {ListOf(InputDef{"rt_nested_splits", kSharedIndexType, Rank(1)}),
-                              {"rt_dense_values", kAnyData, {.min = 1}}},
-                   .outputs = {{"sparse_indices", kInt64Type},
-                               {"sparse_values", kAnyData},
-                               ShapeOutput("sparse_dense_shape")},
+                   .inputs = {RaggedLevels("rt", "rt_nested_splits", Rank(1)),
+                              RaggedValues("rt", "rt_dense_values")},
+                   .outputs = CooParts<OutputDef>("sparse", {{"sparse_indices", kInt64Type},
+                                                             {"sparse_values", kAnyData},
+                                                             ShapeOutput("sparse_dense_shape")}),
                    .infer = InferToSparse,
                    .gradient = [](GradientContext& context) {
                      const Value values = context.input(1);

@@ -42,10 +42,6 @@ void InferListDiff(InferContext& context) {
   context.AddOutput(1, Abstract{dtype, kept});
 }
 
-std::vector<OutputDef> SetOutputs() {
-  return {{"y_indices", kInt64Type}, {"y_values", kMember}, ShapeOutput("y_shape")};
-}
-
 std::vector<AttrDef> SetAttrs(std::string default_operation) {
   return {{"set_operation", AttrType::kString, std::move(default_operation)},
           Flag("validate_indices", true)};
@@ -73,7 +69,7 @@ GVAR_DEF(PrimitivePtr, kPrimDenseToDenseSetOperation,
                         "COO tensor with each group's members ascending along its last dim, "
                         "strings by their bytes. `validate_indices` has no effect.",
              .inputs = {{"x1", kMember, {.min = 2}}, {"x2", kMember, {.min = 2}}},
-             .outputs = SetOutputs(),
+             .outputs = CooOutputs("y", kMember),
              .attrs = SetAttrs("a-b"),
              .infer = [](InferContext& context) {
                InferSets(context, context.input(1).shape, "x2");
@@ -87,7 +83,7 @@ GVAR_DEF(PrimitivePtr, kPrimDenseToSparseSetOperation,
                         "that are not canonical; without it every entry counts, in any order.",
              .differences = "TensorFlow drops groups that are out of order.",
              .inputs = Join({{"x1", kMember, {.min = 2}}}, CooInputs("x2", kMember)),
-             .outputs = SetOutputs(),
+             .outputs = CooOutputs("y", kMember),
              .attrs = SetAttrs(""),
              .infer = [](InferContext& context) {
                InferSets(context, InferCoo(context, 1).shape, "x2_shape");

@@ -28,18 +28,23 @@ ATTRIBUTE_TYPES = {
 
 
 def stub_of(name: str) -> str:
-    from sporadic._patterns import pattern_at_start
+    from sporadic._groups import named_groups, sparse_groups
     from sporadic._registry import find_operator
     from sporadic._signatures import docstring, identifier
 
     operator = find_operator(name)
     # A sparse tensor fills several inputs, after which the arguments no longer line up.
-    parameters, is_aligned = [], True
-    for position, operand in enumerate(operator.inputs):
+    firsts = [parts[0] for parts in sparse_groups(operator.inputs).values()]
+    parameters, is_aligned, default = [], True, ""
+    for operand in operator.inputs:
         kind = "Sequence[Any]" if operand.list and is_aligned else "Any"
-        parameters.append(f"{identifier(operand.name)}: {kind}{'' if is_aligned else ' = ...'}")
-        is_aligned = is_aligned and pattern_at_start(operator.inputs[position:]) is None
+        if operand.optional or operand in firsts:
+            default = " = ..."
+        ending = " | None = None" if operand.optional else default
+        parameters.append(f"{identifier(operand.name)}: {kind}{ending}")
+        is_aligned = is_aligned and operand not in firsts
     parameters.append("*")
+    parameters += [f"{identifier(group)}: Any = None" for group in named_groups(operator)]
     for attr in operator.attrs:
         default = "" if attr.required else f" | None = {attr.default!r}"
         parameters.append(f"{identifier(attr.name)}: {ATTRIBUTE_TYPES[attr.type]}{default}")

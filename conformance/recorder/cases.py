@@ -16,7 +16,7 @@ Value = Tensor | list[Tensor]
 
 @dataclass(frozen=True)
 class Call:
-    """An operator applied to inputs, which are in the order of its signature."""
+    """An operator applied to inputs, in the order of its signature. Optional ones may be absent."""
 
     op: str
     inputs: dict[str, Value]
@@ -34,6 +34,18 @@ class Call:
     def __getitem__(self, name: str) -> Array:
         return self.tensor(name).array
 
+    def with_empties(self) -> "Call":
+        """The same call for a peer, which takes empty lists and empty weights for none."""
+        inputs = dict(self.inputs)
+        for name, is_list in optional_inputs(self.op).items():
+            if is_list:
+                inputs.setdefault(name, [])
+            elif name == "weights":
+                dtype = self.tensor("params").dtype if "params" in inputs else "int64"
+                inputs.setdefault(name, Tensor.of(dtype, []))
+        ordered = {name: inputs[name] for name in input_names(self.op) if name in inputs}
+        return Call(self.op, ordered, self.attrs)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -49,9 +61,10 @@ class Case:
     @classmethod
     def from_json(cls, op: str, case: dict[str, Any]) -> Self:
         names, inputs = input_names(op), _values_from_json(case["inputs"])
-        if set(inputs) != set(names):
+        if not set(names) - optional_inputs(op).keys() <= set(inputs) <= set(names):
             raise ValueError(f"the inputs of {case['name']} must be {', '.join(names)}")
-        call = Call(op, {name: inputs[name] for name in names}, case.get("attrs", {}))
+        given = {name: inputs[name] for name in names if name in inputs}
+        call = Call(op, given, case.get("attrs", {}))
         outputs = _values_from_json(case["outputs"]) if "outputs" in case else None
         return cls(case["name"], call, outputs, *map(case.get, ("error", "oracle", "check")))
 
@@ -96,7 +109,13 @@ def _header(op: str) -> dict[str, Any]:
 
 
 def input_names(op: str) -> list[str]:
-    return [name.removesuffix("[]") for name in _header(op)["inputs"]]
+    return [name.rstrip("[]?") for name in _header(op)["inputs"]]
+
+
+def optional_inputs(op: str) -> dict[str, bool]:
+    """Those that the file marks with "?", and whether each is a list."""
+    marked = [name for name in _header(op)["inputs"] if name.endswith("?")]
+    return {name.rstrip("[]?"): name.endswith("[]?") for name in marked}
 
 
 def output_names(op: str) -> list[str]:

@@ -48,7 +48,7 @@ class Worker:
     def run(self, call: Call) -> Answer:
         was_used, self._used = self._used, True
         try:
-            self._pipe.send(call)
+            self._pipe.send(call.with_empties())
             if self._pipe.poll(self._timeout):
                 answer: Answer = self._pipe.recv()
                 return answer

@@ -11,7 +11,8 @@ constexpr TypeRule kFeature{DType::kInt64 | DType::kString};
 
 void InferCount(InferContext& context) {
   const CooDims x = InferCoo(context);
-  if (const int64_t weights = context.input(3).dim(0); weights != 0) {
+  const bool has_weights = context.has_input(3);
+  if (const int64_t weights = has_weights ? context.input(3).dim(0) : 0; weights != 0) {
     MergeDims(weights, "the length of weights, unless it is 0,", x.entries, "that of values");
   }
   for (const char* name : {"minlength", "maxlength"}) {
@@ -22,7 +23,9 @@ void InferCount(InferContext& context) {
   Shape shape = Shape::Unknown();
   if (x.rank == 1) shape = {width};
   if (x.rank > 1) shape = {x.shape.has_rank() ? x.shape[0] : kUnknown, width};
-  AddEntries(context, x.entries == 0 ? 0 : kUnknown, shape.rank());
+  const int64_t bins = x.entries == 0 ? 0 : kUnknown;
+  context.AddOutput(0, Shape{bins, shape.rank()});
+  context.AddOutput(1, Abstract{has_weights ? context.input(3).dtype : DType::kInt64, {bins}});
   context.AddOutput(2, DimsVector(shape));
 }
 
@@ -33,7 +36,7 @@ void CountGradient(GradientContext& context) {
   const Value has_rows = ops::Sign(DimOf(indices, 1) - 1);
   const Places counted{Coordinate(indices, 0) * has_rows, AsInt64(values)};
   const Places bins{Coordinate(context.output(), 0) * has_rows, Coordinate(context.output(), -1)};
-  context.Add(weights, ForOptional(ValuesAt(counted, bins, context.grad(1)), weights));
+  context.Add(weights, WeightsTerm(ValuesAt(counted, bins, context.grad(1)), weights));
 }
 
 void InferCross(InferContext& context) {
@@ -85,25 +88,25 @@ CooValue Cross(const std::vector<CooValue>& sparse, const std::vector<Value>& de
 
 }  // namespace
 
-GVAR_DEF(PrimitivePtr, kPrimSparseCountSparseOutput,
-         Primitive{
-             .name = "SparseCountSparseOutput",
-             .summary = "How often each value occurs in each row of a COO tensor.",
-             .details = "An entry falls in the bin (first coordinate, value), or at rank 1 in the "
-                        "bin (value). The result is canonical and has each bin that was hit: 1 if "
-                        "`binary_output`, else the sum of the weights, or the count if `weights` "
-                        "is empty. Values are not negative. With `maxlength` of 0 or more, that is "
-                        "the last dim, and values from it on are ignored. Otherwise the last dim "
-                        "is the largest value plus 1, and at least 1 and `minlength`.",
-             .differences = "`dense_shape[0]` may be 0, which MindSpore and TensorFlow refuse.",
-             .inputs = Join(CooInputs("indices", "values", "dense_shape", kIndexType),
-                            {{"weights", kWeights, Rank(1)}}),
-             .outputs = {{"output_indices", kInt64Type},
-                         {"output_values", kWeights},
-                         ShapeOutput("output_shape")},
-             .attrs = {Flag("binary_output"), IntAttr("minlength", -1), IntAttr("maxlength", -1)},
-             .infer = InferCount,
-             .gradient = CountGradient});
+GVAR_DEF(
+    PrimitivePtr, kPrimSparseCountSparseOutput,
+    Primitive{
+        .name = "SparseCountSparseOutput",
+        .summary = "How often each value occurs in each row of a COO tensor.",
+        .details = "An entry falls in the bin (first coordinate, value), or at rank 1 in the "
+                   "bin (value). The result is canonical and has each bin that was hit: 1 if "
+                   "`binary_output`, else the sum of the weights, or the count if `weights` "
+                   "is empty or left out. It has the dtype of `weights`, or else int64. Values "
+                   "are not negative. With `maxlength` of 0 or more, that is the last dim, and "
+                   "values from it on are ignored. Otherwise the last dim is the largest value "
+                   "plus 1, and at least 1 and `minlength`.",
+        .differences = "`dense_shape[0]` may be 0, which MindSpore and TensorFlow refuse.",
+        .inputs = Join(CooInputs("indices", "values", "dense_shape", kIndexType),
+                       {Optional({"weights", kWeights, Rank(1)})}),
+        .outputs = CooOutputs("output", kWeights),
+        .attrs = {Flag("binary_output"), IntAttr("minlength", -1), IntAttr("maxlength", -1)},
+        .infer = InferCount,
+        .gradient = CountGradient});
 
 GVAR_DEF(
     PrimitivePtr, kPrimSparseCross,
@@ -119,13 +122,12 @@ GVAR_DEF(
             "joined by `_X_`.",
         .differences = "TensorFlow loses entries whose rows are out of order, and obeys `out_type` "
                        "alone. MindSpore has only hashed int64 features, and an `internal_type`.",
-        .inputs = {ListOf(InputDef{"indices", kInt64Type, Rank(2)}),
-                   ListOf(InputDef{"values", kFeature, Rank(1)}),
-                   ListOf(ShapeInput("shapes", kInt64Type)),
-                   ListOf(InputDef{"dense_inputs", kFeature, Rank(2)})},
-        .outputs = {{"output_indices", kInt64Type},
-                    {"output_values", kFeature},
-                    ShapeOutput("output_shape")},
+        .inputs = ListsOf(Join(CooParts("sparse_inputs",
+                                        {Optional({"indices", kInt64Type, Rank(2)}),
+                                         Optional({"values", kFeature, Rank(1)}),
+                                         Optional(ShapeInput("shapes", kInt64Type))}),
+                               {Optional({"dense_inputs", kFeature, Rank(2)})})),
+        .outputs = CooOutputs("output", kFeature),
         .attrs = {{"hashed_output", AttrType::kBool},
                   {"hash_key", AttrType::kInt},
                   {"out_type", AttrType::kString},

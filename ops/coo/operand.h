@@ -6,18 +6,33 @@
 
 namespace sporadic {
 
-/// The three inputs of a COO tensor.
+/// The three inputs of a COO tensor, which is called "x".
 inline std::vector<InputDef> CooInputs(std::string indices, std::string values, std::string shape,
                                        TypeRule data, TypeRule index = kInt64Type) {
-  return {{std::move(indices), index, Rank(2)},
-          {std::move(values), data, Rank(1)},
-          ShapeInput(std::move(shape), index)};
+  return CooParts("x", {{std::move(indices), index, Rank(2)},
+                        {std::move(values), data, Rank(1)},
+                        ShapeInput(std::move(shape), index)});
 }
 
-/// Those called PREFIX_indices, PREFIX_values and PREFIX_shape.
+/// Those of the tensor PREFIX: PREFIX_indices, PREFIX_values and PREFIX_shape.
 inline std::vector<InputDef> CooInputs(const std::string& prefix, TypeRule data,
                                        TypeRule index = kInt64Type) {
-  return CooInputs(prefix + "_indices", prefix + "_values", prefix + "_shape", data, index);
+  return CooParts(
+      prefix, CooInputs(prefix + "_indices", prefix + "_values", prefix + "_shape", data, index));
+}
+
+/// The same as outputs.
+inline std::vector<OutputDef> CooOutputs(const std::string& prefix, TypeRule data) {
+  return CooParts<OutputDef>(prefix, {{prefix + "_indices", kInt64Type},
+                                      {prefix + "_values", data},
+                                      ShapeOutput(prefix + "_shape")});
+}
+
+/// Without the shape, for a result that keeps that of an input.
+inline std::vector<OutputDef> EntryOutputs(const std::string& prefix, TypeRule data) {
+  std::vector<OutputDef> outputs = CooOutputs(prefix, data);
+  outputs.pop_back();
+  return outputs;
 }
 
 struct CooDims {

@@ -122,10 +122,10 @@ GVAR_DEF(PrimitivePtr, kPrimSparseTensorDenseMatmul,
                               "the sparse and of the dense operand. Duplicates add up.",
                    .differences = "Both flags conjugate, as in TensorFlow; MindSpore does not "
                                   "conjugate the sparse side.",
-                   .inputs = {{"indices", kIndexType, Rank(2)},
-                              {"values", kMatmulData, Rank(1)},
-                              ShapeInput("sparse_shape", kInt64Type),
-                              {"dense", kMatmulData, Rank(2)}},
+                   .inputs = Join(CooParts("x", {{"indices", kIndexType, Rank(2)},
+                                                 {"values", kMatmulData, Rank(1)},
+                                                 ShapeInput("sparse_shape", kInt64Type)}),
+                                  {{"dense", kMatmulData, Rank(2)}}),
                    .outputs = {{"output", kMatmulData}},
                    .attrs = {Flag("adjoint_st"), Flag("adjoint_dt")},
                    .infer = InferMatmul,
@@ -165,7 +165,7 @@ GVAR_DEF(
                        {{"x3_dense", kSspaddmmData, Rank(2)},
                         {"alpha", {kSspaddmmData.allowed}, {.max = 1}},
                         {"beta", {kSspaddmmData.allowed}, {.max = 1}}}),
-        .outputs = {{"y_indices", kInt64Type}, {"y_values", kSspaddmmData}, ShapeOutput("y_shape")},
+        .outputs = CooOutputs("y", kSspaddmmData),
         .infer = InferSspaddmm,
         .gradient = SspaddmmGradient});
 

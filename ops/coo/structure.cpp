@@ -166,7 +166,7 @@ GVAR_DEF(PrimitivePtr, kPrimSparseReorder,
                    .details = "The sort is stable: duplicates all stay, in input order.",
                    .differences = "TensorFlow leaves the order of duplicates open.",
                    .inputs = CooInputs("indices", "values", "shape", kAnyData),
-                   .outputs = {{"y_indices", kInt64Type}, {"y_values", kAnyData}},
+                   .outputs = EntryOutputs("y", kAnyData),
                    .infer =
                        [](InferContext& context) {
                          const CooDims x = InferCoo(context);
@@ -175,49 +175,49 @@ GVAR_DEF(PrimitivePtr, kPrimSparseReorder,
                    .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseReshape,
-         Primitive{.name = "SparseReshape",
-                   .summary = "The positions of a COO tensor's entries in another shape.",
-                   .details = "Each entry keeps its row-major offset and its place in the list. "
-                              "One dim of `new_shape` may be -1, unless another is 0; `y_shape` "
-                              "has it resolved. Either shape may have rank 0. The product of the "
-                              "positive dims of each must fit int64.",
-                   .inputs = {{"indices", kInt64Type, Rank(2)},
-                              ShapeInput("shape", kInt64Type),
-                              ShapeInput("new_shape", kInt64Type)},
-                   .outputs = {{"y_indices", kInt64Type}, ShapeOutput("y_shape")},
-                   .infer = InferReshape});
+         Primitive{
+             .name = "SparseReshape",
+             .summary = "The positions of a COO tensor's entries in another shape.",
+             .details = "Each entry keeps its row-major offset and its place in the list. "
+                        "One dim of `new_shape` may be -1, unless another is 0; `y_shape` "
+                        "has it resolved. Either shape may have rank 0. The product of the "
+                        "positive dims of each must fit int64.",
+             .inputs = {CooIndices("x", "indices"),
+                        PartOf("x", GroupKind::kCoo, "dense_shape",
+                               ShapeInput("shape", kInt64Type)),
+                        ShapeInput("new_shape", kInt64Type)},
+             .outputs = AsParts<OutputDef>("y", GroupKind::kCoo, {"indices", "dense_shape"},
+                                           {{"y_indices", kInt64Type}, ShapeOutput("y_shape")}),
+             .infer = InferReshape});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseConcat,
          Primitive{.name = "SparseConcat",
                    .summary = "Two or more COO tensors, joined along one dim.",
                    .details = "Their other dims must be equal. A negative `concat_dim` counts from "
                               "the end. The result is sorted as by `SparseReorder`.",
-                   .inputs = {ListOf(InputDef{"sp_input_indices", kInt64Type, Rank(2)}),
-                              ListOf(InputDef{"sp_input_values", kAnyData, Rank(1)}),
-                              ListOf(ShapeInput("sp_input_shapes", kSharedIndexType))},
-                   .outputs = {{"output_indices", kInt64Type},
-                               {"output_values", kAnyData},
-                               ShapeOutput("output_shape")},
+                   .inputs = ListsOf(CooParts("sp_input",
+                                              {{"sp_input_indices", kInt64Type, Rank(2)},
+                                               {"sp_input_values", kAnyData, Rank(1)},
+                                               ShapeInput("sp_input_shapes", kSharedIndexType)})),
+                   .outputs = CooOutputs("output", kAnyData),
                    .attrs = {IntAttr("concat_dim", 0)},
                    .infer = InferConcat,
                    .gradient = MovedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseSplit,
-         Primitive{
-             .name = "SparseSplit",
-             .summary = "A COO tensor, cut into num_split pieces along one dim.",
-             .details = "With D the size of that dim, the first `D mod num_split` pieces are "
-                        "one longer than the rest. `num_split` is from 1 to D, and at most "
-                        "262,144. Entries keep their order within a piece.",
-             .differences = "A negative `split_dim` counts from the end, as in TensorFlow; "
-                            "MindSpore documents none.",
-             .inputs = Join({ShapeInput("split_dim", kInt64Type, {.max = 1})},
-                            CooInputs("indices", "values", "shape", kAnyData)),
-             .outputs = {ListOf(OutputDef{"y_indices", kInt64Type}),
-                         ListOf(OutputDef{"y_values", kAnyData}), ListOf(ShapeOutput("y_shape"))},
-             .attrs = {IntAttr("num_split", 1)},
-             .infer = InferSplit,
-             .gradient = MovedGradient});
+         Primitive{.name = "SparseSplit",
+                   .summary = "A COO tensor, cut into num_split pieces along one dim.",
+                   .details = "With D the size of that dim, the first `D mod num_split` pieces are "
+                              "one longer than the rest. `num_split` is from 1 to D, and at most "
+                              "262,144. Entries keep their order within a piece.",
+                   .differences = "A negative `split_dim` counts from the end, as in TensorFlow; "
+                                  "MindSpore documents none.",
+                   .inputs = Join({ShapeInput("split_dim", kInt64Type, {.max = 1})},
+                                  CooInputs("indices", "values", "shape", kAnyData)),
+                   .outputs = ListsOf(CooOutputs("y", kAnyData)),
+                   .attrs = {IntAttr("num_split", 1)},
+                   .infer = InferSplit,
+                   .gradient = MovedGradient});
 
 GVAR_DEF(
     PrimitivePtr, kPrimSparseSlice,
@@ -229,7 +229,7 @@ GVAR_DEF(
         .differences = "A negative `start` is refused; TensorFlow shifts the indices.",
         .inputs = Join(CooInputs("indices", "values", "shape", kAnyData),
                        {ShapeInput("start", kInt64Type), ShapeInput("size", kInt64Type)}),
-        .outputs = {{"y_indices", kInt64Type}, {"y_values", kAnyData}, ShapeOutput("y_shape")},
+        .outputs = CooOutputs("y", kAnyData),
         .infer = InferSlice,
         .gradient = SliceGradient});
 
@@ -241,9 +241,9 @@ GVAR_DEF(PrimitivePtr, kPrimSparseSliceGrad,
                               "equal one after the previous match, which gets its gradient. "
                               "Unmatched entries get zero.",
                    .inputs = {{"backprop_val_grad", kGradient, Rank(1)},
-                              {"indices", kInt64Type, Rank(2)},
+                              CooIndices("x", "indices"),
                               ShapeInput("start", kInt64Type),
-                              {"new_indices", kInt64Type, Rank(2)}},
+                              CooIndices("y", "new_indices")},
                    .outputs = {{"y_grad", kGradient}},
                    .infer = InferSliceGrad,
                    .gradient = MovedGradient});
@@ -261,10 +261,9 @@ GVAR_DEF(PrimitivePtr, kPrimSparseFillEmptyRows,
                             "gives entries that are out of range.",
              .inputs = Join(CooInputs("indices", "values", "dense_shape", kAnyData),
                             {{"default_value", kAnyData, Rank(0)}}),
-             .outputs = {{"output_indices", kInt64Type},
-                         {"output_values", kAnyData},
-                         {"empty_row_indicator", {DType::kBool}},
-                         {"reverse_index_map", kInt64Type}},
+             .outputs = Join(EntryOutputs("output", kAnyData),
+                             {{"empty_row_indicator", {DType::kBool}},
+                              {"reverse_index_map", kInt64Type}}),
              .infer = InferFillEmptyRows,
              .gradient = FillEmptyRowsGradient});
 

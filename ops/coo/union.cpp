@@ -72,7 +72,7 @@ Primitive Extremum(std::string name, std::string_view word) {
               "gradient, so it is lost if x1 has no entry there.",
           .differences = kUncheckedOrder,
           .inputs = Join(CooInputs("x1", kData), CooInputs("x2", kData)),
-          .outputs = {{"y_indices", kInt64Type}, {"y_values", kData}},
+          .outputs = EntryOutputs("y", kData),
           .infer = [](InferContext& context) { InferUnion(context); },
           .gradient = ExtremumGradient};
 }
@@ -98,7 +98,7 @@ GVAR_DEF(
         .differences = fmt::format("{} Both always drop a NaN sum.", kUncheckedOrder),
         .inputs = Join(Join(CooInputs("x1", kAddend), CooInputs("x2", kAddend)),
                        {{"thresh", {dtypes::kSigned | kFloat32Or64}, Rank(0)}}),
-        .outputs = {{"sum_indices", kInt64Type}, {"sum_values", kAddend}, ShapeOutput("sum_shape")},
+        .outputs = CooOutputs("sum", kAddend),
         .attrs = {Flag("drop_nan")},
         .infer = InferAdd,
         .gradient = SparseAddGradient});
@@ -110,9 +110,9 @@ GVAR_DEF(PrimitivePtr, kPrimSparseAddGrad,
                               "zero if the sum has none there. All three indices are canonical.",
                    .differences = kUncheckedOrder,
                    .inputs = {{"backprop_val_grad", kAddend, Rank(1)},
-                              {"x1_indices", kInt64Type, Rank(2)},
-                              {"x2_indices", kInt64Type, Rank(2)},
-                              {"sum_indices", kInt64Type, Rank(2)}},
+                              CooIndices("x1", "x1_indices"),
+                              CooIndices("x2", "x2_indices"),
+                              CooIndices("sum", "sum_indices")},
                    .outputs = {{"x1_val_grad", kAddend}, {"x2_val_grad", kAddend}},
                    .infer = InferAddGrad,
                    .gradient = MovedGradient});

@@ -64,26 +64,27 @@ void AddForm(Attrs& attrs, const std::string& name, ops::MatrixForm form) {
 
 }  // namespace
 
-GVAR_DEF(PrimitivePtr, kPrimSparseMatrixMul,
-         Primitive{
-             .name = "SparseMatrixMul",
-             .summary = "The values of a batch of CSR matrices times the dense elements there.",
-             .details = "`b_dense` is broadcast to the matrices. The positions do not change.",
-             .differences = "MindSpore takes only one matrix times `[R, C]`, and TensorFlow only a "
-                            "scalar or `[B, 1, 1]`.",
-             .inputs = Join(BatchInputs({"a_shape", "a_batch_pointers", "a_indptr", "a_indices",
-                                         "a_values"},
-                                        kFactor, kFirstIndices),
-                            {{"b_dense", kFactor, {.max = 3}}}),
-             .outputs = BatchOutputs(
-                 {"c_shape", "c_batch_pointers", "c_indptr", "c_indices", "c_values"}, kFactor),
-             .infer =
-                 [](InferContext& context) {
-                   const BatchDims a = InferBatch(context);
-                   ExpectBroadcastsTo(context.input(5), a.shape(), "a_shape");
-                   AddBatch(context, a);
-                 },
-             .gradient = MatrixMulGradient});
+GVAR_DEF(
+    PrimitivePtr, kPrimSparseMatrixMul,
+    Primitive{
+        .name = "SparseMatrixMul",
+        .summary = "The values of a batch of CSR matrices times the dense elements there.",
+        .details = "`b_dense` is broadcast to the matrices. The positions do not change.",
+        .differences = "MindSpore takes only one matrix times `[R, C]`, and TensorFlow only a "
+                       "scalar or `[B, 1, 1]`.",
+        .inputs = Join(
+            BatchInputs({"a", {"a_shape", "a_batch_pointers", "a_indptr", "a_indices", "a_values"}},
+                        kFactor, kFirstIndices),
+            {{"b_dense", kFactor, {.max = 3}}}),
+        .outputs = BatchOutputs(
+            {"c", {"c_shape", "c_batch_pointers", "c_indptr", "c_indices", "c_values"}}, kFactor),
+        .infer =
+            [](InferContext& context) {
+              const BatchDims a = InferBatch(context);
+              ExpectBroadcastsTo(context.input(5), a.shape(), "a_shape");
+              AddBatch(context, a);
+            },
+        .gradient = MatrixMulGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSparseMatrixAdd,
          Primitive{

@@ -3,27 +3,39 @@
 #include "gradient/rule.h"
 
 namespace sporadic {
+namespace {
+
+template <class Def>
+std::vector<Def> BatchParts(const std::string& group, std::vector<Def> defs) {
+  return AsParts(group, GroupKind::kCsr,
+                 {"dense_shape", "batch_pointers", "indptr", "indices", "values"}, std::move(defs));
+}
+
+}  // namespace
 
 BatchNames Prefixed(const std::string& prefix) {
-  return {prefix + "_dense_shape", prefix + "_batch_pointers", prefix + "_row_pointers",
-          prefix + "_col_indices", prefix + "_values"};
+  return {prefix,
+          {prefix + "_dense_shape", prefix + "_batch_pointers", prefix + "_row_pointers",
+           prefix + "_col_indices", prefix + "_values"}};
 }
 
 std::vector<InputDef> BatchInputs(const BatchNames& names, TypeRule data, const IndexRules& index) {
-  return {ShapeInput(names[0], index[0]),
-          {names[1], index[1], Rank(1)},
-          {names[2], index[2], Rank(1)},
-          {names[3], index[3], Rank(1)},
-          {names[4], data, Rank(1)}};
+  const auto& [group, parts] = names;
+  return BatchParts<InputDef>(group, {ShapeInput(parts[0], index[0]),
+                                      {parts[1], index[1], Rank(1)},
+                                      {parts[2], index[2], Rank(1)},
+                                      {parts[3], index[3], Rank(1)},
+                                      {parts[4], data, Rank(1)}});
 }
 
 std::vector<OutputDef> BatchOutputs(const BatchNames& names, TypeRule data,
                                     const IndexRules& index) {
-  return {ShapeOutput(names[0], index[0]),
-          {names[1], index[1]},
-          {names[2], index[2]},
-          {names[3], index[3]},
-          {names[4], data}};
+  const auto& [group, parts] = names;
+  return BatchParts<OutputDef>(group, {ShapeOutput(parts[0], index[0]),
+                                       {parts[1], index[1]},
+                                       {parts[2], index[2]},
+                                       {parts[3], index[3]},
+                                       {parts[4], data}});
 }
 
 BatchDims BatchDims::Of(const Shape& dense_shape, std::string_view name, int64_t entries) {

@@ -11,7 +11,10 @@
 
 namespace sporadic {
 
-using BatchNames = std::array<std::string, 5>;
+struct BatchNames {
+  std::string group;
+  std::array<std::string, 5> parts;
+};
 using IndexRules = std::array<TypeRule, 4>;
 
 inline constexpr TypeRule kFieldData{kField, "T"};

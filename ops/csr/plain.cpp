@@ -11,10 +11,10 @@ namespace {
 constexpr const char* kFloat32Only = "MindSpore has it in float32 alone.";
 
 std::vector<InputDef> MatrixInputs(TypeRule data, RankRange values_rank = {.min = 1}) {
-  return {{"indptr", kIndexType, Rank(1)},
-          {"indices", kIndexType, Rank(1)},
-          {"values", data, values_rank},
-          ShapeInput("dense_shape", kIndexType)};
+  return CsrParts("x", {{"indptr", kIndexType, Rank(1)},
+                        {"indices", kIndexType, Rank(1)},
+                        {"values", data, values_rank},
+                        ShapeInput("dense_shape", kIndexType)});
 }
 
 struct MatrixDims {
@@ -167,10 +167,11 @@ GVAR_DEF(PrimitivePtr, kPrimCSRGather,
                    .summary = "The elements of a dense tensor at the positions of a CSR matrix.",
                    .details = "`dense_shape` is the shape of `dense`, or its first two dims.",
                    .differences = kFloat32Only,
-                   .inputs = {{"indptr", kIndexType, Rank(1)},
-                              {"indices", kIndexType, Rank(1)},
-                              {"dense", {dtypes::kNumeric | DType::kBool, "T"}, {.min = 2}},
-                              ShapeInput("dense_shape", kIndexType)},
+                   .inputs = Join(CsrParts("x", {{"indptr", kIndexType, Rank(1)},
+                                                 {"indices", kIndexType, Rank(1)}}),
+                                  {{"dense", {dtypes::kNumeric | DType::kBool, "T"}, {.min = 2}},
+                                   PartOf("x", GroupKind::kCsr, "dense_shape",
+                                          ShapeInput("dense_shape", kIndexType))}),
                    .outputs = {{"output", {dtypes::kNumeric | DType::kBool, "T"}}},
                    .infer = InferGather,
                    .gradient = MovedGradient});
@@ -179,8 +180,8 @@ GVAR_DEF(PrimitivePtr, kPrimCSR2COO,
          Primitive{.name = "CSR2COO",
                    .summary = "The row of each entry, from row pointers.",
                    .details = "`indptr` rises from 0 to `nnz`. `[0, 2, 2, 3]` gives `[0, 0, 2]`.",
-                   .inputs = {{"indptr", kSharedIndexType, Rank(1)},
-                              ShapeInput("nnz", kIndexType, Rank(0))},
+                   .inputs = Join(CsrParts("x", {{"indptr", kSharedIndexType, Rank(1)}}),
+                                  {ShapeInput("nnz", kIndexType, Rank(0))}),
                    .outputs = {{"output", kSharedIndexType}},
                    .infer = [](InferContext& context) {
                      RowsOf(context.input(0));

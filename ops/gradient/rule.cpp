@@ -103,7 +103,7 @@ Value SumAtPositions(Value terms, Value positions, Value x) {
   return ShapedLike(ops::UnsortedSegmentSum(terms, positions, SizeOf(x)), x);
 }
 
-Value ForOptional(Value term, Value weights) {
+Value WeightsTerm(Value term, Value weights) {
   return ShapedLike(Between(Flat(term), Int64(term, 0), SizeOf(weights)), weights);
 }
 
@@ -120,8 +120,10 @@ const CNode& Reapply(const CNode& node, const std::map<size_t, Value>& inputs,
 }
 
 void AddBroadcast(GradientContext& context, Value input, Value term) {
-  const bool is_whole = std::ranges::all_of(context.node().inputs, [&](const Argument& other) {
-    return other[0] == input || Covers(input.abstract().shape, other[0].abstract().shape);
+  const bool is_whole = std::ranges::all_of(context.node().inputs, [&](const Argument& others) {
+    return std::ranges::all_of(others, [&](Value other) {
+      return other == input || Covers(input.abstract().shape, other.abstract().shape);
+    });
   });
   context.Add(input, is_whole ? term : ops::SumTo(term, ShapeOf(input)));
 }

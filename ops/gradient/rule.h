@@ -17,6 +17,11 @@ inline Primitive WithRule(Primitive primitive, void (*rule)(GradientContext&)) {
   return primitive;
 }
 
+/// Undefined if the node leaves that input out.
+inline Value OptionalInput(const GradientContext& context, size_t index) {
+  return context.node().inputs.at(index).empty() ? Value() : context.input(index);
+}
+
 /// A scalar constant with the dtype of `like`.
 Value Number(Value like, double number);
 Value Int64(Value near, int64_t number);
@@ -63,8 +68,8 @@ Value Between(Value x, Value begin, Value end, int64_t axis = 0);
 Value PositionsIn(Value x);
 /// The sum of the `terms` for each of `PositionsIn(x)`. Negative `positions` are left out.
 Value SumAtPositions(Value terms, Value positions, Value x);
-/// The gradient for `weights`, which may be empty, given that for the weights that they stand for.
-Value ForOptional(Value term, Value weights);
+/// The term for `weights`, which may be empty, given that for the weights that they stand for.
+Value WeightsTerm(Value term, Value weights);
 
 /// `node` again with some other inputs, by index, and perhaps as a like `primitive`.
 const CNode& Reapply(const CNode& node, const std::map<size_t, Value>& inputs,

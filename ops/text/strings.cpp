@@ -38,7 +38,8 @@ GVAR_DEF(
             "no empty tokens. It cuts a string at most `maxsplit` times, unless that is negative.",
         .differences = "It is TensorFlow's StringSplitV2.",
         .inputs = {{"x", kText, Rank(1)}},
-        .outputs = {{"indices", kInt64Type}, {"values", kText}, ShapeOutput("shape")},
+        .outputs = CooParts<OutputDef>(
+            "y", {{"indices", kInt64Type}, {"values", kText}, ShapeOutput("shape")}),
         .attrs = {{"sep", AttrType::kString, ""}, IntAttr("maxsplit", -1)},
         .infer = InferStringSplit});
 

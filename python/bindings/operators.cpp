@@ -26,6 +26,11 @@ nb::dict DescribeOperand(const Def& def) {
   fields["dtypes"] = nb::tuple(allowed);
   fields["type_variable"] = def.type.variable;
   fields["description"] = ToString(def.type.allowed);
+  if (!def.member.group.empty()) {
+    fields["group"] = def.member.group;
+    fields["layout"] = ToString(def.member.kind);
+    fields["part"] = def.member.part;
+  }
   return fields;
 }
 
@@ -33,6 +38,7 @@ nb::dict DescribeInput(const InputDef& def) {
   nb::dict fields = DescribeOperand(def);
   fields["description"] = ToString(def.type.allowed) + "; " + ToString(def.rank);
   fields["resource"] = def.resource;
+  fields["optional"] = def.optional;
   return fields;
 }
 

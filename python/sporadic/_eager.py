@@ -33,6 +33,8 @@ class _Call:
         inputs: dict[str, Value | list[Value]] = {}
         self._inputs: list[tuple[str, int]] = []
         for operand, count in zip(operator.inputs, counts, strict=True):
+            if count == 0 and operand.optional:
+                continue
             values = []
             for key in _element_names(operand.name, count) if operand.list else [operand.name]:
                 position, array = next(remaining)
@@ -43,7 +45,8 @@ class _Call:
                     self._inputs.append((key, position))
             inputs[operand.name] = values if operand.list else values[0]
 
-        variables = {each.name: inputs[each.name] for each in operator.inputs if each.resource}
+        resources = {each.name for each in operator.inputs if each.resource}
+        variables = {key: value for key, value in inputs.items() if key in resources}
         results = graph.apply(operator.name, inputs, attrs, name=name or operator.name) or variables
         self._outputs = [_add_output(graph, key, result) for key, result in results.items()]
         self._session = Session(graph, device)

@@ -9,18 +9,17 @@ from sporadic._arrays import DTYPE_NAMES
 from sporadic._attributes import typed_attrs
 from sporadic._eager import run_eagerly
 from sporadic._error import FOREIGN_REFUSALS, Error, as_error
-from sporadic._foreign import is_foreign_sparse
+from sporadic._groups import bind, named_groups
 from sporadic._operands import to_arguments
 from sporadic._outputs import Outputs
-from sporadic._patterns import pattern_at_start
 from sporadic._registry import Operator
 from sporadic._signatures import docstring, identifier, signature
-from sporadic._sparse import Coo, Csr
 from sporadic._value import Value
 
 
 def make_function(operator: Operator) -> Callable[..., Any]:
-    input_names = {identifier(operand.name): operand.name for operand in operator.inputs}
+    keys = [*(operand.name for operand in operator.inputs), *named_groups(operator)]
+    input_names = {identifier(key): key for key in keys}
     attr_names = {identifier(attr.name): attr.name for attr in operator.attrs}
     has_lists = any(operand.list for operand in operator.inputs)
     one_each = (1,) * len(operator.inputs)
@@ -39,7 +38,7 @@ def make_function(operator: Operator) -> Callable[..., Any]:
             if is_direct and _are_plain(positional):
                 results = run_eagerly(operator, positional, one_each, attrs, name, device)
             else:
-                results = _call(operator, _bind(operator, positional, named), attrs, name, device)
+                results = _call(operator, bind(operator, positional, named), attrs, name, device)
         except Error:
             raise
         except FOREIGN_REFUSALS as refusal:
@@ -61,33 +60,6 @@ def _are_plain(values: Sequence[Any]) -> bool:
     return True
 
 
-def _bind(operator: Operator, positional: Sequence[Any], named: dict[str, Any]) -> dict[str, Any]:
-    """A sparse tensor fills as many inputs as it has parts there."""
-    values: list[Any] = []
-    for value in positional:
-        if type(value) is np.ndarray or not (
-            isinstance(value, Coo | Csr) or is_foreign_sparse(value)
-        ):
-            values.append(value)
-            continue
-        rest = operator.inputs[len(values) :]
-        try:
-            pattern = pattern_at_start(rest)
-            if pattern is None:
-                raise Error("got a sparse tensor; expected one of its parts")
-            values += pattern.split(value)
-        except Error as error:
-            place = rest[0].name if rest else "after the last input"
-            raise error.at(f"{operator.name}: {place}") from None
-    if len(values) > len(operator.inputs):
-        raise Error(f"{operator.name}: got {len(values)} inputs; expected {len(operator.inputs)}")
-    inputs = {operand.name: value for operand, value in zip(operator.inputs, values, strict=False)}
-    for name in named:
-        if name in inputs:
-            raise Error(f"{operator.name}: the input {name} is given twice")
-    return inputs | named
-
-
 def _call(
     operator: Operator, inputs: dict[str, Any], attrs: dict[str, Any], name: str, device: str
 ) -> list[Any]:
@@ -99,6 +71,7 @@ def _call(
             converted = {
                 operand.name: argument if operand.list else argument[0]
                 for operand, argument in zip(operator.inputs, arguments, strict=True)
+                if argument or operand.list
             }
             added = tensor.graph.apply(operator.name, converted, attrs, name=name, device=device)
             return list(added.values())

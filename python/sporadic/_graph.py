@@ -15,6 +15,7 @@ from sporadic import _core
 from sporadic._arrays import Array, dtype_name
 from sporadic._attributes import typed_attrs
 from sporadic._error import ArgumentError, Error, public
+from sporadic._groups import bind
 from sporadic._operands import to_arguments
 from sporadic._registry import find_operator
 from sporadic._sparse import Coo, Csr
@@ -132,14 +133,16 @@ class Graph:
     ) -> dict[str, Value | list[Value]]:
         """Adds a node of the operator `op`, and returns its outputs by their declared names.
 
-        Inputs that are not `Value`s become constants. The functions of `sporadic.ops` are the
-        short form of this.
+        Inputs that are not `Value`s become constants. A sparse value goes whole under the name of
+        its group, and an optional input may be absent or None. The functions of `sporadic.ops` are
+        the short form of this.
         """
         declared = find_operator(op)
         if not isinstance(inputs, Mapping) or not isinstance(attrs or {}, Mapping):
             raise ArgumentError(f"{op}: inputs and attrs must be mappings, by their names")
         settings = typed_attrs(declared, attrs or {})
-        arguments = zip(declared.inputs, to_arguments(declared, inputs), strict=True)
+        given = to_arguments(declared, bind(declared, (), inputs))
+        arguments = zip(declared.inputs, given, strict=True)
         addresses = [
             [self._address(self._as_value(tensor), f"{op}: {operand.name}") for tensor in tensors]
             for operand, tensors in arguments

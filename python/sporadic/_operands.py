@@ -7,7 +7,7 @@ from typing import Any
 
 from sporadic._arrays import DTYPE_NAMES, cast, is_literal, to_array
 from sporadic._error import Error
-from sporadic._foreign import is_foreign_sparse
+from sporadic._groups import is_sparse, named_groups
 from sporadic._registry import Operand, Operator
 from sporadic._sparse import Coo, Csr
 from sporadic._value import Value
@@ -26,7 +26,7 @@ class _Slot:
         self.declared = declared
         self.place = place
         self.is_literal = is_literal(given)
-        if isinstance(given, (Coo, Csr)) or (not self.is_literal and is_foreign_sparse(given)):
+        if is_sparse(given):
             raise Error(f"{place}: got a sparse tensor; expected one of its parts")
         try:
             self.tensor: Any = given if isinstance(given, Value) else to_array(given)
@@ -54,9 +54,9 @@ class _Slot:
 
 
 def to_arguments(operator: Operator, given: Mapping[str, Any]) -> list[list[Any]]:
-    """For each declared input its one value or array, or the elements of its list."""
+    """For each declared input its one value or array, the elements of its list, or nothing."""
     _check_names(operator, given)
-    arguments = [_slots(operator, declared, given[declared.name]) for declared in operator.inputs]
+    arguments = [_slots(operator, each, given.get(each.name)) for each in operator.inputs]
     groups: dict[str, list[_Slot]] = {}
     for slots in arguments:
         for slot in slots:
@@ -108,6 +108,8 @@ def _choose_dtype(literals: list[_Slot]) -> str:
 
 
 def _slots(operator: Operator, declared: Operand, argument: object) -> list[_Slot]:
+    if argument is None and declared.optional:
+        return []
     place = f"{operator.name}: {declared.name}"
     if not declared.list:
         return [_Slot(declared, place, argument)]
@@ -120,9 +122,10 @@ def _check_names(operator: Operator, given: Collection[str]) -> None:
     names = [declared.name for declared in operator.inputs]
     for name in given:
         if name not in names:
+            names += named_groups(operator)
             nearest = difflib.get_close_matches(str(name), names, n=1)
             hint = f'did you mean "{nearest[0]}"?' if nearest else f"it has {', '.join(names)}"
             raise Error(f'{operator.name}: unknown input "{name}"; {hint}')
-    for name in names:
-        if name not in given:
-            raise Error(f"{operator.name}: the input {name} is missing")
+    for declared in operator.inputs:
+        if declared.name not in given and not declared.optional:
+            raise Error(f"{operator.name}: the input {declared.name} is missing")

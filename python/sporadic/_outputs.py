@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from sporadic._error import Error
-from sporadic._patterns import pattern_at_start
+from sporadic._groups import join
 from sporadic._registry import Operand, find_operator
-from sporadic._sparse import Coo, Csr, group_of_tensors
+from sporadic._sparse import group_of_tensors
 
 
 @group_of_tensors
@@ -20,12 +19,9 @@ class Outputs(tuple[Any, ...]):
             raise AttributeError(f"no output is named {name}; there are {', '.join(names)}")
         return self[names.index(name)]
 
-    def to_sparse(self) -> Coo[Any] | Csr[Any]:
-        """Returns the sparse tensor whose parts are the first outputs."""
-        pattern = pattern_at_start(self._declared())
-        if pattern is None or "values" not in pattern.parts:
-            raise Error(f"the outputs of {self._operator} are not a whole sparse tensor")
-        return pattern.join(self)
+    def to_sparse(self) -> Any:
+        """Returns the `Coo` or `Csr` whose parts are among the outputs; of lists, a list."""
+        return join(find_operator(self._operator), self)
 
     def __repr__(self) -> str:
         pairs = zip(self._declared(), self, strict=True)

@@ -20,6 +20,14 @@ class Operand:
     description: str
     resource: bool = False
     """Whether it names a variable."""
+    optional: bool = False
+    """Whether a call may leave it out."""
+    group: str = ""
+    """The name of the sparse or ragged value that it is a part of, if any."""
+    layout: str = ""
+    """That value's: "coo", "csr" or "ragged"."""
+    part: str = ""
+    """A member of `Coo` or `Csr`; if ragged, "values" or "row_splits"."""
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,36 @@ import inspect
 import keyword
 import textwrap
 
+from sporadic._groups import named_groups
 from sporadic._registry import Attribute, Operand, Operator
+
+_LAYOUT_NAMES = {"coo": "COO", "csr": "CSR"}
+
+
+class _Required:
+    """Stands as the default of a required input after an optional one, where Python wants one."""
+
+    def __repr__(self) -> str:
+        return "<required>"
 
 
 def signature(operator: Operator) -> inspect.Signature:
     def option(name: str, default: object) -> inspect.Parameter:
         return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
 
-    inputs = [
-        inspect.Parameter(identifier(operand.name), inspect.Parameter.POSITIONAL_OR_KEYWORD)
-        for operand in operator.inputs
-    ]
+    inputs = []
+    default: object = inspect.Parameter.empty
+    for operand in operator.inputs:
+        inputs.append(
+            inspect.Parameter(
+                identifier(operand.name),
+                inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                default=None if operand.optional else default,
+            )
+        )
+        if operand.optional:
+            default = _Required()
+    inputs += [option(identifier(name), None) for name in named_groups(operator)]
     attrs = [
         option(identifier(attr.name), inspect.Parameter.empty if attr.required else attr.default)
         for attr in operator.attrs
@@ -46,7 +65,10 @@ def docstring(operator: Operator) -> str:
 def _operand_line(operand: Operand) -> str:
     kind = "a variable of " if operand.resource else "a list of " if operand.list else ""
     variable = f" ({operand.type_variable})" if operand.type_variable else ""
-    return f"{operand.name}{variable}: {kind}{operand.description}"
+    optional = "; optional" if operand.optional else ""
+    layout = _LAYOUT_NAMES.get(operand.layout, operand.layout)
+    member = f"; {operand.part} of the {layout} {operand.group}" if operand.group else ""
+    return f"{operand.name}{variable}: {kind}{operand.description}{optional}{member}"
 
 
 def _attribute_line(attr: Attribute) -> str:

@@ -49,7 +49,7 @@ class Embeddings : public OperatorTest {
     }
     CooValue coo = Feed(AsCoo(x));
     coo.values = FeedIndices(ids);
-    const ops::Pooling pooling{combiner, weights.defined() ? Feed(weights) : Value()};
+    const ops::Pooling pooling{combiner, Feed(weights)};
     EXPECT_TRUE(Gives({ops::EmbeddingBag(Feed(params), coo.values, Feed(AsCsr(x).indptr), pooling),
                        ops::SparseEmbeddingBag(Feed(params), coo, pooling)},
                       {expected, expected}));

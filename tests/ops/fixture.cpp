@@ -266,6 +266,7 @@ CsrTensor OperatorTest::AsCsr(const Sparse& x, int first_index) const {
 }
 
 Value OperatorTest::Feed(const Tensor& x) {
+  if (!x.defined()) return {};
   const std::array declared{x.shape(), Shape::Unknown(x.rank()), Shape::Unknown()};
   // A large node is never folded, so that it runs at each thread count.
   if (x.size() < 1000 && Below(3) == 0) return Constant(x);

@@ -93,7 +93,8 @@ class OperatorTest : public ::testing::Test {
 
   /// The next graph. Running it starts another.
   FuncGraph& graph() { return graph_; }
-  /// By chance a constant, or an input that declares its dims, its rank or neither.
+  /// By chance a constant, or an input that declares its dims, its rank or neither. An undefined
+  /// tensor gives an undefined value, which leaves an optional input out.
   Value Feed(const Tensor& x);
   CooValue Feed(const CooTensor& x);
   CsrValue Feed(const CsrTensor& x);

@@ -154,6 +154,7 @@ std::vector<Doubles> DirectionsFor(int64_t size) {
 void ExpectGradientsMatchDifferences(const Differentiable& function) {
   constexpr double kStep = 1e-6;
   constexpr double kTolerance = 1e-6;
+  if (std::ranges::none_of(function.inputs, HoldsFloats)) return;  // They are all left out.
   const WeighedLoss model(function, Knowledge::kNothing);
   Session session(model.graph, {.threads = 1, .optimize = false});
   const TensorMap streams = StreamsOf(session);
@@ -187,6 +188,7 @@ void ExpectGradientsMatchDifferences(const Differentiable& function) {
 }
 
 void ExpectGradientsSurviveRounding(const Differentiable& function, DType dtype) {
+  if (std::ranges::none_of(function.inputs, HoldsFloats)) return;  // They are all left out.
   Differentiable narrow = function;
   for (Tensor& input : narrow.inputs) {
     if (HoldsFloats(input)) input = InDType(input, dtype);

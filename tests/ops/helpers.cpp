@@ -78,7 +78,9 @@ Tensor RunOp(PrimitivePtr primitive, const std::vector<Tensor>& inputs, int thre
   TensorMap feeds;
   for (const Tensor& input : inputs) {
     const std::string& name = primitive->inputs[arguments.size()].name;
-    arguments.emplace_back(graph.Input(name, input.dtype()));
+    Argument& argument = arguments.emplace_back();
+    if (!input.defined()) continue;
+    argument.push_back(graph.Input(name, input.dtype()));
     feeds.Add(name, input);
   }
   graph.Output("y", graph.Apply(primitive, arguments, {}, {"n"}).output());

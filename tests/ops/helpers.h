@@ -27,7 +27,7 @@ std::vector<int64_t> SkewedRows(std::mt19937& random, int64_t rows, int64_t long
 
 /// Those that must give the bits of one thread. On a GPU, these runs show that each gives the same.
 std::vector<int> FurtherThreadCounts();
-/// A graph of one node called "n", whose inputs are fed.
+/// A graph of one node called "n", whose inputs are fed. An undefined one is left out.
 Tensor RunOp(PrimitivePtr primitive, const std::vector<Tensor>& inputs, int threads = 0);
 /// Runs it at 1, 2 and 7 threads, and expects the same bits.
 Tensor RunOpAtEveryThreadCount(PrimitivePtr primitive, const std::vector<Tensor>& inputs);

@@ -2,16 +2,18 @@
 
 import inspect
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sporadic
-from recorder.cases import PROJECT_CASES, find_files, read_cases
+from recorder.cases import PROJECT_CASES, find_files, input_names, optional_inputs, read_cases
 from recorder.matching import mismatch
 from recorder.tensor import Tensor
 from sporadic import Error, Graph, _core, ops
+from sporadic._functions import make_function
 
 CASE_FILES = find_files([PROJECT_CASES])
 
@@ -32,7 +34,8 @@ def from_numpy(value):
 def test_eager_calls_conform(path: Path):
     for case in read_cases(path):
         call = case.call
-        inputs = [to_numpy(value) for value in call.inputs.values()]
+        given = {name: to_numpy(value) for name, value in call.inputs.items()}
+        inputs = [given.get(name) for name in input_names(call.op)]
         if case.error is not None:
             with pytest.raises(Error, match=call.op):
                 getattr(ops, call.op)(*inputs, **call.attrs)
@@ -48,7 +51,14 @@ def test_every_operator_has_a_documented_function():
     assert dir(ops) == list(declarations)
     for name, declared in declarations.items():
         function = getattr(ops, name)
-        names = [member.name for member in (*declared.inputs, *declared.attrs)]
+        groups = dict.fromkeys(
+            each.group for each in declared.inputs if each.layout in ("coo", "csr")
+        )
+        names = [
+            *(each.name for each in declared.inputs),
+            *groups,
+            *(each.name for each in declared.attrs),
+        ]
         assert function.__name__ == name
         assert " ".join(function.__doc__.split()).startswith(declared.summary)
         assert [key.removesuffix("_") for key in inspect.signature(function).parameters] == [
@@ -66,6 +76,54 @@ def test_a_function_in_full():
     assert pickle.loads(pickle.dumps(ops.XlaSplitND)) is ops.XlaSplitND
     with pytest.raises(AttributeError, match='"CSRMM"'):
         _ = ops.CSRMN
+
+
+def test_a_function_shows_its_groups_and_optional_inputs():
+    assert str(inspect.signature(ops.SparseEmbeddingBag)) == (
+        "(params, indices, ids, dense_shape, weights=None, *, bags=None, combiner='sum', "
+        "name='', device='')"
+    )
+    text = " ".join(ops.SparseEmbeddingBag.__doc__.split())
+    assert "values of the COO bags" in text
+    assert "rank 1; optional" in text
+    _, _, ids, _, weights = sporadic.operators()["SparseEmbeddingBag"].inputs
+    assert (ids.group, ids.layout, ids.part, ids.optional) == ("bags", "coo", "values", False)
+    assert (weights.group, weights.optional) == ("", True)
+
+
+def test_a_required_input_may_follow_an_optional_one():
+    declared = sporadic.operators()["Add"]
+    x, y = declared.inputs
+    function = make_function(replace(declared, inputs=(replace(x, optional=True), y)))
+    assert str(inspect.signature(function)) == "(x=None, y=<required>, *, name='', device='')"
+    with pytest.raises(Error, match="the input y is missing"):
+        function(1)
+
+
+def test_case_files_mark_the_optional_inputs():
+    for path in PROJECT_CASES.glob("*.json"):
+        inputs = sporadic.operators()[path.stem].inputs
+        assert optional_inputs(path.stem) == {
+            each.name: each.list for each in inputs if each.optional
+        }
+
+
+@pytest.mark.parametrize("weights", [(), (None,), ([],)])
+def test_no_weights_count_as_ones(weights):
+    table = np.array([[1, 2], [3, 4]], np.float32)
+    assert ops.EmbeddingBag(table, [1, 0, 1], [0, 1, 3], *weights).tolist() == [[3, 4], [4, 6]]
+    counts = ops.Bincount([1, 1, 2], 3, *weights)
+    assert (counts.tolist(), counts.dtype) == (
+        [0, 2, 1],
+        "float64" if weights == ([],) else "int64",
+    )
+
+    graph = Graph()
+    params = graph.variable("params", table)
+    pooled = ops.EmbeddingBag(params, [1, 0, 1], [0, 1, 3], *weights, combiner="mean")
+    graph.output("grad", sporadic.gradients(pooled, [params])[0])
+    loaded = pickle.loads(pickle.dumps(graph))
+    assert sporadic.Session(loaded).run()["grad"].tolist() == [[0.5, 0.5], [1.5, 1.5]]
 
 
 @pytest.mark.usefixtures("address_plugin")

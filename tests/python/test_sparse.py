@@ -119,6 +119,51 @@ def test_lists_of_parts():
     assert ops.SparseToDense(joined).tolist() == [1, 0, 2.5]
 
 
+def test_lists_of_sparse_values():
+    matrix = sparse.coo_array(DENSE)
+    halves = ops.SparseSplit(0, matrix, num_split=2).to_sparse()
+    assert [type(half) for half in halves] == [Coo, Coo]
+    for joined in ops.SparseConcat(halves), ops.SparseConcat(sp_input=halves):
+        np.testing.assert_array_equal(ops.SparseToDense(joined.to_sparse()), DENSE)
+    with pytest.raises(Error, match="sp_input_indices must be a list of sparse tensors"):
+        ops.SparseConcat(matrix)
+    with pytest.raises(Error, match=r"sp_input\[1\]: got a dense tensor; expected coo"):
+        ops.SparseConcat(sp_input=[matrix, DENSE])
+
+
+def test_either_kind_of_column_may_be_left_out_of_a_cross():
+    column = Coo([[0, 0]], ["a"], [1, 1])
+    attrs = {"hashed_output": False, "hash_key": 0, "out_type": "string"}
+    assert ops.SparseCross([column, column], **attrs).output_values.tolist() == [b"a_X_a"]
+    assert ops.SparseCross([column], [[["b"]]], **attrs).output_values.tolist() == [b"a_X_b"]
+    assert ops.SparseCross(dense_inputs=[[["b"]]], **attrs).output_values.tolist() == [b"b"]
+
+
+def test_a_sparse_value_goes_by_the_name_of_its_group():
+    matrix, ones = sparse.csr_array(DENSE), np.ones((3, 1), np.float32)
+    np.testing.assert_array_equal(ops.CSRMM(dense=ones, x=matrix), DENSE @ ones)
+    graph = Graph()
+    fed = graph.input("m", "float32", [4, 3], "csr")
+    graph.output("y", graph.apply("CSRMM", {"x": fed, "dense": ones})["output"])
+    np.testing.assert_array_equal(Session(graph).run({"m": matrix})["y"], DENSE @ ones)
+    with pytest.raises(Error, match="CSRMM: the input values is given twice"):
+        ops.CSRMM(x=matrix, values=matrix.data, dense=ones)
+    with pytest.raises(Error, match="CSRMM: x: got a dense tensor; expected csr"):
+        graph.apply("CSRMM", {"x": DENSE, "dense": ones})
+
+
+def test_an_operator_takes_the_parts_that_it_declares():
+    matrix = sparse.csr_array(DENSE)
+    np.testing.assert_array_equal(ops.SparseToDenseV2(matrix, 0), DENSE)
+    assert ops.SparseReshape(matrix, [12]).y_indices.ravel().tolist() == [1, 6, 8, 10]
+    assert ops.CSR2COO(matrix, 4).tolist() == [0, 2, 2, 3]
+    # The dense shape comes after the dense operand.
+    for shape in [], [DENSE.shape]:
+        assert ops.CSRGather(matrix, 2 * DENSE, *shape).tolist() == [2, 4, 6, 8]
+    with pytest.raises(Error, match="CSRGather"):
+        ops.CSRGather(matrix, DENSE, [9, 9])
+
+
 def test_a_sparse_tensor_in_the_wrong_place():
     coo = Coo([[0, 0]], [1.0], [1, 1])
     with pytest.raises(Error, match="CSRMM: indptr: got a coo tensor; expected csr"):

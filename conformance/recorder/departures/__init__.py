@@ -15,6 +15,6 @@ def departure(peer: str, call: Call) -> str | None:
     for applies in DEPARTURES.get((peer, call.op), []):
         # An input too malformed to be examined is left for the peer to refuse.
         with contextlib.suppress(IndexError, TypeError, ValueError):
-            if applies(call):
+            if applies(call.with_empties()):
                 return applies.__name__.replace("_", " ")
     return None

@@ -32,5 +32,6 @@ def generate(op: str, seed: int) -> Iterator[Case]:
     random = np.random.default_rng([seed, *op.encode()])
     for number, dtype in enumerate(itertools.cycle(random.permutation(dtypes).tolist())):
         draw = Draw(random, op, dtype)
-        inputs = dict(zip(input_names(op), generator(draw), strict=True))
+        drawn = zip(input_names(op), generator(draw), strict=True)
+        inputs = {name: value for name, value in drawn if value is not None}
         yield Case(f"seed_{seed}_draw_{number}_{dtype}", Call(op, inputs, draw.attrs))

@@ -146,13 +146,14 @@ def sorted_by_row(indices: Array) -> Array:
     return np.take(indices, np.lexsort(indices.T[-2::-1]), axis=0)
 
 
-# Returns valid inputs in the order of the operator's signature.
-Generator = Callable[[Draw], Sequence[Value]]
+# Returns valid inputs in the order of the operator's signature. None leaves an optional one out.
+Generator = Callable[[Draw], Sequence[Value | None]]
+_Own = TypeVar("_Own", bound=Generator)
 GENERATORS: dict[str, tuple[Generator, Sequence[str]]] = {}
 
 
-def generates(ops: str, dtypes: Sequence[str]) -> Callable[[Generator], Generator]:
-    def register(generator: Generator) -> Generator:
+def generates(ops: str, dtypes: Sequence[str]) -> Callable[[_Own], _Own]:
+    def register(generator: _Own) -> _Own:
         for op in ops.split():
             GENERATORS[op] = (generator, dtypes)
         return generator

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from .. import batched_csr
-from ..cases import Call, Value
+from ..cases import Call, Value, input_names
 from ..tensor import Tensor
 from . import Lacks
 from .tensorflow_functions import FUNCTIONS
@@ -67,7 +67,9 @@ def _outputs(results: Any) -> list[Value]:
 
 
 def _inputs(call: Call) -> list[Any]:
-    return [to_peer(value) for value in call.inputs.values()]
+    """None stands for an input that is left out."""
+    given = call.inputs
+    return [to_peer(given[name]) if name in given else None for name in input_names(call.op)]
 
 
 def _same_signature(call: Call) -> list[Value]:

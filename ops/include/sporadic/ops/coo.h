@@ -119,8 +119,8 @@ struct Counting {
   int64_t minlength = -1;
   int64_t maxlength = -1;
 };
-/// `weights` gives the result its dtype, and may be empty.
-SPORADIC_API CooValue SparseCountSparseOutput(const CooValue& x, Value weights,
+/// `weights` gives the result its dtype, and may be empty. Without it the counts are int64.
+SPORADIC_API CooValue SparseCountSparseOutput(const CooValue& x, Value weights = {},
                                               Counting counting = {}, NodeOptions options = {});
 
 /// The crosses as strings, such as "a_X_b".

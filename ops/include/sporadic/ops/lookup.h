@@ -19,8 +19,8 @@ struct Distinct {
 };
 SPORADIC_API Distinct Unique(Value x, DType out_idx = DType::kInt32, NodeOptions options = {});
 
-/// `weights` gives the result its dtype, and may be empty.
-SPORADIC_API Value Bincount(Value array, Value size, Value weights, bool binary_output = false,
+/// `weights` gives the result its dtype, and may be empty. Without it the counts are int64.
+SPORADIC_API Value Bincount(Value array, Value size, Value weights = {}, bool binary_output = false,
                             NodeOptions options = {});
 /// How many of the ascending `boundaries` are at most each element.
 SPORADIC_API Value Bucketize(Value x, std::vector<double> boundaries, NodeOptions options = {});
