@@ -17,6 +17,15 @@ struct Row {
   std::string text;
 };
 
+/// Such as "; indices of the COO x1". Nothing for a tensor on its own.
+std::string Membership(const GroupPart& member) {
+  if (member.group.empty()) return "";
+  const std::string_view kind = member.kind == GroupKind::kCoo   ? "COO"
+                                : member.kind == GroupKind::kCsr ? "CSR"
+                                                                 : "ragged";
+  return fmt::format("; {} of the {} {}", member.part, kind, member.group);
+}
+
 std::vector<Row> SignatureOf(const Primitive& primitive) {
   std::map<std::string_view, DTypeSet> variables;
   const auto type_of = [&](const auto& def) {
@@ -28,10 +37,12 @@ std::vector<Row> SignatureOf(const Primitive& primitive) {
   std::vector<Row> rows;
   rows.reserve(primitive.inputs.size() + primitive.outputs.size());
   for (const InputDef& def : primitive.inputs) {
-    rows.push_back(
-        {def.resource ? "variable" : "input", def.name, type_of(def) + ", " + ToString(def.rank)});
+    rows.push_back({def.resource ? "variable" : "input", def.name,
+                    type_of(def) + ", " + ToString(def.rank) + (def.optional ? ", optional" : "") +
+                        Membership(def.member)});
   }
-  for (const OutputDef& def : primitive.outputs) rows.push_back({"output", def.name, type_of(def)});
+  for (const OutputDef& def : primitive.outputs)
+    rows.push_back({"output", def.name, type_of(def) + Membership(def.member)});
   for (const AttrDef& def : primitive.attrs) {
     const std::string absent = def.optional ? "optional" : "required";
     rows.push_back(
@@ -59,8 +70,15 @@ std::string Paragraph(const std::string& text) {
   return lines.empty() ? lines : lines + "\n\n";
 }
 
+std::string Composition(const Primitive& primitive) {
+  if (primitive.expand == nullptr) return "";
+  const bool inherits = primitive.gradient == nullptr && primitive.no_gradient.empty();
+  return fmt::format("It is a composite of other operators, which runs on every device{}.",
+                     inherits ? " and has the gradient of its expansion" : "");
+}
+
 std::string Prose(const Primitive& primitive) {
-  return Paragraph(primitive.details) +
+  return Paragraph(primitive.details) + Paragraph(Composition(primitive)) +
          Paragraph(primitive.differences.empty() ? "" : "Differences: " + primitive.differences) +
          Paragraph(primitive.no_gradient.empty()
                        ? ""
@@ -70,6 +88,12 @@ std::string Prose(const Primitive& primitive) {
 std::string Traits(const Primitive& primitive) {
   return std::string(primitive.stateful ? " Stateful." : "") +
          (primitive.gradient != nullptr ? " Differentiable." : "");
+}
+
+std::string KernelsOf(PrimitivePtr primitive) {
+  std::vector<std::string> devices = DevicesOf(primitive);
+  std::ranges::replace(devices, std::string(kAnyDevice), std::string("every device"));
+  return devices.empty() ? "none" : fmt::format("{}", fmt::join(devices, ", "));
 }
 
 /// Summaries are plain text, in which a product has an asterisk.
@@ -92,7 +116,7 @@ std::string DeclarationText(PrimitivePtr primitive) {
                                  Traits(*primitive), Prose(*primitive));
   for (const Row& row : rows)
     text += fmt::format("  {:<10} {:<{}}  {}\n", row.kind, row.name, width, row.text);
-  return text + fmt::format("\nKernels: {}\n", fmt::join(DevicesOf(primitive), ", "));
+  return text + fmt::format("\nKernels: {}\n", KernelsOf(primitive));
 }
 
 std::string ReferencePage(const std::vector<PrimitivePtr>& primitives) {

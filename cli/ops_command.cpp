@@ -19,6 +19,8 @@ Json PortToJson(const Def& def) {
   for (DTypeSet set = def.type.allowed; set.size() > 0; set = set - set.first())
     port["dtypes"].push_back(ToString(set.first()));
   if (!def.type.variable.empty()) port["type_variable"] = def.type.variable;
+  if (const auto& [group, kind, part] = def.member; !group.empty())
+    port["group"] = {{"name", group}, {"layout", ToString(kind)}, {"part", part}};
   return port;
 }
 
@@ -38,6 +40,7 @@ Json DeclarationToJson(PrimitivePtr primitive) {
   for (const InputDef& def : primitive->inputs) {
     Json& input = json["inputs"].emplace_back(PortToJson(def));
     input["resource"] = def.resource;
+    input["optional"] = def.optional;
     input["min_rank"] = def.rank.min;
     if (def.rank.max != RankRange().max) input["max_rank"] = def.rank.max;
   }

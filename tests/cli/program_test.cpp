@@ -191,6 +191,16 @@ TEST_F(Program, OpsDerivesFromTheDeclarations) {
   EXPECT_EQ(Call("ops csrmm"), 1);
 }
 
+TEST_F(Program, OpsShowsGroupsAndOptionalInputs) {
+  ASSERT_EQ(Call("ops SparseEmbeddingBag"), 0);
+  EXPECT_THAT(out, HasSubstr("rank 1; values of the COO bags\n"));
+  EXPECT_THAT(out, HasSubstr("T, rank 1, optional\n"));
+  ASSERT_EQ(Call("ops SparseEmbeddingBag --json"), 0);
+  const nlohmann::json inputs = nlohmann::json::parse(out).at(0)["inputs"];
+  EXPECT_EQ(inputs[2]["group"], R"({"name": "bags", "layout": "coo", "part": "values"})"_json);
+  EXPECT_EQ(inputs[4]["optional"], true);
+}
+
 TEST_F(Program, TheOperatorReferenceIsCurrent) {
   ASSERT_EQ(Call("ops --markdown"), 0);
   EXPECT_TRUE(out == ReadFile(SourcePath("docs/operator-reference.md")))
