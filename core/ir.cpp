@@ -46,7 +46,7 @@ std::string Describe(std::string_view node_name, const Primitive& primitive) {
 
 std::string Describe(const CNode& node) {
   if (node.origin.whole.empty()) return Describe(node.name, *node.primitive);
-  return fmt::format("{}, in its step {}", node.origin.whole, node.primitive->name);
+  return fmt::format("{}: in its step {}", node.origin.whole, node.primitive->name);
 }
 
 std::string UniqueName(std::string hint, size_t first_number,

@@ -106,12 +106,7 @@ void InferIf(InferContext& context) {
   }
 }
 
-InputDef MayBeLeftOut(InputDef def) {
-  def.optional = true;
-  return def;
-}
-
-InputDef BodyInputs(std::string name) { return MayBeLeftOut(ListOf(InputDef{std::move(name)})); }
+InputDef BodyInputs(std::string name) { return Optional(ListOf(InputDef{std::move(name)})); }
 
 }  // namespace
 
@@ -130,8 +125,8 @@ GVAR_DEF(
             "first shape, and cannot hold strings; after no iteration, its unknown dims are 0.",
         .differences = "It is ONNX's, but the body lists what it captures, and has no input for "
                        "the condition.",
-        .inputs = {MayBeLeftOut(ShapeInput("count", kIndexType, Rank(0))),
-                   MayBeLeftOut(ShapeInput("condition", kBoolType, Rank(0))), BodyInputs("carried"),
+        .inputs = {Optional(ShapeInput("count", kIndexType, Rank(0))),
+                   Optional(ShapeInput("condition", kBoolType, Rank(0))), BodyInputs("carried"),
                    BodyInputs("captured")},
         .outputs = {ListOf(OutputDef{"carried"}),
                     ListOf(OutputDef{"stacked", {dtypes::kAll - DType::kString}})},

@@ -34,7 +34,7 @@ sporadic_add_tests(core SOURCES core/graph_test.cpp core/quota_test.cpp core/ten
 sporadic_add_tests(runtime
   SOURCES runtime/device_test.cpp runtime/fusion_test.cpp runtime/matrix_layout_test.cpp
           runtime/passes_test.cpp runtime/session_test.cpp runtime/threads_test.cpp
-          runtime/variables_test.cpp
+          runtime/rules_test.cpp runtime/simplify_test.cpp runtime/variables_test.cpp
   USES mock_device test_ops)
 add_subdirectory(ops)
 add_subdirectory(gpu)
@@ -49,11 +49,12 @@ add_dependencies(cli_tests sporadic_program mock)
 target_compile_definitions(cli_tests PRIVATE
   SPORADIC_PROGRAM="$<TARGET_FILE:sporadic_program>" SPORADIC_TEST_PLUGIN="$<TARGET_FILE:mock>")
 
-sporadic_add_tests(examples SOURCES examples/csv_test.cpp examples/training_test.cpp)
-add_dependencies(examples_tests gcn sporadic_program wide_and_deep word2vec)
+sporadic_add_tests(examples
+  SOURCES examples/csv_test.cpp examples/plugin_test.cpp examples/training_test.cpp)
+add_dependencies(examples_tests gcn row_max sporadic_program wide_and_deep word2vec)
 target_compile_definitions(examples_tests PRIVATE
   SPORADIC_GCN="$<TARGET_FILE:gcn>" SPORADIC_WORD2VEC="$<TARGET_FILE:word2vec>"
-  SPORADIC_PROGRAM="$<TARGET_FILE:sporadic_program>"
+  SPORADIC_PROGRAM="$<TARGET_FILE:sporadic_program>" SPORADIC_ROW_MAX="$<TARGET_FILE:row_max>"
   SPORADIC_WIDE_AND_DEEP="$<TARGET_FILE:wide_and_deep>")
 
 add_test(NAME Demo.PrintsALabelledTable

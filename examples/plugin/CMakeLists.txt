@@ -6,5 +6,5 @@ if(NOT TARGET sporadic::sporadic)
   find_package(sporadic REQUIRED)
 endif()
 
-add_library(row_max MODULE row_max.cpp)
+add_library(row_max MODULE row_max.cpp row_max_of_abs.cpp row_range.cpp)
 target_link_libraries(row_max PRIVATE sporadic::sporadic)

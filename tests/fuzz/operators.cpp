@@ -26,8 +26,11 @@ struct Outcome {
   std::optional<TensorMap> outputs;
   std::string refusal = "(accepted)";
 
-  /// The devices need different amounts of scratch memory.
-  bool is_too_large() const { return refusal.find("cannot allocate") != std::string::npos; }
+  /// The devices need different amounts of scratch memory and time.
+  bool is_too_large() const {
+    return refusal.find("cannot allocate") != std::string::npos ||
+           refusal.find("deadline") != std::string::npos;
+  }
 };
 
 /// `state` is taken from the first session, so that unseeded streams are the same in later ones.
@@ -38,7 +41,8 @@ Outcome RunOn(const std::string& device, const CallGraph& built, std::optional<T
         {.device = device, .threads = 1, .optimize = false, .memory_limit = kFuzzMemory});
     if (!state) state = session.state();
     session.SetState(*state);
-    return {session.Run(built.feeds)};
+    const bool may_loop = built.graph.Find("n")->as<CNode>()->primitive == kPrimLoop;
+    return {session.Run(built.feeds, may_loop ? WithinASecond() : RunOptions())};
   } catch (const Error& error) {
     if (!IsOrdinary(error)) throw;
     return {.outputs = {}, .refusal = error.what()};

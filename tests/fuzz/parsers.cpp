@@ -15,7 +15,8 @@ void TryGraph(const fs::path& path) {
   const FuncGraph graph = ReadGraph(path, kLimits);
   ToDot(graph);
   const Session session(graph, {.threads = 1, .memory_limit = kFuzzMemory});
-  session.Run();
+  const bool may_loop = ToString(graph).find("Loop") != std::string::npos;
+  session.Run({}, may_loop ? WithinASecond() : RunOptions());
 }
 
 /// As one of these, so that conversions are reached too.

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <sporadic/session.h>
+
 #include <string>
 #include <string_view>
 
 // Each takes any bytes. It returns what went wrong, or nothing if they gave a result or a refusal.
 
 namespace sporadic::test {
+
+/// For a graph that may loop, validly, for ever.
+inline RunOptions WithinASecond() {
+  return {.deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1)};
+}
 
 /// `format` is "graph", or the last extension of a model or a tensor file without its dot.
 std::string FuzzParser(const std::string& format, std::string_view bytes);

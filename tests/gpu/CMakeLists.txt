@@ -1,7 +1,7 @@
 set(plugin ${PROJECT_SOURCE_DIR}/plugin/gpu)
 sporadic_add_tests(gpu
   SOURCES refusals_test.cpp session_test.cpp views_test.cpp
-  USES fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  USES sporadic_internals nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(gpu_tests PRIVATE ${plugin} ${plugin}/emulated)
 add_dependencies(gpu_tests gpu-emulated)
 

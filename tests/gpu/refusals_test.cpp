@@ -43,6 +43,7 @@ std::string GraphOf(const Primitive& primitive, const Json& recorded) {
   Json node{
       {"name", "n"}, {"op", primitive.name}, {"attrs", recorded.value("attrs", Json::object())}};
   for (const InputDef& def : primitive.inputs) {
+    if (!recorded["inputs"].contains(def.name)) continue;
     const Json& given = recorded["inputs"][def.name];
     Json names = Json::array();
     for (const Json& tensor : def.list ? given : Json::array({given})) {
@@ -64,7 +65,8 @@ TEST_P(OnTheGpu, RefusalsAreInTheWordsOfTheCpu) {
     if (!recorded.contains("error")) continue;
     const auto refusal = [&](const std::string& device) {
       return Refusal([&] {
-        Session(ParseGraph(GraphOf(*GetParam(), recorded)), {.device = device, .optimize = false})
+        Session(ParseGraph(GraphOf(*GetParam(), recorded)),
+                {.device = device, .optimize = false, .expand = true})
             .Run();
       });
     };

@@ -1,9 +1,17 @@
+#include <sporadic/composite.h>
+#include <sporadic/rewrite.h>
+
 #include "support/support.h"
 
 // Each test gives an example of the manual the names that it takes for granted.
 
 namespace sporadic::test {
+
+#include "extending_0.inc"
+
 namespace {
+
+#include "extending_1.inc"
 
 class Manual : public ::testing::Test {
  protected:
@@ -55,6 +63,26 @@ TEST_F(Manual, NamesANode) {
 #include "cpp_2.inc"
   graph.Output("h", h);
   EXPECT_THAT(ToString(graph), HasSubstr("hop1"));
+}
+
+TEST_F(Manual, LoopsAndBranches) {
+  const Value x = Constant<float>({1, 2, 3, 4}, {2, 2});
+  const Value zeros = Constant<float>({0, 0}, {2});
+  const Value rows = Constant<int64_t>({2}, {});
+  const Value zero = Constant<int64_t>({0}, {});
+#include "control-flow_0.inc"
+  const TensorMap results = Session(graph).Run();
+  EXPECT_THAT(results["sums"], IsTensor(Tensor::Of<float>({1, 2, 4, 6}, {2, 2})));
+  EXPECT_THAT(results["first"], IsTensor(Tensor::Of<float>({1, 2})));
+}
+
+TEST_F(Manual, AddsACompositeAndARule) {
+  const Value x = graph.Input("x", DType::kFloat32);
+  const Value y = graph.Apply(kPrimSwish, {ops::Neg(ops::Neg(x))}).output();
+  graph.Output("slope", Gradients(y, {x})[0]);
+  const Session session(graph);
+  EXPECT_THAT(ToString(session.graph()), ::testing::Not(HasSubstr("Neg(")));
+  EXPECT_THAT(session.Run({{"x", Tensor::Scalar(0.0F)}})["slope"], IsTensor(Tensor::Scalar(0.5F)));
 }
 
 TEST_F(Manual, GivesARunADeadline) {

@@ -24,7 +24,10 @@ void ExpectAllPass(const std::filesystem::path& file, const std::string& device)
 
 TEST_P(RecordedCases, ExistAndPassOnEveryDeviceAndInstructionSet) {
   DeviceMemory(TestedDevice());  // Its plugin registers its kernels.
-  const std::vector<std::string> devices = DevicesOf(GetParam());
+  std::vector<std::string> devices = DevicesOf(GetParam());
+  if (GetParam()->expand != nullptr || devices == std::vector<std::string>{kAnyDevice}) {
+    devices = {"cpu", TestedDevice()};
+  }
   EXPECT_THAT(devices, ::testing::Contains("cpu"));
   const std::filesystem::path folder = SourcePath("conformance/cases");
   const std::string name = GetParam()->name + ".json";

@@ -15,6 +15,7 @@ bool ContainsAny(std::string_view name, std::initializer_list<std::string_view> 
 
 bool RefusesNegatives(PrimitivePtr primitive, const InputDef& def) {
   if (primitive->name.starts_with("UnsortedSegment")) return false;  // It drops them.
+  if (primitive == kPrimSafeEmbeddingLookup) return false;           // Likewise.
   return ContainsAny(def.name, {"indices", "indptr", "pointers", "splits", "ids", "partition",
                                 "index_map", "array", "true_classes"});
 }
@@ -97,6 +98,8 @@ void CorruptEachInteger(PrimitivePtr primitive, Recording& recording) {
     for (int64_t i = valid.size() - 1; i >= 0; i -= 1 + valid.size() / kMostTried) {
       for (const int64_t value : BadValues(*def, valid, i)) {
         if (primitive == kPrimRange && value == INT32_MIN) continue;  // It too takes gigabytes.
+        if (primitive == kPrimLoop && def->name == "count" && value > 20) continue;    // Ages.
+        if (primitive == kPrimLoop && def->name == "carried" && value <= 0) continue;  // No end.
         SetInteger(tensor, i, value);
         const std::string outcome = recording.Outcome();
         const bool may_be_valid = value >= 0 || !RefusesNegatives(primitive, *def);

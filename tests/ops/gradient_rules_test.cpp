@@ -21,6 +21,7 @@ TEST(GradientRules, EveryOperatorFromFloatsToFloatsHasOneOrSaysWhyNot) {
     const bool is_real = std::ranges::any_of(primitive->inputs, MayBeFloat<InputDef>) &&
                          std::ranges::any_of(primitive->outputs, MayBeFloat<OutputDef>);
     const bool has_rule = primitive->gradient != nullptr;
+    if (primitive->expand != nullptr && !has_rule) continue;  // It has that of its expansion.
     const bool has_reason = !primitive->no_gradient.empty();
     EXPECT_TRUE(is_real ? has_rule != has_reason : !has_rule) << primitive->name;
   }
@@ -28,7 +29,11 @@ TEST(GradientRules, EveryOperatorFromFloatsToFloatsHasOneOrSaysWhyNot) {
 
 std::vector<PrimitivePtr> PrimitivesWithRules() {
   std::vector<PrimitivePtr> all = AllPrimitives();
-  std::erase_if(all, [](PrimitivePtr primitive) { return primitive->gradient == nullptr; });
+  std::erase_if(all, [](PrimitivePtr primitive) {
+    return primitive->gradient == nullptr &&
+           (primitive->expand == nullptr || !primitive->no_gradient.empty() ||
+            std::ranges::none_of(primitive->outputs, MayBeFloat<OutputDef>));
+  });
   return all;
 }
 

@@ -40,9 +40,15 @@ def shell(commands):
     subprocess.run(["bash", "-euc", commands], check=True, timeout=120)
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/training.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/training.md", "docs/control-flow.md"])
 def test_python(page):
     exec("\n".join(examples(page, "python")), {})
+
+
+def test_the_loop_in_json():
+    Path("loop.json").write_text(examples("docs/control-flow.md", "json")[0])
+    results = sporadic.Session(sporadic.load("loop.json")).run({"x": [[1, 2], [3, 4]], "rows": 2})
+    assert results["total"].tolist() == [4, 6]
 
 
 def test_the_command_line():

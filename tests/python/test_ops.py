@@ -1,6 +1,7 @@
 """The functions of `sporadic.ops`."""
 
 import inspect
+import json
 import pickle
 from dataclasses import replace
 from pathlib import Path
@@ -30,17 +31,28 @@ def from_numpy(value):
     return Tensor.of("string" if value.dtype == object else value.dtype.name, value)
 
 
+def to_graph(body, folder):
+    inputs = {x["name"]: {"dtype": x["dtype"], "shape": x["shape"]} for x in body["inputs"]}
+    graph = body | {"version": 1, "inputs": inputs, "outputs": dict(enumerate(body["outputs"]))}
+    (folder / "body.json").write_text(json.dumps(graph))
+    return sporadic.load(folder / "body.json")
+
+
 @pytest.mark.parametrize("path", CASE_FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_eager_calls_conform(path: Path):
+def test_eager_calls_conform(path: Path, tmp_path):
     for case in read_cases(path):
         call = case.call
+        attrs = {
+            name: to_graph(value, tmp_path) if isinstance(value, dict) else value
+            for name, value in call.attrs.items()
+        }
         given = {name: to_numpy(value) for name, value in call.inputs.items()}
         inputs = [given.get(name) for name in input_names(call.op)]
         if case.error is not None:
             with pytest.raises(Error, match=call.op):
-                getattr(ops, call.op)(*inputs, **call.attrs)
+                getattr(ops, call.op)(*inputs, **attrs)
             continue
-        got = getattr(ops, call.op)(*inputs, **call.attrs)
+        got = getattr(ops, call.op)(*inputs, **attrs)
         names = [output.name for output in sporadic.operators()[call.op].outputs] or case.outputs
         results = map(from_numpy, got if isinstance(got, tuple) else [got])
         assert mismatch(case, dict(zip(names, results, strict=True))) is None, case.name

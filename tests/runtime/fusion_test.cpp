@@ -14,14 +14,6 @@ using ::testing::Contains;
 using ::testing::ElementsAre;
 using Longs = std::vector<int64_t>;
 
-std::vector<std::string> OperatorsRun(const Session& session) {
-  std::vector<std::string> names;
-  for (const auto& node : session.graph().nodes()) {
-    if (const auto* call = node->as<CNode>()) names.push_back(call->primitive->name);
-  }
-  return names;
-}
-
 std::optional<Tensor> ResultOrRefusal(const Session& session, const TensorMap& inputs) {
   try {
     return session.Run(inputs)["y"];
@@ -77,6 +69,11 @@ class Fused : public ::testing::Test {
     const auto expected = ResultOrRefusal(Session(graph, {.optimize = false}), inputs);
     const auto actual = ResultOrRefusal(Session(graph), inputs);
     EXPECT_EQ(actual.has_value(), expected.has_value()) << ToString(graph);
+    if (!actual && !expected) {
+      // A fused node's error is that of the user's own node.
+      EXPECT_EQ(Refusal([&] { Session(graph).Run(inputs); }),
+                Refusal([&] { Session(graph, {.fuse = false}).Run(inputs); }));
+    }
     if (!actual || !expected) return false;
     EXPECT_EQ(actual->shape(), expected->shape());
     EXPECT_TRUE(std::ranges::equal(actual->values<float>(), expected->values<float>(), IsNear))
@@ -199,6 +196,36 @@ TEST_F(Fused, ChainsAgreeUnderBroadcasting) {
     EXPECT_THAT(OperatorsRun(Session(graph)), Contains("FusedElementwise"));
     ExpectAgreement(inputs);
   }
+}
+
+TEST_F(Fused, AnErrorNamesTheStepAtFault) {
+  const auto input = [&](const char* name) { return graph.Input(name, DType::kFloat32); };
+  graph.Output("y", ops::ReLU(ops::Add(ops::Neg(input("x")), input("bias"), {"biased"})));
+  const Session session(graph);
+  EXPECT_THAT(OperatorsRun(session), ElementsAre("FusedElementwise"));
+  EXPECT_THAT(Refusal([&] { session.Run({{"x", Numbers({3})}, {"bias", Numbers({2})}}); }),
+              ::testing::StartsWith(R"(node "biased" (Add): the shape of x)"));
+}
+
+TEST_F(Fused, AChainMayReadItsStartAndOneOperandAgain) {
+  const Value x =
+      ops::Concat({graph.Input("x", DType::kFloat32), graph.Input("z", DType::kFloat32)});
+  const Value half = Constant(0.5F);
+  graph.Output("y", ops::Sub(half, ops::Mul(x, ops::Tanh(ops::Mul(ops::Mul(x, x), half)))));
+  EXPECT_THAT(OperatorsRun(Session(graph)), ElementsAre("Concat", "FusedElementwise"));
+  EXPECT_TRUE(ExpectAgreement({{"x", Numbers({1500})}, {"z", Numbers({9})}}));
+}
+
+TEST_F(Fused, TheLookupsOfAnEarlierReleaseStillReachTheKernel) {
+  graph = ReadGraph(SourcePath("tests/io/fixtures/safe_lookups_v1.json"));
+  EXPECT_THAT(
+      OperatorsRun(Session(graph)),
+      ElementsAre("SafeEmbeddingLookup", "SafeEmbeddingLookup", "SafeEmbeddingLookup", "Concat"));
+  const auto bags = [](Tensor values) {
+    return CooTensor{Tensor::Of(Longs{0, 0, 0, 1, 2, 0}, {3, 2}), std::move(values), Ints({4, 2})};
+  };
+  EXPECT_TRUE(ExpectAgreement({{"ids", bags(Ints({1, 3, -1}))}, {"weights", bags(Numbers({3}))}}));
+  EXPECT_FALSE(ExpectAgreement({{"ids", bags(Ints({1, 3, 4}))}, {"weights", bags(Numbers({3}))}}));
 }
 
 TEST_F(Fused, AResultThatIsReadTwiceEndsAChain) {

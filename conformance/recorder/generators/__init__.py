@@ -8,12 +8,14 @@ import numpy as np
 from ..cases import Call, Case, input_names
 from . import (  # noqa: F401 (they register themselves)
     array,
+    control,
     coo,
     csr,
     elementwise,
     embedding,
     features,
     lookup,
+    nn,
     ragged,
     reduce,
     segment,

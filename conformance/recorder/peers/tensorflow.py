@@ -152,6 +152,53 @@ def _shard(call: Call) -> list[Value]:
     return _outputs(compiled())
 
 
+def _run_body(body: dict[str, Any], arguments: Sequence[Any]) -> list[Any]:
+    """Of operators that have one output, and whose inputs the file has in their declared order."""
+    values = {name: to_peer(Tensor.from_json(c)) for name, c in body.get("constants", {}).items()}
+    for declared, argument in zip(body["inputs"], arguments, strict=True):
+        shape = [None if dim < 0 else dim for dim in declared["shape"]]
+        values[declared["name"]] = tf.ensure_shape(tf.constant(argument, declared["dtype"]), shape)
+    for node in body["nodes"]:
+        inputs = [
+            [values[x] for x in given] if isinstance(given, list) else values[given]
+            for given in node["inputs"].values()
+        ]
+        function = FUNCTIONS.get(node["op"], lambda *x, op=node["op"], **a: _apply(op, x, **a))
+        values[node["name"]] = function(*inputs, **node.get("attrs", {}))
+    return [values[name] for name in body["outputs"]]
+
+
+def _branch(call: Call) -> list[Value]:
+    condition, then_inputs, else_inputs = _inputs(call)
+    results = tf.cond(
+        condition,
+        lambda: _run_body(call.attrs["then_body"], then_inputs),
+        lambda: _run_body(call.attrs["else_body"], else_inputs),
+    )
+    return [from_peer(tf.nest.flatten(results))]
+
+
+def _loop(call: Call) -> list[Value]:
+    count, condition, carried, captured = _inputs(call)
+    if count is None and condition is None:
+        raise ValueError("the loop would never end")
+    rows: list[list[Any]] = []
+
+    def step(i: Any, goes_on: Any, *values: Any) -> list[Any]:
+        results = _run_body(call.attrs["body"], [i, *values, *captured])
+        goes_on = goes_on if condition is None else results.pop(0)
+        rows.append(results[len(values) :])
+        return [i + 1, goes_on, *results[: len(values)]]
+
+    start = [tf.constant(0, tf.int64), True if condition is None else condition, *carried]
+    _, _, *last = tf.while_loop(
+        lambda i, goes_on, *_: goes_on, step, start, maximum_iterations=count
+    )
+    if not rows and len(call.attrs["body"]["outputs"]) > len(carried) + (condition is not None):
+        raise Lacks("no way to stack no rows")
+    return [from_peer(last), from_peer([tf.stack(column) for column in zip(*rows, strict=True)])]
+
+
 # A CSR matrix is one opaque tensor in TensorFlow, which has to be built from coordinates.
 
 
@@ -211,6 +258,8 @@ ADAPTERS: dict[str, Callable[[Call], list[Value]]] = {
     "SparseSegmentSumGrad": _segment_grad,
     "SparseSegmentMeanGrad": _segment_grad,
     "SparseSegmentSqrtNGrad": _segment_grad,
+    "If": _branch,
+    "Loop": _loop,
     "SparseConcat": _concat,
     "SparseSplit": _split,
     "SparseToDense": _to_dense,

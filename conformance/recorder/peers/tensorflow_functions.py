@@ -44,10 +44,12 @@ def _in_float32(function: Function) -> Function:
     """For a composition, whose intermediate results would otherwise be rounded to 16 bits."""
 
     def widened(*inputs: Any, **attrs: Any) -> Any:
-        narrow = {x.dtype for x in inputs} & {tf.float16, tf.bfloat16}
+        narrow = {x.dtype for x in inputs if x is not None} & {tf.float16, tf.bfloat16}
         if not narrow:
             return function(*inputs, **attrs)
-        wide = [tf.cast(x, tf.float32) if x.dtype in narrow else x for x in inputs]
+        wide = [
+            tf.cast(x, tf.float32) if x is not None and x.dtype in narrow else x for x in inputs
+        ]
         return tf.cast(function(*wide, **attrs), narrow.pop())
 
     return widened
@@ -130,6 +132,29 @@ def _sparse_bags(
     return tf.reshape(pooled, [*shape[:-1], *params.shape[1:]])
 
 
+def _safe_lookup(
+    params: Any,
+    indices: Any,
+    ids: Any,
+    shape: Any,
+    weights: Any,
+    combiner: str = "mean",
+    default_id: int | None = None,
+    validate_indices: bool = True,
+) -> Any:
+    bags = [
+        None if x is None else tf.SparseTensor(indices, x, shape) for x in (*_wide(ids), weights)
+    ]
+    return tf.nn.safe_embedding_lookup_sparse(params, *bags, combiner, default_id)
+
+
+def _layer_norm(x: Any, scale: Any, bias: Any, axis: Any = (-1,), epsilon: float = 1e-5) -> Any:
+    mean, variance = tf.nn.moments(x, tf.constant(axis, tf.int32), keepdims=True)
+    y = (x - mean) * tf.math.rsqrt(variance + epsilon)
+    y = y if scale is None else y * tf.broadcast_to(scale, x.shape)
+    return y if bias is None else y + tf.broadcast_to(bias, x.shape)
+
+
 def _sampled_product(indices: Any, a: Any, b: Any) -> Any:
     return tf.gather_nd(tf.matmul(a, b, transpose_b=True), indices)
 
@@ -187,6 +212,8 @@ FUNCTIONS: dict[str, Function] = {
     },
     "EmbeddingBag": _in_float32(_bags),
     "SparseEmbeddingBag": _in_float32(_sparse_bags),
+    "SafeEmbeddingLookup": _in_float32(_safe_lookup),
+    "LayerNorm": _in_float32(_layer_norm),
     "SDDMM": _in_float32(_csr_sampled_product),
     "SparseSDDMM": _in_float32(_sampled_product),
     "StringSplit": _renamed("StringSplitV2", sep=""),
