@@ -13,6 +13,30 @@ const std::vector<Operand>& Joined(const InferContext& context) {
   return context.list(0);
 }
 
+/// Gives the output. If it is a short vector of indices, it may be a shape with some known dims.
+void AddJoined(InferContext& context, Shape shape) {
+  constexpr int64_t kLongestShape = 16;
+  const std::vector<Operand>& pieces = context.list(0);
+  const auto tells = [](const Operand& piece) {
+    return piece.value.defined() || piece.held_shape.has_rank();
+  };
+  Abstract joined{pieces[0].dtype, std::move(shape)};
+  if (dtypes::kIndex.contains(joined.dtype) && joined.shape.rank() == 1 &&
+      joined.shape[0] != kUnknown && joined.shape[0] <= kLongestShape &&
+      std::ranges::any_of(pieces, tells)) {
+    joined.held_shape = {};
+    for (const Operand& piece : pieces) {
+      for (int64_t i = 0; i < (piece.shape.rank() == 1 ? piece.dim(0) : 1); ++i) {
+        joined.held_shape.push_back(piece.value.defined()
+                                        ? std::max(piece.value.integer(i), kUnknown)
+                                    : piece.held_shape.has_rank() ? piece.held_shape[i]
+                                                                  : kUnknown);
+      }
+    }
+  }
+  context.AddOutput(0, std::move(joined));
+}
+
 void InferDenseConcat(InferContext& context) {
   const auto has_rank = [](const Operand& piece) { return piece.shape.has_rank(); };
   const auto ranked = std::ranges::find_if(Joined(context), has_rank);
@@ -33,7 +57,7 @@ void InferDenseConcat(InferContext& context) {
     }
     shape[axis] = AddDims(shape[axis], piece.dim(axis), "the joined dim");
   }
-  context.AddOutput(0, shape);
+  AddJoined(context, shape);
 }
 
 void InferStack(InferContext& context) {
@@ -46,7 +70,7 @@ void InferStack(InferContext& context) {
   const int64_t axis = NormalizeAxis(context.attr<int64_t>("axis"), shape.rank() + 1, "axis");
   Shape front = DimsOf(shape, 0, axis);
   front.push_back(std::ssize(context.list(0)));
-  context.AddOutput(0, WithTrailingDims(front, shape, axis));
+  AddJoined(context, WithTrailingDims(front, shape, axis));
 }
 
 void InferDenseGather(InferContext& context) {

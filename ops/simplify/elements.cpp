@@ -3,6 +3,7 @@
 #include <sporadic/internal/slicing.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "gradient/rule.h"
 
@@ -162,8 +163,9 @@ bool IsNeededAnyway(const RewriteContext& context, Value value) {
            !((dtypes::kIndex | DType::kBool).contains(result.dtype) &&
              HasFewElements(result.shape));
   };
+  constexpr size_t kMostAsked = 64;  // Or a value with many readers would take quadratic time.
   return value.node->as<CNode>() == nullptr ||
-         std::ranges::any_of(context.ReadersOf(*value.node), stays);
+         std::ranges::any_of(context.ReadersOf(*value.node) | std::views::take(kMostAsked), stays);
 }
 
 Value ScalarOf(FuncGraph& graph, const TracedElement& element, DType dtype) {

@@ -63,11 +63,15 @@ Differentiable WithRandomNumbers(PrimitivePtr primitive, RecordedCall call, bool
     const auto [low, high, is_signed] = DomainOf(*primitive, def);
     for (Tensor tensor : call.inputs[index]) {
       if (MayBeFloat(def)) {
-        tensor = Tensor::Zeros(DType::kFloat64, tensor.shape());
+        // The signs of these decide which ids are dropped, and those may be invalid.
+        const bool keeps_signs = primitive == kPrimSafeEmbeddingLookup && def.name == "weights";
+        tensor = keeps_signs ? std::get<Tensor>(ConvertTensor(tensor, {.dtype = DType::kFloat64}))
+                             : Tensor::Zeros(DType::kFloat64, tensor.shape());
         for (double& x : tensor.mutable_values<double>()) {
+          const bool was_positive = x > 0;
           x = std::uniform_real_distribution(low, high)(random);
           if (is_coarse) x = std::round(x * 8) / 8;
-          if (is_signed && random() % 2 == 0) x = -x;
+          if (keeps_signs ? !was_positive : is_signed && random() % 2 == 0) x = -x;
         }
       }
       if (def.resource) function.variables.insert(owners.size());

@@ -105,6 +105,6 @@ def assert_imports_both_ways(folder, owner, function, specs, batches):
 
 
 def operators_of(graph, folder):
-    """The operator of each node, as the graph's file has them."""
-    graph.save(folder / "graph.json")
+    """The operator of each node that is left once a session has simplified the graph."""
+    sporadic.Session(graph).freeze().save(folder / "graph.json")
     return [node["op"] for node in json.loads((folder / "graph.json").read_text())["nodes"]]

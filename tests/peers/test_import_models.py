@@ -92,8 +92,8 @@ def test_embedding_lookup_takes_few_nodes(tmp_path):
     _, lookup = lookup_model("sparse")
     traced = trace(lookup, tf.SparseTensorSpec([None, None], tf.int64))
     operators = operators_of(sporadic.from_tensorflow(traced), tmp_path)
-    assert len(operators) <= 15
-    assert not {"SparseReshape", "Unique", "Tile", "BroadcastTo"} & set(operators)
+    assert len(operators) <= 16  # One is a SparseReshape, which checks the indices.
+    assert not {"Unique", "Tile", "BroadcastTo"} & set(operators)
 
 
 def test_wide_and_deep(tmp_path):

@@ -27,6 +27,12 @@ TEST_F(Simplified, AShapeThatIsPutTogetherAgainLeavesNothing) {
   EXPECT_THAT(Operators(), IsEmpty());
 }
 
+TEST_F(Simplified, InferenceKnowsTheConstantsInAStackOfDims) {
+  const Value dims =
+      ops::Concat({ops::Stack({Long(2), graph.Input("n", DType::kInt64)}), Vector({-1, 3})});
+  EXPECT_EQ(ops::Reshape(x, dims).abstract().shape, Shape({2, kUnknown, kUnknown, 3}));
+}
+
 TEST_F(Simplified, RowsAreGatheredOnceAndSelectedByBroadcasting) {
   const auto [distinct, places] = ops::Unique(graph.Input("ids", DType::kInt64, {kUnknown}));
   const Value rows = ops::Gather(ops::Gather(x, distinct), places);
