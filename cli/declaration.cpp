@@ -93,7 +93,8 @@ std::string Traits(const Primitive& primitive) {
 std::string KernelsOf(PrimitivePtr primitive) {
   std::vector<std::string> devices = DevicesOf(primitive);
   std::ranges::replace(devices, std::string(kAnyDevice), std::string("every device"));
-  return devices.empty() ? "none" : fmt::format("{}", fmt::join(devices, ", "));
+  return devices.empty() ? primitive->expand != nullptr ? "those of its expansion" : "none"
+                         : fmt::format("{}", fmt::join(devices, ", "));
 }
 
 /// Summaries are plain text, in which a product has an asterisk.

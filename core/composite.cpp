@@ -2,10 +2,17 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 
-#include <memory>
-
 namespace sporadic {
 namespace {
+
+thread_local int open_expansions = 0;
+
+struct OpenExpansion {
+  OpenExpansion() { ++open_expansions; }
+  OpenExpansion(const OpenExpansion&) = delete;
+  OpenExpansion& operator=(const OpenExpansion&) = delete;
+  ~OpenExpansion() { --open_expansions; }
+};
 
 /// A value of a scratch graph, of which as much is known as of `operand`.
 Value StandIn(FuncGraph& graph, const Operand& operand) {
@@ -21,10 +28,8 @@ Value StandIn(FuncGraph& graph, const Operand& operand) {
 
 std::vector<Argument> ExpandContext::Run(FuncGraph& graph, const Primitive& composite,
                                          const std::vector<Argument>& inputs, const Attrs& attrs) {
-  constexpr int kDeepest = 32;
-  thread_local int depth = 0;
-  const std::unique_ptr<int, void (*)(int*)> level(&++depth, [](int* count) { --*count; });
-  if (depth > kDeepest) Fail(ErrorKind::kInternal, "its expansion never ends");
+  if (open_expansions == kDeepestExpansion) Fail(ErrorKind::kInternal, "its expansion never ends");
+  const OpenExpansion open;
 
   ExpandContext context(graph, inputs, attrs);
   context.outputs_.resize(composite.outputs.size());
@@ -38,6 +43,8 @@ std::vector<Argument> ExpandContext::Run(FuncGraph& graph, const Primitive& comp
   }
   return std::move(context.outputs_);
 }
+
+bool IsExpanding() { return open_expansions > 0; }
 
 void InferByExpansion(InferContext& context) {
   const Primitive& composite = context.primitive();

@@ -194,7 +194,7 @@ const CNode& FuncGraph::Apply(PrimitivePtr primitive, std::vector<Argument> inpu
   node->name = options.name;
   node->device = std::move(options.device);
   node->origin = std::move(options.origin);
-  Within([&] { return Describe(*node); },
+  Within([&] { return IsExpanding() ? "in its step " + primitive->name : Describe(*node); },
          [&] {
            if (primitive->stateful && open_bodies_ > 0) Fail("a body cannot have a stateful node");
            auto abstracts = Arrange(*primitive, inputs);

@@ -49,6 +49,13 @@ std::string Describe(const CNode& node) {
   return fmt::format("{}: in its step {}", node.origin.whole, node.primitive->name);
 }
 
+bool MayBeEqual(const Shape& a, const Shape& b) {
+  const auto may_be_equal = [](int64_t x, int64_t y) {
+    return x == y || x == kUnknown || y == kUnknown;
+  };
+  return !a.has_rank() || !b.has_rank() || std::ranges::equal(a, b, may_be_equal);
+}
+
 std::string UniqueName(std::string hint, size_t first_number,
                        const std::function<bool(const std::string&)>& is_taken) {
   std::erase(hint, ']');

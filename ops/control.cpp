@@ -1,7 +1,6 @@
 #include <sporadic/body.h>
+#include <sporadic/internal/node.h>
 #include <sporadic/ops/control.h>
-
-#include <algorithm>
 
 #include "dense/operand.h"
 
@@ -17,13 +16,7 @@ const Abstract& ResultOf(const FuncGraph& body, size_t position) {
 /// Refuses what cannot be fed to that input of a body.
 void ExpectFits(const Abstract& given, std::string_view given_is, const Parameter& input) {
   const Shape& wanted = input.spec.shape;
-  const auto may_equal = [](int64_t a, int64_t b) {
-    return a == b || a == kUnknown || b == kUnknown;
-  };
-  if (given.dtype == input.spec.dtype && (!given.shape.has_rank() || !wanted.has_rank() ||
-                                          std::ranges::equal(given.shape, wanted, may_equal))) {
-    return;
-  }
+  if (given.dtype == input.spec.dtype && MayBeEqual(given.shape, wanted)) return;
   Fail("{} is {}, but the body's input {} is {}{}", given_is, given, Quote(input.name),
        input.spec.dtype, wanted);
 }

@@ -4,5 +4,6 @@ sporadic_add_room(runtime
           session.cpp state.cpp thread_pool.cpp waiting_line.cpp watch.cpp workers.cpp workspace.cpp
           strided.cpp
           passes/common_subexpressions.cpp passes/constant_folding.cpp passes/dead_code.cpp
-          passes/edits.cpp passes/expansion.cpp passes/placement.cpp passes/rules.cpp
+          passes/edits.cpp passes/expansion.cpp passes/pass_through.cpp passes/placement.cpp
+          passes/result_shapes.cpp passes/rules.cpp
   USES sporadic_core sporadic_ops TBB::tbb ${CMAKE_DL_LIBS})

@@ -1,5 +1,6 @@
 #include "blame.h"
 
+#include <sporadic/internal/message.h>
 #include <sporadic/internal/registry.h>
 
 #include "compiler.h"
@@ -8,8 +9,8 @@
 
 namespace sporadic {
 
-void BlameReplacedNodes(const CNode& node, std::vector<Tensor> inputs, const ThreadPool& threads,
-                        Workspace& workspace, const Watch& watch) {
+void BlameReplacedNodes(const CNode& node, const Error& error, std::vector<Tensor> inputs,
+                        const ThreadPool& threads, Workspace& workspace, const Watch& watch) {
   FuncGraph placed;
   Plan plan;
   try {
@@ -22,8 +23,12 @@ void BlameReplacedNodes(const CNode& node, std::vector<Tensor> inputs, const Thr
   }
   try {
     Scheduler(plan, threads, workspace).RunBody(inputs, watch);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kBadInput) throw;
+  } catch (const Error& cause) {
+    if (cause.kind() != ErrorKind::kBadInput) return;
+    // A composite speaks of its own inputs, which the user can find. Inner nodes may not.
+    if (node.primitive->expand != nullptr)
+      Fail("{}; it runs as part of {}", cause.what(), error.what());
+    throw;
   }
 }
 

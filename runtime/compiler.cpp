@@ -8,6 +8,14 @@
 
 namespace sporadic {
 
+Compiler::Compiler(SessionOptions options, const ThreadPool& threads, const Watch& watch)
+    : options_(std::move(options)),
+      threads_(&threads),
+      watch_(&watch),
+      room_of_bodies_(std::make_shared<int64_t>(options_.memory_limit)) {
+  if (options_.memory_limit < 0) Fail("memory_limit = {} is negative", options_.memory_limit);
+}
+
 FuncGraph Compiler::Simplify(const FuncGraph& source) const {
   // An absent device is refused even if the passes would leave it nothing to do.
   FindDevice(options_.device);
@@ -36,6 +44,7 @@ FuncGraph Compiler::Lower(const FuncGraph& simplified, const std::string& bounda
   return Place(graph, options_, boundary,
                [&](const FuncGraph& body, const CNode& owner, const std::string& memory) {
                  Compiler inner = *this;
+                 inner.is_in_body_ = true;
                  if (!owner.device.empty()) inner.options_.device = owner.device;
                  inner.options_.device_inputs = inner.options_.device_outputs = {};
                  return inner.CompileBody(body, memory);
@@ -44,10 +53,11 @@ FuncGraph Compiler::Lower(const FuncGraph& simplified, const std::string& bounda
 
 FuncGraph Compiler::CompileBody(const FuncGraph& body, const std::string& boundary) const {
   try {
-    return Lower(Simplify(body), boundary);
+    return KeepResultShapes(Lower(Simplify(body), boundary), body, boundary);
   } catch (const Error& error) {
-    if (!options_.optimize || error.kind() == ErrorKind::kCancelled) throw;
-    if (error.kind() == ErrorKind::kInternal) throw;
+    const bool is_refusal =
+        error.kind() == ErrorKind::kBadInput || error.kind() == ErrorKind::kLimit;
+    if (!options_.optimize || !is_refusal) throw;
   }
   // A body may never run, so what folding refuses must wait until it does.
   return Unoptimized().CompileBody(body, boundary);
@@ -63,7 +73,9 @@ void Compiler::Optimize(FuncGraph& graph) const {
   constexpr int kMostRounds = 16;  // Two rules might undo each other.
   int rounds = 0;
   do {
-    graph = FoldConstants(graph, options_, *threads_, *watch_);
+    int64_t own_room = options_.memory_limit;
+    graph = FoldConstants(graph, options_, is_in_body_ ? *room_of_bodies_ : own_room, *threads_,
+                          *watch_);
     graph = EliminateDeadCode(EliminateCommonSubexpressions(graph));
     watch_->Check();
   } while (++rounds <= kMostRounds && ApplyRules(graph, Stage::kSimplify, options_.device));

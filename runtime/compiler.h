@@ -2,6 +2,7 @@
 
 #include <sporadic/session.h>
 
+#include <memory>
 #include <string>
 
 #include "thread_pool.h"
@@ -12,8 +13,7 @@ namespace sporadic {
 class Compiler {
  public:
   /// `threads` and `watch` outlive it.
-  Compiler(SessionOptions options, const ThreadPool& threads, const Watch& watch)
-      : options_(std::move(options)), threads_(&threads), watch_(&watch) {}
+  Compiler(SessionOptions options, const ThreadPool& threads, const Watch& watch);
 
   /// The passes that leave a graph fit for any device, and for a file.
   FuncGraph Simplify(const FuncGraph& source) const;
@@ -28,6 +28,9 @@ class Compiler {
   SessionOptions options_;
   const ThreadPool* threads_;
   const Watch* watch_;
+  bool is_in_body_ = false;
+  /// All bodies together may fold constants of as many bytes as a run may hold.
+  std::shared_ptr<int64_t> room_of_bodies_;
 };
 
 }  // namespace sporadic

@@ -116,12 +116,7 @@ class Frame::Context final : public KernelContext {
     if (!scheduler) {
       scheduler = std::make_unique<Scheduler>(*body->plan, *frame_->threads_, workspace());
     }
-    workspace().Synchronize();  // What a device refuses from here on is the body's.
-    try {
-      return scheduler->RunBody(inputs, *watch_);
-    } catch (const DeferredError& error) {
-      throw Error(error.what(), error.kind());
-    }
+    return workspace().AwaitAlone([&] { return scheduler->RunBody(inputs, *watch_); });
   }
 
   const Memory& working_memory() const override { return workspace().working_memory(); }

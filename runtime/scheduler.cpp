@@ -21,6 +21,10 @@ constexpr int64_t kLightestWave = int64_t{1} << 13;
 /// A thread's share of a wave. No step counts for more, or one would leave the other threads idle.
 constexpr int64_t kShareOfWave = int64_t{1} << 16;
 
+bool IsRewrittenOnDevice(const Step& step) {
+  return step.device != Plan::kHost && step.node->origin.replaced;
+}
+
 bool IsDeferred(const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
@@ -33,7 +37,23 @@ bool IsDeferred(const std::exception_ptr& failure) {
 
 }  // namespace
 
+template <class Attempt>
+auto Scheduler::RetryingLateErrors(const Attempt& attempt) {
+  awaits_rewritten_ = false;
+  try {
+    return attempt();
+  } catch (const DeferredError&) {
+    if (std::ranges::none_of(plan_->steps, IsRewrittenOnDevice)) throw;
+  }
+  awaits_rewritten_ = true;
+  return attempt();
+}
+
 TensorMap Scheduler::Run(const Request& request, const BufferPool::MakeRoom& make_room) {
+  return RetryingLateErrors([&] { return RunOnce(request, make_room); });
+}
+
+TensorMap Scheduler::RunOnce(const Request& request, const BufferPool::MakeRoom& make_room) {
   const ThreadPool::Caller caller(*threads_);
   workspace_->StartRun(make_room);
   frame_.Start(request);
@@ -60,15 +80,21 @@ TensorMap Scheduler::Run(const Request& request, const BufferPool::MakeRoom& mak
 }
 
 std::vector<Tensor> Scheduler::RunBody(std::span<const Tensor> inputs, const Watch& watch) {
-  frame_.Start({.inputs = inputs, .watch = &watch});
-  const std::unique_ptr<Frame, void (*)(Frame*)> started(&frame_,
-                                                         [](Frame* used) { used->Clear(); });
   watch.Check();  // It may have no steps.
-  RunSteps(watch);
-  std::vector<Tensor> outputs;
-  outputs.reserve(plan_->outputs.size());
-  for (const Slot slot : plan_->outputs) outputs.push_back(frame_[slot]);
-  return outputs;
+  return RetryingLateErrors([&] {
+    frame_.Start({.inputs = inputs, .watch = &watch});
+    std::vector<Tensor> outputs;
+    try {
+      RunSteps(watch);
+      outputs.reserve(plan_->outputs.size());
+      for (const Slot slot : plan_->outputs) outputs.push_back(frame_[slot]);
+    } catch (...) {
+      frame_.Clear();
+      throw;
+    }
+    frame_.Clear();
+    return outputs;
+  });
 }
 
 TensorMap Scheduler::Outputs() const {
@@ -138,7 +164,7 @@ void Scheduler::ThrowFailure(const Watch& watch) {
     std::vector<Tensor> inputs;
     inputs.reserve(step.inputs.size());
     for (const Slot slot : step.inputs) inputs.push_back(frame_[slot]);
-    BlameReplacedNodes(*step.node, std::move(inputs), *threads_, *workspace_, watch);
+    BlameReplacedNodes(*step.node, error, std::move(inputs), *threads_, *workspace_, watch);
     throw;
   }
 }
@@ -155,7 +181,14 @@ void Scheduler::RunTogether(std::span<const size_t> steps) {
 std::exception_ptr Scheduler::TryLaunch(size_t step, int lane, bool alone) noexcept {
   try {
     const Clock::time_point start = profile_ != nullptr ? Clock::now() : start_;
-    frame_.Launch(step, alone);
+    if (awaits_rewritten_ && IsRewrittenOnDevice(plan_->steps[step])) {
+      workspace_->AwaitAlone([&] {
+        frame_.Launch(step, alone);
+        workspace_->Synchronize();
+      });
+    } else {
+      frame_.Launch(step, alone);
+    }
     if (profile_ != nullptr) {
       // A device's step is timed to the end of its work, not of its queueing.
       if (plan_->steps[step].device != Plan::kHost) workspace_->Synchronize();

@@ -30,6 +30,12 @@ class Scheduler {
   std::vector<Tensor> RunBody(std::span<const Tensor> inputs, const Watch& watch);
 
  private:
+  /// A device reports when the inputs of the step at fault are gone. If that may be a step which
+  /// has replaced the user's nodes, a second attempt waits for each of those, so that they can be
+  /// tried.
+  template <class Attempt>
+  auto RetryingLateErrors(const Attempt& attempt);
+  TensorMap RunOnce(const Request& request, const BufferPool::MakeRoom& make_room);
   /// A guess at its work, in elements.
   int64_t WeightOf(size_t step) const;
   bool HasReadyStep() const { return !ready_.empty() && ready_.front() < first_failed_; }
@@ -52,6 +58,7 @@ class Scheduler {
   std::vector<std::exception_ptr> failures_;  // Of those.
   size_t first_failed_ = 0;
   std::exception_ptr failure_;
+  bool awaits_rewritten_ = false;
   Profile* profile_ = nullptr;
   std::chrono::steady_clock::time_point start_;
 };

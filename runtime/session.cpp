@@ -8,19 +8,11 @@
 #include "state.h"
 
 namespace sporadic {
-namespace {
-
-const SessionOptions& Checked(const SessionOptions& options) {
-  if (options.memory_limit < 0) Fail("memory_limit = {} is negative", options.memory_limit);
-  return options;
-}
-
-}  // namespace
 
 struct Session::Impl {
   Impl(const FuncGraph& source, const SessionOptions& options, const Watch& watch)
       : threads(options.threads),
-        portable(Compiler(Checked(options), threads, watch).Simplify(source)),
+        portable(Compiler(options, threads, watch).Simplify(source)),
         placed(Compiler(options, threads, watch).Lower(portable)),
         plan(MakePlan(placed, options.memory_limit, watch)),
         inputs(Binding::OfInputs(placed, options)),

@@ -29,6 +29,17 @@ class Workspace {
   void Synchronize() const;
   /// The same, for a run that has an error of its own.
   void Settle() const noexcept;
+  /// Does `work`, which ends by waiting, once earlier work is done. So what a device refuses
+  /// meanwhile is that work's own error, and no longer a deferred one.
+  template <class Work>
+  auto AwaitAlone(const Work& work) const {
+    Synchronize();
+    try {
+      return work();
+    } catch (const DeferredError& error) {
+      throw Error(error.what(), error.kind());
+    }
+  }
   /// Now and then it frees the buffers that recent runs have not needed.
   void EndRun();
 

@@ -13,6 +13,10 @@ void ExpandLayerNorm(ExpandContext& context) {
   const auto factor = [&](Value value, const char* name) {
     ExpectBroadcastsTo({value.abstract(), name}, context.input(0).abstract().shape,
                        "the shape of x");
+    if (!value.abstract().shape.has_rank() || !context.input(0).abstract().shape.has_rank()) {
+      value = ops::Assert(ops::LessEqual(SizeOf(ShapeOf(value)), SizeOf(ShapeOf(context.input(0)))),
+                          value, fmt::format("{} has more dims than x", name));
+    }
     return Unnarrowed(value);
   };
 

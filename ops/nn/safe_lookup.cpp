@@ -23,6 +23,17 @@ void InferSafeLookup(InferContext& context) {
   context.AddOutput(0, Shape{matrix[0], params.dim(1)});
 }
 
+/// No truths, after refusing a row of `places` that is kept and lies outside `dims`. A gather from
+/// a tensor without elements does that, and names the entry's own position.
+Value CheckKept(Value is_kept, Value places, std::vector<Value> dims) {
+  for (Value& dim : dims) dim = ops::Maximum(dim, Int64(dim, 1));  // Dropped entries go to 0.
+  dims.push_back(Int64(places, 0));
+  const Value nothing =
+      ops::BroadcastTo(places.graph().Constant("", Tensor::Scalar(true)), VectorOf(dims));
+  if (dims.size() == 2) return ops::Gather(nothing, Where(is_kept, places));
+  return ops::GatherNd(nothing, Where(ops::ExpandDims(is_kept, 1), places));
+}
+
 /// The positions of the entries that count.
 Value KeptEntries(const ExpandContext& context) {
   const auto [params, indices, ids, dense_shape, weights] = context.inputs<5>();
@@ -38,9 +49,10 @@ Value KeptEntries(const ExpandContext& context) {
       is_kept = ops::LogicalAnd(is_kept, IsPositive(weights));
     }
   }
-  // Once entries are dropped, a message could no longer give an id's own position.
-  require(ops::LogicalOr(ops::LogicalNot(is_kept), ops::Less(AsInt64(ids), DimOf(params, 0))),
-          "that element of ids is past the rows of params");
+  require(CheckKept(is_kept, ids, {DimOf(params, 0)}), "");
+  if (!context.attr<bool>("validate_indices")) {
+    require(CheckKept(is_kept, indices, {DimIn(dense_shape, 0), DimIn(dense_shape, 1)}), "");
+  }
   return Flat(ops::NonZero(is_kept));
 }
 

@@ -39,7 +39,7 @@ std::optional<std::vector<int64_t>> PositionsPicked(const Match& picked) {
     first = slicing.firsts[0];
     step = slicing.steps[0];
   } else if (!picked.Of(kPrimReshape) &&
-             !(picked.Of(kPrimReduceProd) && picked[0].shape().size() == 1)) {
+             (!picked.Of(kPrimReduceProd) || picked[0].shape().size() != 1)) {
     return std::nullopt;
   }
   for (int64_t i = 0; i < count; ++i) positions[i] = first + i * step;

@@ -63,7 +63,8 @@ void ShortenIndices(RewriteContext& context) {
   }
   // A stack of scalars is the plainest form, unless it would take more nodes.
   const auto unknown = std::ssize(*elements) - std::ranges::count_if(*elements, IsNumber);
-  if (result.Of(kPrimStack) || (unknown > 0 && !(result.Of(kPrimConcat) && unknown == 1))) return;
+  const bool is_shorter = unknown == 0 || (unknown == 1 && result.Of(kPrimConcat));
+  if (result.Of(kPrimStack) || !is_shorter) return;
   std::vector<Value> scalars;
   std::ranges::transform(*elements, std::back_inserter(scalars), scalar);
   context.Replace(ops::Stack(scalars));
@@ -81,7 +82,8 @@ void DropReshapeToOwnShape(RewriteContext& context) {
     };
     const bool is_own = element.number == -1 ? others_are_known()
                         : element.number     ? element.number == dims[d]
-                                             : element.measured().Is(x) && element.position == d;
+                                             : element.measured().Is(x) && element.position == d &&
+                                               !element.is_narrowed;
     if (!is_own) return;
     ++d;
   }

@@ -99,6 +99,7 @@ class LoopKernel final : public KernelMod {
     AppendInputs(context, 2, inputs);
     AppendInputs(context, 3, inputs);
     std::vector<StackedRows> stacked;
+    stacked.reserve(context.node().outputs[1].size());
     for (size_t i = 0; i < context.node().outputs[1].size(); ++i) {
       stacked.emplace_back(context, *memory_, i, condition.defined() ? kUnknown : count);
     }

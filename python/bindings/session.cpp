@@ -21,13 +21,14 @@ namespace {
 
 std::unique_ptr<Session> CompileGraph(const SharedGraph& source, const std::string& device,
                                       int threads, bool fallback, bool optimize, bool fuse,
-                                      int64_t memory_limit) {
+                                      int64_t memory_limit, bool expand) {
   const SessionOptions options{.device = device,
                                .threads = threads,
                                .fallback = fallback,
                                .optimize = optimize,
                                .fuse = fuse,
-                               .memory_limit = memory_limit};
+                               .memory_limit = memory_limit,
+                               .expand = expand};
   return Interrupts::Allowing({}, [&](const RunOptions& folding) {
     return source.Read(
         [&](const FuncGraph& graph) { return std::make_unique<Session>(graph, options, folding); });

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sporadic import _core
+from sporadic._arrays import is_literal, to_array
 from sporadic._error import Error, public
 from sporadic._graph import Graph, as_dims
 from sporadic._value import GONE, Value
@@ -39,8 +40,8 @@ def loop(
     or when the condition is false; `condition` decides on the first. A carried value keeps the
     shape of its initial one, unless `shapes` gives a looser one for each.
     """
-    graph = _graph_of("loop", [count, condition, *initial])
-    initial = [_as_value(graph, value) for value in initial]
+    graph = _graph_of("loop", [count, condition, *_as_list(initial)])
+    initial = [_as_value(graph, value) for value in _as_list(initial)]
     shapes = [value.shape for value in initial] if shapes is None else shapes
     if len(shapes) != len(initial):
         raise Error(f"loop: got {len(shapes)} shapes for {len(initial)} carried values")
@@ -56,7 +57,9 @@ def loop(
         if goes_on is None and condition is not None:
             raise Error("loop: it has a condition, so its step must give the next one")
         first = [] if goes_on is None else [goes_on]
-        finished, captured = _finish(graph, body, [*first, *carried, *_as_list(stacked)])
+        finished, captured = _finish(
+            graph, body, [*first, *_like(carried, initial), *_as_list(stacked)]
+        )
 
     inputs: dict[str, object] = {"carried": initial, "captured": captured}
     if count is not None:
@@ -82,14 +85,15 @@ def cond(
     only the branch that `condition` chooses.
     """
     graph = _graph_of("cond", [condition])
-    inputs: dict[str, object] = {"condition": condition}
-    bodies = {}
-    for branch, build in (("then", then), ("else", otherwise)):
-        with _open_body(graph) as body:
-            given = build()
-            bodies[f"{branch}_body"], inputs[f"{branch}_inputs"] = _finish(
-                graph, body, _as_list(given)
-            )
+    # The first stays open, so that a number in either branch can take the other's dtype.
+    with _open_body(graph) as first:
+        given = then()
+        with _open_body(graph) as second:
+            others = _as_list(otherwise())
+            else_body, else_inputs = _finish(graph, second, _like(others, _as_list(given)))
+        then_body, then_inputs = _finish(graph, first, _like(_as_list(given), others))
+    inputs = {"condition": condition, "then_inputs": then_inputs, "else_inputs": else_inputs}
+    bodies = {"then_body": then_body, "else_body": else_body}
     results: Any = graph.apply("If", inputs, bodies, name=name, device=device)["outputs"]
     return results if isinstance(given, list | tuple) else results[0]
 
@@ -105,6 +109,12 @@ def _as_value(graph: Graph, given: Any) -> Any:
     return given if isinstance(given, Value) else graph.constant(given)
 
 
+def _like(results: list[Any], models: Sequence[Any]) -> list[Any]:
+    """Python's own numbers get the dtype of the value in the same place."""
+    dtypes = {i: model.dtype for i, model in enumerate(models) if isinstance(model, Value)}
+    return [to_array(x, dtypes.get(i)) if is_literal(x) else x for i, x in enumerate(results)]
+
+
 def _as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
@@ -113,14 +123,19 @@ def _as_list(given: Any) -> list[Any]:
 def _open_body(graph: Graph) -> Iterator[_core.OpenBody]:
     with graph._building_body:
         body = _core.OpenBody(graph._core)
+        met: list[Value] = []
+        outer, graph._met_in_bodies = graph._met_in_bodies, met
         try:
             yield body
         finally:
             body.close()
-            for address, value in list(graph._known.items()):
-                if not graph._core.has(address[0]):
-                    del graph._known[address]
+            graph._met_in_bodies = outer
+            for value in met:
+                if not graph._core.has(value._address[0]):
+                    graph._known.pop(value._address, None)
                     object.__setattr__(value, "_address", GONE)
+                elif outer is not None:
+                    outer.append(value)
 
 
 def _finish(

@@ -84,6 +84,7 @@ def compile(
     optimize: bool,
     fuse: bool,
     memory_limit: int,
+    expand: bool,
     /,
 ) -> Session: ...
 def gradients(

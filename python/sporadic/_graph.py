@@ -42,6 +42,7 @@ class Graph:
         self._core = _core.Graph()
         self._known: weakref.WeakValueDictionary[_Address, Value] = weakref.WeakValueDictionary()
         self._building_body = threading.RLock()
+        self._met_in_bodies: list[Value] | None = None  # While one is being built.
 
     @overload
     def input(
@@ -214,10 +215,13 @@ class Graph:
         return value._address
 
     def _values(self, facts: "_Facts") -> list[Value]:
-        return [
+        values = [
             self._known.setdefault(address, Value(self, name, dtype, _known_dims(dims), address))
             for address, name, dtype, dims in facts
         ]
+        if self._met_in_bodies is not None:
+            self._met_in_bodies += values
+        return values
 
     def _whole(self, facts: "_Facts") -> AnyValue:
         parts = self._values(facts)

@@ -28,8 +28,8 @@ class Session:
     `threads` may share large work; 0 is one for each usable core. With `fallback`, a node that has
     no kernel on `device` runs on the CPU. `optimize` folds constants, merges equal nodes and, with
     `fuse`, joins several into one. Beyond its constants and variables, the session holds at most
-    `memory_limit` bytes. `str(session)` shows what runs where. Later changes to the graph do not
-    reach the session.
+    `memory_limit` bytes. With `expand`, a composite runs as its expansion even if it has a kernel.
+    `str(session)` shows what runs where. Later changes to the graph do not reach the session.
     """
 
     @public
@@ -42,6 +42,7 @@ class Session:
         optimize: bool = True,
         fuse: bool = True,
         memory_limit: int | None = None,
+        expand: bool = False,
     ) -> None:
         if not isinstance(graph, Graph):
             raise ArgumentError(
@@ -57,6 +58,7 @@ class Session:
             bool(optimize),
             bool(fuse),
             as_limit(memory_limit),
+            bool(expand),
         )
         self._inputs = {name: _spec_of(value) for name, value in graph.inputs.items()}
         self._variables = {name: _spec_of(value) for name, value in graph.variables.items()}

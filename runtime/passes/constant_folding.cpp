@@ -78,11 +78,13 @@ TensorMap Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
 
 }  // namespace
 
-FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options,
+FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options, int64_t& room,
                         const ThreadPool& threads, const Watch& watch) {
   const std::vector<bool> fixed = FindFixedNodes(graph, options);
   const std::vector<Value> frontier = FindFrontier(graph, fixed);
-  const TensorMap results = Evaluate(graph, fixed, frontier, threads, options.memory_limit, watch);
+  const TensorMap results = Evaluate(graph, fixed, frontier, threads, room, watch);
+  for (const auto& [name, value] : results)
+    room -= std::min(room, std::get<Tensor>(value).byte_size());
 
   Rewriter rewriter(graph);
   size_t next = 0;

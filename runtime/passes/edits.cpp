@@ -21,13 +21,18 @@ class Edits::Builder {
         rewriter_(*edits.graph_) {}
 
   FuncGraph Build() && {
+    // In graph order, so that a long chain of replacements is followed only once.
+    for (const auto& [old, replacement] : edits_->replacements_) {
+      const auto earlier = resolved_.find(replacement);
+      resolved_[old] = earlier != resolved_.end() ? earlier->second : edits_->Resolve(replacement);
+    }
     FindLiveNodes();
     PassOnNames();
     auto replaced = edits_->replacements_.begin();
     for (const AnfNode* node : nodes_.first(edits_->old_count_)) {
       Emit(*node);
       for (; replaced != edits_->replacements_.end() && replaced->first.node == node; ++replaced) {
-        Emit(*edits_->Resolve(replaced->second).node);
+        Emit(*Resolve(replaced->second).node);
       }
     }
     for (const auto& [name, value] : edits_->graph_->outputs()) {
@@ -39,21 +44,26 @@ class Edits::Builder {
  private:
   enum class Mark : uint8_t { kDead, kLive, kWaiting, kCopied };
 
-  Value CopyOf(Value value) const { return rewriter_(edits_->Resolve(value)); }
+  Value Resolve(Value value) const {
+    const auto found = resolved_.find(value);
+    return found != resolved_.end() ? found->second : value;
+  }
+
+  Value CopyOf(Value value) const { return rewriter_(Resolve(value)); }
 
   void PushInputs(const AnfNode& node) {
     const auto* call = node.as<CNode>();
     if (call == nullptr) return;
     const auto start = std::ssize(pending_);
     for (const Value input : call->inputs | std::views::join) {
-      pending_.push_back(edits_->Resolve(input).node);
+      pending_.push_back(Resolve(input).node);
     }
     std::reverse(pending_.begin() + start, pending_.end());  // So that the first is taken first.
   }
 
   void FindLiveNodes() {
     for (const auto& [name, value] : edits_->graph_->outputs()) {
-      for (const Value part : PartsOf(value)) pending_.push_back(edits_->Resolve(part).node);
+      for (const Value part : PartsOf(value)) pending_.push_back(Resolve(part).node);
     }
     for (const AnfNode* node : nodes_.first(edits_->old_count_)) {
       if (IsAlwaysLive(*node)) pending_.push_back(node);
@@ -104,7 +114,7 @@ class Edits::Builder {
     } else {
       std::vector<Argument> inputs = call->inputs;
       for (Value& input : inputs | std::views::join) {
-        if (marks_[edits_->Resolve(input).node->id] != Mark::kCopied) {
+        if (marks_[Resolve(input).node->id] != Mark::kCopied) {
           Fail(ErrorKind::kInternal, "rules have made {} depend on itself", Describe(*call));
         }
         input = CopyOf(input);
@@ -130,6 +140,7 @@ class Edits::Builder {
 
   const Edits* edits_;
   std::span<const AnfNode* const> nodes_;
+  std::map<Value, Value, InGraphOrder> resolved_;
   std::vector<Mark> marks_;
   std::vector<const AnfNode*> pending_;
   std::map<const AnfNode*, std::string> inherited_names_;
@@ -166,11 +177,7 @@ void ExpectSameType(Value old, Value replacement) {
   }
   const Abstract& was = old.abstract();
   const Abstract& is = replacement.abstract();
-  const auto may_equal = [](int64_t a, int64_t b) {
-    return a == b || a == kUnknown || b == kUnknown;
-  };
-  if (was.dtype != is.dtype || (was.shape.has_rank() && is.shape.has_rank() &&
-                                !std::ranges::equal(was.shape, is.shape, may_equal))) {
+  if (was.dtype != is.dtype || !MayBeEqual(was.shape, is.shape)) {
     Fail(ErrorKind::kInternal, "it gives {} for {}, which is {}", is, Quote(ToString(old)), was);
   }
 }

@@ -29,13 +29,14 @@ FuncGraph EliminateDeadCode(const FuncGraph& graph);
 FuncGraph EliminateCommonSubexpressions(const FuncGraph& graph);
 
 /// Runs on the CPU the nodes that depend on constants alone, and puts their results in their place.
-/// A node that refuses its constants does so here.
-FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options,
+/// A node that refuses its constants does so here. `room` limits that run, and shrinks by its
+/// results.
+FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options, int64_t& room,
                         const ThreadPool& threads, const Watch& watch);
 
 // These two change the graph in place, leave no dead code, and return whether they did anything.
 
-/// Shows each node to the registered rules of a stage, once. `device` is the session's.
+/// Shows each node to the registered rules of a stage. `device` is the session's.
 bool ApplyRules(FuncGraph& graph, Stage stage, const std::string& device);
 
 /// Puts its expansion in the place of each composite that its device has no kernel for.
@@ -49,5 +50,9 @@ using BodyCompiler =
 /// is empty, all inputs and outputs are in the memory of that device.
 FuncGraph Place(const FuncGraph& graph, const SessionOptions& options, const std::string& boundary,
                 const BodyCompiler& compile_body);
+
+/// Lets inference know just as much of a placed body's results as it did of the user's `body`, so
+/// that its node is inferred the same way.
+FuncGraph KeepResultShapes(FuncGraph placed, const FuncGraph& body, const std::string& boundary);
 
 }  // namespace sporadic

@@ -100,13 +100,11 @@ class RuleWalk final : public RewriteContext {
     if (node_->outputs.empty() || !IsOpen(*node_)) return false;
     const size_t first_added = graph_->nodes().size();
     proposed_.clear();
-    try {
-      Within([&] { return fmt::format("the rule {}, at {}", Quote(rule.name), Describe(*node_)); },
-             [&] { rule.apply(*this); });
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kBadInput) throw;
-      return false;  // The user's own nodes will say what is wrong.
-    }
+    Within([&] { return fmt::format("the rule {}, at {}", Quote(rule.name), Describe(*node_)); },
+           [&] {
+             if (rule.apply == nullptr) Fail(ErrorKind::kInternal, "it has no function");
+             rule.apply(*this);
+           });
     if (proposed_.empty()) return false;
     std::vector<const CNode*> added;
     for (const AnfNode* node : graph_->nodes().subspan(first_added)) {
@@ -191,7 +189,12 @@ class RuleWalk final : public RewriteContext {
 }  // namespace
 
 bool ApplyRules(FuncGraph& graph, Stage stage, const std::string& device) {
-  return RuleWalk(graph, device).Run(RulesOf(stage));
+  std::map<int, std::vector<RegisteredRule>, std::greater<>> by_priority;
+  for (const RegisteredRule& rule : RulesOf(stage)) by_priority[rule.priority].push_back(rule);
+  bool has_changed = false;
+  for (const auto& [priority, rules] : by_priority)
+    has_changed |= RuleWalk(graph, device).Run(rules);
+  return has_changed;
 }
 
 }  // namespace sporadic

@@ -28,6 +28,11 @@ TEST_F(ExamplePlugin, FusesAndItsErrorsNameTheUsersNode) {
   EXPECT_THAT(Refusal([&] { session.Run(Rows(6)); }), HasSubstr(R"(node "peak" (RowMax): splits)"));
 }
 
+TEST_F(ExamplePlugin, FusesBeforeAChainTakesItsNodes) {
+  graph.Output("y", Apply("RowMax", ops::Abs(ops::Tanh(x))));
+  EXPECT_THAT(ToString(Session(graph).graph()), HasSubstr("RowMaxOfAbs(splits, Tanh"));
+}
+
 TEST_F(ExamplePlugin, GivesItsCompositeTheGradientOfItsOperator) {
   graph.Output("y", Gradients(Apply("RowRange", x), {x})[0]);
   EXPECT_THAT(Session(graph).Run(Rows())["y"], IsTensor(Tensor::Of<float>({-1, 1, 0.5, 0.5, -1})));

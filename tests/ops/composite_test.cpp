@@ -23,7 +23,7 @@ bool AreClose(const Tensor& a, const Tensor& b) {
 
 /// Whether the inputs were accepted.
 bool ExpectKernelMatchesExpansion(const FuncGraph& graph, const TensorMap& inputs) {
-  const auto run = [&](SessionOptions options) -> std::optional<TensorMap> {
+  const auto run = [&](const SessionOptions& options) -> std::optional<TensorMap> {
     try {
       return Session(graph, options).Run(inputs);
     } catch (const Error& error) {
@@ -110,6 +110,27 @@ TEST(Composites, AreInferredByTheirExpansionAndNamedInItsErrors) {
               }),
               StartsWith(R"(node "norm" (LayerNorm): in its step Mul: the shape of x)"));
   EXPECT_THAT(ToString(session.Freeze()), HasSubstr("norm = LayerNorm(x, scale, none"));
+}
+
+TEST(Composites, NameTheirOwnPositionsAndKeepTheirChecksAtAnyRank) {
+  FuncGraph graph;
+  const Value table = graph.Constant("", Tensor::Zeros(DType::kFloat32, {3, 2}));
+  const CooValue ids = graph.CooInput("ids", DType::kInt64);
+  EXPECT_THAT(Refusal([&] { ops::LayerNorm(table, {.axis = {2}}, {"n"}); }),
+              StartsWith(R"(node "n" (LayerNorm): in its step ReduceMean: )"));
+  const Value pooled = ops::SafeEmbeddingLookup(table, ids, {.validate_indices = false});
+  graph.Output("y", ops::LayerNorm(pooled, {.scale = graph.Input("scale", DType::kFloat32)}));
+  const Session session(graph, {.device = TestedDevice(), .expand = true});
+  const auto refusal = [&](int64_t row, int64_t id, const Shape& scale) {
+    const CooTensor given{Tensor::Of<int64_t>({9, 9, row, 0}, {2, 2}),
+                          Tensor::Of<int64_t>({-1, id}), Tensor::Of<int64_t>({1, 1})};
+    return Refusal(
+        [&] { session.Run({{"ids", given}, {"scale", Tensor::Zeros(DType::kFloat32, scale)}}); });
+  };
+  EXPECT_EQ(refusal(0, 2, {2}), "(accepted)");
+  EXPECT_THAT(refusal(0, 3, {2}), HasSubstr("indices[1] = 3 is outside [0, 3)"));
+  EXPECT_THAT(refusal(5, 2, {2}), HasSubstr("indices[1, 0] = 5 is outside [0, 1)"));
+  EXPECT_THAT(refusal(0, 2, {1, 1, 2}), HasSubstr("scale has more dims than x"));
 }
 
 TEST(Composites, KeepTheRowSparseGradientOfTheirExpansion) {

@@ -108,8 +108,8 @@ TEST_F(Control, StackedRowsSurviveTheGrowthOfTheirBuffer) {
                     }).stacked[0]);
   const Session session(graph, options);
   for (int64_t rows = 1; rows < 40; ++rows) {
-    std::vector<int8_t> expected;
-    for (int64_t i = 0; i < 3 * rows; ++i) expected.push_back(static_cast<int8_t>(i / 3));
+    std::vector<int8_t> expected(3 * rows);
+    for (int64_t i = 0; i < 3 * rows; ++i) expected[i] = static_cast<int8_t>(i / 3);
     EXPECT_THAT(session.Run({{"last", Tensor::Scalar(rows - 1)}})["y"],
                 IsTensor(Tensor::Of(expected, {rows, 3})));
   }
@@ -190,6 +190,64 @@ TEST_F(Control, TheNodesOfABodyShareTheLimitAndReuseTheirBuffers) {
   const auto run = [&](int64_t size) { session.Run({{"x", Tensor::Zeros(DType::kInt8, {size})}}); };
   EXPECT_EQ(KindOfRefusal([&] { run(30'000); }), "limit");
   EXPECT_NO_THROW(run(8'000));
+}
+
+TEST_F(Control, WhatFoldingLearnsOfABodyChangesNothingIfItNeverRuns) {
+  const Value x = graph.Input("x", DType::kFloat32, {2});
+  const auto [last, rows] =
+      ops::Loop({{x}, graph.Input("count", DType::kInt64, {})}, [&](Value, const Values&) {
+        const Value three = ops::Neg(graph.Constant("", Tensor::Of<int>({-3})));
+        const Value longer = ops::BroadcastTo(Number(1.0F), three);
+        return ops::LoopStep{{longer}, {longer}};
+      });
+  graph.Output("last", last[0]);
+  graph.Output("rows", rows[0]);
+  const auto run = [&](int64_t count) {
+    return Run({{"x", Tensor::Of<float>({1, 2})}, {"count", Tensor::Scalar(count)}});
+  };
+  for (const bool optimize : {false, true}) {
+    options.optimize = optimize;
+    EXPECT_THAT(run(0)["rows"], IsTensor(Tensor::Zeros(DType::kFloat32, {0, 0})));
+    EXPECT_THAT(Refusal([&] { run(1); }), HasSubstr("the next carried[0] has shape [3]"));
+  }
+}
+
+TEST_F(Control, AllBodiesTogetherFoldNoMoreThanTheLimit) {
+  const Value flag = graph.Input("flag", DType::kBool, {});
+  for (int64_t i = 0; i < 10; ++i) {
+    const auto large = [&] {
+      return Values{ops::BroadcastTo(Long(i), graph.Constant("", Tensor::Of<int>({5000})))};
+    };
+    graph.Output(std::to_string(i), ops::If(flag, large, [&] { return Values{Long(0)}; })[0]);
+  }
+  options.memory_limit = 100'000;
+  const Session session(graph, options);
+  const auto is_folded = [](const AnfNode* node) {
+    const auto* call = node->as<CNode>();
+    return call != nullptr && call->primitive == kPrimIf &&
+           ToString(*std::get<Body>(call->attrs.at("then_body"))).find("BroadcastTo(") ==
+               std::string::npos;
+  };
+  EXPECT_EQ(std::ranges::count_if(session.graph().nodes(), is_folded), 2);
+}
+
+TEST_F(Control, ARewrittenNodeBlamesTheUsersOwnOnEveryDevice) {
+  const Value table = graph.Constant("", Tensor::Of<float>({1, 2}));
+  const Value ids = graph.Input("ids", DType::kInt64, {kUnknown});
+  const auto lookup = [&] {
+    const auto [distinct, places] = ops::Unique(ids);
+    return Values{ops::Gather(ops::Gather(table, distinct, {}, {"rows"}), places)};
+  };
+  const Value is_inside = graph.Input("is_inside", DType::kBool, {});
+  graph.Output("inside", ops::If(is_inside, lookup, [&] { return Values{table}; })[0]);
+  graph.Output("outside", lookup()[0]);
+  for (const bool inside : {false, true}) {
+    const std::string refusal = Refusal([&] {
+      Run({{"ids", Tensor::Of<int64_t>({1, 1, 7})}, {"is_inside", Tensor::Scalar(inside)}});
+    });
+    EXPECT_THAT(refusal, HasSubstr(inside ? R"(then_body: node "rows" (Gather))"
+                                          : R"(node "rows" (Gather))"));
+  }
 }
 
 TEST_F(Control, AGradientThroughABodyIsRefusedByName) {

@@ -56,7 +56,7 @@ def test_only_the_chosen_branch_runs():
     graph = Graph()
     x = graph.input("x", "float32", [None])
     is_empty = ops.Gather(ops.TensorShape(x), 0) == 0
-    graph.output("y", sporadic.cond(is_empty, lambda: np.float32(-1), lambda: ops.Gather(x, 0)))
+    graph.output("y", sporadic.cond(is_empty, lambda: -1, lambda: ops.Gather(x, 0)))
     session = Session(graph)
     assert [session.run({"x": x})["y"] for x in ([], [4, 5])] == [-1, 4]
 

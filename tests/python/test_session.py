@@ -210,3 +210,14 @@ def test_limits(tmp_path):
     for limit, cause in ("memory", "8000 bytes"), ("node", "limit is 2"), ("nesting", "than 2"):
         with pytest.raises(Error, match=cause):
             sporadic.load(tmp_path / "graph.json", **{f"{limit}_limit": 2})
+
+
+def test_a_composite_runs_as_its_expansion_if_asked():
+    graph = sporadic.Graph()
+    ids = graph.input("ids", "int64", [None, None], layout="coo")
+    graph.output("y", ops.SafeEmbeddingLookup([[1.0], [2.0]], ids))
+    for expand in False, True:
+        session = sporadic.Session(graph, expand=expand)
+        assert ("= SafeEmbeddingLookup(" in str(session)) != expand
+        bags = sporadic.Coo([[0, 0], [0, 1]], [1, -1], [1, 2])
+        assert session.run({"ids": bags})["y"].tolist() == [[2]]

@@ -71,8 +71,9 @@ class Fused : public ::testing::Test {
     EXPECT_EQ(actual.has_value(), expected.has_value()) << ToString(graph);
     if (!actual && !expected) {
       // A fused node's error is that of the user's own node.
-      EXPECT_EQ(Refusal([&] { Session(graph).Run(inputs); }),
-                Refusal([&] { Session(graph, {.fuse = false}).Run(inputs); }));
+      EXPECT_THAT(
+          Refusal([&] { Session(graph).Run(inputs); }),
+          ::testing::StartsWith(Refusal([&] { Session(graph, {.fuse = false}).Run(inputs); })));
     }
     if (!actual || !expected) return false;
     EXPECT_EQ(actual->shape(), expected->shape());
@@ -226,6 +227,12 @@ TEST_F(Fused, TheLookupsOfAnEarlierReleaseStillReachTheKernel) {
   };
   EXPECT_TRUE(ExpectAgreement({{"ids", bags(Ints({1, 3, -1}))}, {"weights", bags(Numbers({3}))}}));
   EXPECT_FALSE(ExpectAgreement({{"ids", bags(Ints({1, 3, 4}))}, {"weights", bags(Numbers({3}))}}));
+  // The inner nodes count only the ids that are kept.
+  EXPECT_THAT(
+      Refusal([&] {
+        Session(graph).Run({{"ids", bags(Ints({-1, -1, 4}))}, {"weights", bags(Numbers({3}))}});
+      }),
+      HasSubstr("(SafeEmbeddingLookup): ids[2] = 4 is outside [0, 4)"));
 }
 
 TEST_F(Fused, AResultThatIsReadTwiceEndsAChain) {

@@ -118,11 +118,15 @@ TEST_F(Rules, SeeOnlyTheNodesOfTheirDevice) {
 }
 
 TEST_F(Rules, ThatAreFaultyDoNoHarmOrAreNamed) {
-  for (const char* name : {"wrapped", "refused", "endless"}) {
+  for (const char* name : {"wrapped", "endless"}) {
     graph.Output(name, ops::Neg(ops::Add(a, graph.Constant("", Ints({name[0]}))), {name}));
   }
   const TensorMap got = Session(graph).Run(Inputs(1, 0));
   for (const auto& [name, value] : got) EXPECT_THAT(got[name], IsTensor(Ints({-1 - name[0]})));
+  FuncGraph other;
+  other.Output("y", ops::Neg(other.Input("x", DType::kInt64), {"refused"}));
+  EXPECT_THAT(Refusal([&] { Session{other}; }),
+              StartsWith(R"(the rule "faulty", at node "refused" (Neg): node "Sqrt)"));
   graph.Output("retyped", ops::Neg(b, {"retyped"}));
   EXPECT_THAT(Refusal([&] { Session{graph}; }),
               StartsWith(R"(the rule "faulty", at node "retyped" (Neg): it gives int8[1])"));

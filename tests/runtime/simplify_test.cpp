@@ -103,7 +103,8 @@ TEST_F(Simplified, RandomGraphsGiveAndRefuseWhatTheyDidBefore) {
 
     const Session plain(graph, {.threads = 1, .optimize = false});
     std::optional<Session> simplified;
-    if (Refusal([&] { simplified.emplace(graph, SessionOptions{.threads = 1}); }) == "(accepted)") {
+    Refusal([&] { simplified.emplace(graph, SessionOptions{.threads = 1}); });
+    if (simplified) {
       dropped += OperatorsRun(*simplified).size() < OperatorsRun(plain).size() ? 1 : 0;
     }
     for (int run = 0; run < 4; ++run) {

@@ -40,7 +40,8 @@ class SPORADIC_API Match {
   Match At(size_t input, size_t element) const;
   /// Another output of its node.
   Match Sibling(size_t output) const;
-  /// The first output of each node that reads it, in graph order.
+  /// The first output of each node that reads it, in graph order. Not all may be part of the
+  /// pattern.
   std::vector<Match> Readers() const;
 
   bool Is(const Match& other) const { return *this && value_ == other.value_; }
@@ -64,11 +65,13 @@ class SPORADIC_API RewriteContext {
   virtual const CNode& node() const = 0;
   FuncGraph& graph() const { return node().output().graph(); }
   /// The node's first output, from which a pattern is read backwards.
-  Match result() const { return {*this, node().output()}; }
+  Match result() const {
+    return node().outputs[0].empty() ? Match() : Match(*this, node().output());
+  }
 
   /// Lets all that read `old` read `replacement`, which may be an old value or a new one. `old` is
   /// an output of this node or of an earlier one that `IsOpen`. The rule is passed over if a
-  /// replacement needs what it replaces, or if inference refuses a new node.
+  /// replacement needs what it replaces.
   virtual void Replace(Value old, Value replacement) = 0;
   void Replace(Value replacement) { Replace(node().output(), replacement); }
 
@@ -97,6 +100,8 @@ struct RewriteRule {
   /// over unless the device has a kernel for each node that it adds.
   std::string device = {};
   void (*apply)(RewriteContext&) = nullptr;
+  /// Rules of a higher one are shown the whole graph first. Chains of elementwise nodes have -1.
+  int priority = 0;
 };
 
 /// As a static object, registers a rule. Where several apply to a node, the latest wins.

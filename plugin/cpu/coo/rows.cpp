@@ -4,7 +4,7 @@
 
 #include "algorithms/softmax.h"
 #include "algorithms/sparse_factor.h"
-#include "fusion/fused.h"
+#include "fusion/products.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {

@@ -2,7 +2,7 @@
 
 #include "algorithms/csr_batch.h"
 #include "algorithms/sparse_factor.h"
-#include "fusion/fused.h"
+#include "fusion/products.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {

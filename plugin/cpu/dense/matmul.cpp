@@ -5,7 +5,7 @@
 
 #include "algorithms/chain.h"
 #include "algorithms/working.h"
-#include "fusion/fused.h"
+#include "fusion/products.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {

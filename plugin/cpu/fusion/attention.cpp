@@ -1,7 +1,6 @@
 #include <sporadic/ops.h>
 
 #include "algorithms/row_gather.h"
-#include "fusion/fused.h"
 #include "fusion/links.h"
 #include "kernels.h"
 #include "simd/dots.h"
@@ -135,12 +134,6 @@ class CsrAttention final : public Attention {
   }
 };
 
-struct FoundAttention {
-  PrimitivePtr fused;
-  std::vector<Argument> inputs;
-  std::vector<Link> chain;
-};
-
 /// The sampled product that `scores` are made from, and the steps between them.
 std::pair<Match, std::vector<Link>> TraceScores(const Match& scores) {
   if (!scores.Used(1) || !kChainData.allowed.contains(scores.dtype())) return {};
@@ -151,7 +144,8 @@ std::pair<Match, std::vector<Link>> TraceScores(const Match& scores) {
   return {samples, std::move(chain)};
 }
 
-std::optional<FoundAttention> FindCooAttention(const Match& result) {
+void FuseCooAttention(RewriteContext& context) {
+  const Match result = context.result();
   const Match product =
       result.Of(kPrimSparseTensorDenseMatmul).With("adjoint_st", false).With("adjoint_dt", false);
   const Match indices = product[0];
@@ -160,15 +154,16 @@ std::optional<FoundAttention> FindCooAttention(const Match& result) {
   const auto [samples, chain] = TraceScores(softmax[1]);
   if (!samples.Of(kPrimSparseSDDMM)[0].Is(indices) || !softmax[0].Is(indices) ||
       !softmax[2].Is(shape)) {
-    return std::nullopt;
+    return;
   }
-  return FoundAttention{
+  context.Replace(AddWithChain(
       kPrimFusedSparseAttention,
       {shape.value(), indices.value(), samples[1].value(), samples[2].value(), product[3].value()},
-      chain};
+      {}, chain));
 }
 
-std::optional<FoundAttention> FindCsrAttention(const Match& result) {
+void FuseCsrAttention(RewriteContext& context) {
+  const Match result = context.result();
   const Match product = result.Of(kPrimCSRMM);
   // The product reads four of its parts: all but the batch pointers.
   const Match softmax = product[2].Of(kPrimSparseMatrixSoftmax, 4).Used(4);
@@ -179,32 +174,22 @@ std::optional<FoundAttention> FindCsrAttention(const Match& result) {
   if (!product[0].Is(softmax.Sibling(2)) || !product[1].Is(softmax.Sibling(3)) ||
       !product[3].Is(softmax.Sibling(0)) || !samples.Of(kPrimSDDMM)[0].Is(indptr) ||
       !samples[1].Is(indices)) {
-    return std::nullopt;
+    return;
   }
-  return FoundAttention{kPrimFusedCSRAttention,
-                        {shape.value(), indptr.value(), indices.value(), softmax[1].value(),
-                         samples[2].value(), samples[3].value(), product[4].value()},
-                        chain};
+  context.Replace(AddWithChain(kPrimFusedCSRAttention,
+                               {shape.value(), indptr.value(), indices.value(), softmax[1].value(),
+                                samples[2].value(), samples[3].value(), product[4].value()},
+                               {}, chain));
 }
 
-std::optional<FoundAttention> FindAttention(const Match& result) {
-  return result.Of(kPrimCSRMM) ? FindCsrAttention(result) : FindCooAttention(result);
-}
-
-void FuseAttention(RewriteContext& context) {
-  if (const auto found = FindAttention(context.result())) {
-    context.Replace(AddWithChain(found->fused, found->inputs, {}, found->chain));
-  }
-}
-
-const RewriteRegistration kAttentionRule({"attention", Stage::kFuse, kCpu, FuseAttention});
+const RewriteRegistration kCooAttentionRule({"COO attention", Stage::kFuse, kCpu,
+                                             FuseCooAttention});
+const RewriteRegistration kCsrAttentionRule({"CSR attention", Stage::kFuse, kCpu,
+                                             FuseCsrAttention});
 const KernelRegistration kAttentionKernels[] = {
     {kPrimFusedSparseAttention, kCpu, MakeKernel<CooAttention>()},
     {kPrimFusedCSRAttention, kCpu, MakeKernel<CsrAttention>()},
 };
 
 }  // namespace
-
-bool EndsAttention(const Match& product) { return FindAttention(product).has_value(); }
-
 }  // namespace sporadic::cpu

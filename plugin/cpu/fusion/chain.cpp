@@ -3,8 +3,8 @@
 #include <sporadic/internal/elementwise.h>
 #include <sporadic/ops.h>
 
-#include "fusion/fused.h"
 #include "fusion/links.h"
+#include "fusion/products.h"
 #include "kernels.h"
 
 // Elementwise steps, run a tile at a time. If they add a bias and the like to a product, they join
@@ -68,7 +68,7 @@ void FuseChain(RewriteContext& context) {
   if (whole.empty()) return;
   std::span<const Link> chain = whole;
   const Match start = chain.front().before();
-  if (const auto fused = FusedFormOf(start.Used(1)); fused && !EndsAttention(start)) {
+  if (const auto fused = FusedFormOf(start.Used(1))) {
     const auto has_bias = [&](const Link& link) { return IsBias(link.operand(), start.shape()); };
     const auto rest = std::ranges::find_if_not(chain, has_bias);
     if (rest == chain.end()) {
@@ -82,7 +82,8 @@ void FuseChain(RewriteContext& context) {
 }
 
 const KernelRegistration kChainKernel(kPrimFusedElementwise, kCpu, MakeKernel<ChainKernel>());
-const RewriteRegistration kChainRule({"chain", Stage::kFuse, kCpu, FuseChain});
+// It would take the steps within any other pattern, so it comes last.
+const RewriteRegistration kChainRule({"chain", Stage::kFuse, kCpu, FuseChain, -1});
 
 }  // namespace
 

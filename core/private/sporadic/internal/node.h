@@ -38,8 +38,15 @@ Attrs CompleteAttrs(const Primitive& primitive, Attrs attrs);
 SPORADIC_API std::string Describe(std::string_view node_name, const Primitive& primitive);
 SPORADIC_API std::string Describe(const CNode& node);
 
+inline constexpr int kDeepestExpansion = 32;
+
 /// The inference of a composite that has none of its own: that of its expansion.
 void InferByExpansion(InferContext& context);
+/// Whether this thread is within the expansion of a composite, whose nodes the user has not named.
+bool IsExpanding();
+/// Whether what is known of two shapes lets them be equal.
+bool MayBeEqual(const Shape& a, const Shape& b);
+
 /// With the names of their attributes.
 std::vector<std::pair<std::string, Body>> BodiesOf(const CNode& node);
 /// Refuses a graph that cannot be a body, or that nests too deeply.

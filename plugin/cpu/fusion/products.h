@@ -1,9 +1,6 @@
 #pragma once
 
-#include <sporadic/rewrite.h>
-
-// What the CPU's rules offer to its other files. Their primitives are in no registry, so no graph
-// file names them.
+#include <sporadic/primitive.h>
 
 namespace sporadic::cpu {
 
@@ -11,8 +8,5 @@ namespace sporadic::cpu {
 extern const PrimitivePtr kPrimFusedMatMul;
 extern const PrimitivePtr kPrimFusedCSRMM;
 extern const PrimitivePtr kPrimFusedSparseTensorDenseMatmul;
-
-/// Whether the rule for attention would take this product.
-bool EndsAttention(const Match& product);
 
 }  // namespace sporadic::cpu
