@@ -91,9 +91,13 @@ bool TryEnter(const std::function<void()>& work) {
 }
 
 void Request(int most) noexcept {
-  int known = started;
-  if (known >= std::min(++requests, most) || known >= 2 * TheArena().most_callers) return;
-  if (started.compare_exchange_strong(known, known + 1) && !TryStart()) --started;
+  const int wanted = std::min({++requests, most, 2 * TheArena().most_callers});
+  // Two requests may meet here, and each needs a thread of its own.
+  for (int known = started; known < wanted;) {
+    if (!started.compare_exchange_weak(known, known + 1)) continue;
+    if (!TryStart()) --started;
+    return;
+  }
 }
 
 void Release() noexcept { --requests; }

@@ -48,7 +48,7 @@ void RunTasks(const Session& session, int64_t count, std::function<void(int64_t)
 }
 
 /// Returns only if `count` threads work for the session at once.
-void Gather(const Session& session, int count, const std::function<void()>& each = [] {}) {
+void Muster(const Session& session, int count, const std::function<void()>& each = [] {}) {
   std::latch all(count);
   RunTasks(session, count, [&](int64_t /*i*/) {
     all.arrive_and_wait();
@@ -160,7 +160,7 @@ TEST(Threads, EachSessionGetsItsOwnNumber) {
     Gather(other, others);
     for (const int threads : {2, 7}) {
       const Session session = TaskSession(threads);
-      Gather(session, threads);
+      Muster(session, threads);
       EXPECT_LE(MostThreadsAtOnce(session), threads);
     }
   }
@@ -170,7 +170,7 @@ TEST(Threads, ABusySessionLeavesAnotherItsOwn) {
   const Session busy = TaskSession(3);
   const StuckRun large(busy, 3);
   std::atomic<int> gathered = 0;
-  Gather(TaskSession(3), 3, [&] { ++gathered; });
+  Muster(TaskSession(3), 3, [&] { ++gathered; });
   EXPECT_EQ(gathered, 3);
 }
 
@@ -187,7 +187,7 @@ TEST(Threads, TasksRoundAsTheirCallerDoes) {
   const Session session = TaskSession(4);
   for (const int mode : {FE_TONEAREST, FE_UPWARD, FE_TONEAREST}) {
     std::fesetround(mode);
-    Gather(session, 4, [&] { EXPECT_EQ(std::fegetround(), mode); });
+    Muster(session, 4, [&] { EXPECT_EQ(std::fegetround(), mode); });
   }
 }
 
@@ -196,7 +196,7 @@ TEST(Threads, TasksFlushToZeroAsTheirCallerDoes) {
   const Session session = TaskSession(4);
   for (const bool flushes : {false, true, false}) {
     _MM_SET_FLUSH_ZERO_MODE(flushes ? _MM_FLUSH_ZERO_ON : _MM_FLUSH_ZERO_OFF);
-    Gather(session, 4, [&] {
+    Muster(session, 4, [&] {
       const volatile float least_normal = 0x1p-126F;
       EXPECT_EQ(least_normal / 2 == 0, flushes);
     });
