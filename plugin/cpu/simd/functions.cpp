@@ -24,14 +24,20 @@ using Floats = hn::Vec<FloatTag>;
 struct Domain {
   float low = -FLT_MAX;
   float high = FLT_MAX;
+  /// Below -104 every exponential is 0, and far below it Highway's integers would overflow.
+  bool is_exponential = false;
 };
 
 constexpr Domain DomainOf(Function function) {
   switch (function) {
     case Function::kExp:
-    case Function::kExpm1: return {.low = -INFINITY, .high = 88};
+    case Function::kExpm1: return {.low = -INFINITY, .high = 88, .is_exponential = true};
     case Function::kLog: return {.low = FLT_MIN};
     case Function::kLog1p: return {.low = -0.5F, .high = 1e30F};
+    case Function::kTanh:
+    case Function::kSigmoid:
+    case Function::kSoftplus:
+    case Function::kElu: return {.is_exponential = true};
     default: return {};
   }
 }
@@ -39,18 +45,27 @@ constexpr Domain DomainOf(Function function) {
 template <Function kFunction>
 HWY_INLINE Floats Transcendental(Floats x) {
   const FloatTag d;
-  const Floats zero = hn::Zero(d);
-  const Floats one = hn::Set(d, 1);
-  if constexpr (kFunction == Function::kExp) return hn::Exp(d, x);
-  if constexpr (kFunction == Function::kExpm1) return hn::Expm1(d, x);
-  if constexpr (kFunction == Function::kLog) return hn::Log(d, x);
-  if constexpr (kFunction == Function::kLog1p) return hn::Log1p(d, x);
-  if constexpr (kFunction == Function::kTanh) return hn::Tanh(d, x);
-  if constexpr (kFunction == Function::kElu)
+  [[maybe_unused]] const Floats zero = hn::Zero(d);
+  [[maybe_unused]] const Floats one = hn::Set(d, 1);
+  if constexpr (kFunction == Function::kExp) {
+    return hn::Exp(d, x);
+  } else if constexpr (kFunction == Function::kExpm1) {
+    return hn::Expm1(d, x);
+  } else if constexpr (kFunction == Function::kLog) {
+    return hn::Log(d, x);
+  } else if constexpr (kFunction == Function::kLog1p) {
+    return hn::Log1p(d, x);
+  } else if constexpr (kFunction == Function::kTanh) {
+    return hn::Tanh(d, x);
+  } else if constexpr (kFunction == Function::kElu) {
     return hn::IfThenElse(hn::Lt(x, zero), hn::Expm1(d, hn::Min(x, zero)), x);
-  const Floats small = hn::Exp(d, hn::Neg(hn::Abs(x)));
-  if constexpr (kFunction == Function::kSoftplus) return hn::Max(x, zero) + hn::Log1p(d, small);
-  return hn::IfThenElse(hn::Lt(x, zero), small, one) / (one + small);
+  } else if constexpr (kFunction == Function::kSoftplus) {
+    return hn::Max(x, zero) + hn::Log1p(d, hn::Exp(d, hn::Neg(hn::Abs(x))));
+  } else {
+    static_assert(kFunction == Function::kSigmoid, "a function from kExp on needs a vector form");
+    const Floats small = hn::Exp(d, hn::Neg(hn::Abs(x)));
+    return hn::IfThenElse(hn::Lt(x, zero), small, one) / (one + small);
+  }
 }
 
 template <Function kFunction>
@@ -60,10 +75,8 @@ HWY_INLINE void MapVector(const float* in, float* out) {
   const Floats x = hn::LoadU(d, in);
   const auto is_inside =
       hn::And(hn::Ge(x, hn::Set(d, kDomain.low)), hn::Le(x, hn::Set(d, kDomain.high)));
-  // Below -104 every exponential is 0, and far below it Highway's integers would overflow.
-  const bool clamps = kFunction != Function::kLog && kFunction != Function::kLog1p;
-  const Floats y = Transcendental<kFunction>(
-      hn::IfThenElse(is_inside, clamps ? hn::Max(x, hn::Set(d, -200)) : x, hn::Set(d, 1)));
+  const Floats y = Transcendental<kFunction>(hn::IfThenElse(
+      is_inside, kDomain.is_exponential ? hn::Max(x, hn::Set(d, -200)) : x, hn::Set(d, 1)));
   hn::StoreU(hn::IfThenElse(is_inside, y, x), d, out);
   if (hn::AllTrue(d, is_inside)) return;
   std::array<float, HWY_LANES(float)> given;
@@ -102,8 +115,7 @@ MapFunction MapAt(Function function, std::index_sequence<kIndex...> /*functions*
 
 MapFunction ChooseMapHere(Function function, DType working) {
   return Dispatch<kWorkingDTypes>(working, [&]<class T>() {
-    constexpr int kCount =
-        std::is_integral_v<T> ? static_cast<int>(Function::kDivNoNan) : kFunctionCount;
+    constexpr int kCount = std::is_integral_v<T> ? kIntegerFunctionCount : kFunctionCount;
     return MapAt<T>(function, std::make_index_sequence<kCount>());
   });
 }

@@ -46,7 +46,8 @@ constexpr To Convert(From x) {
 }
 
 /// Each takes two numbers of a working type and gives one; a truth is 0 or 1. Those of one operand
-/// ignore the second. Those from `kDivNoNan` on are for floats alone.
+/// ignore the second. Those from `kDivNoNan` on are for floats alone, and those from `kExp` on also
+/// have a vector form on the CPU.
 enum class Function : uint8_t {
   kAdd,
   kSub,
@@ -90,8 +91,10 @@ enum class Function : uint8_t {
   kSigmoid,
   kSoftplus,
   kElu,
+  kCount,  ///< Not a function. It stays last.
 };
-inline constexpr int kFunctionCount = static_cast<int>(Function::kElu) + 1;
+inline constexpr int kFunctionCount = static_cast<int>(Function::kCount);
+inline constexpr int kIntegerFunctionCount = static_cast<int>(Function::kDivNoNan);
 
 namespace detail {
 
@@ -122,9 +125,14 @@ constexpr Int ApplyToIntegers(Function function, Int a, Int b) {
   const Int rest = negates ? 0 : a % b;
   const bool is_above_floor = rest != 0 && IsNegative(rest) != IsNegative(b);
   if (function == Function::kFloorMod) return is_above_floor ? rest + b : rest;
-  return function == Function::kFloorDiv && is_above_floor ? quotient - 1 : quotient;
+  if (function == Function::kFloorDiv) return is_above_floor ? quotient - 1 : quotient;
+  if (function == Function::kDiv) return quotient;
+  __builtin_unreachable();  // An assertion below tries each function for integers.
 }
 
+// A function without a case does not compile, even where other warnings pass.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wswitch-enum"
 template <class Float>
 [[gnu::always_inline]] constexpr Float ApplyToFloats(Function function, Float a, Float b) {
   constexpr Float kLeastNormal = std::numeric_limits<Float>::min();
@@ -159,9 +167,30 @@ template <class Float>
       return (a < 0 ? small : 1) / (1 + small);
     }
     case Function::kSoftplus: return (a > 0 ? a : 0) + std::log1p(std::exp(-std::fabs(a)));
-    default: return a < 0 ? std::expm1(a) : a;
+    case Function::kElu: return a < 0 ? std::expm1(a) : a;
+    // `Apply` has these, for every type.
+    case Function::kAdd:
+    case Function::kSub:
+    case Function::kMul:
+    case Function::kMaximum:
+    case Function::kMinimum:
+    case Function::kEqual:
+    case Function::kNotEqual:
+    case Function::kLess:
+    case Function::kLessEqual:
+    case Function::kGreater:
+    case Function::kGreaterEqual:
+    case Function::kIdentity:
+    case Function::kNot:
+    case Function::kNeg:
+    case Function::kAbs:
+    case Function::kSign:
+    case Function::kReLU:
+    case Function::kCount: break;
   }
+  __builtin_unreachable();
 }
+#pragma GCC diagnostic pop
 
 }  // namespace detail
 
@@ -197,6 +226,14 @@ template <class T>
       }
   }
 }
+
+static_assert(
+    [] {
+      for (int i = 0; i < kIntegerFunctionCount; ++i)
+        Apply<int64_t>(static_cast<Function>(i), 1, 1);
+      return true;
+    }(),
+    "a function before kDivNoNan needs a case for integers");
 
 /// What reducing no elements of `dtype` with `function` gives, in its working type `W`. For the
 /// extremes of floats that is an infinity or, if `is_finite`, the number next to it.
