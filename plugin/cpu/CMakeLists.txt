@@ -1,9 +1,8 @@
 set(simd_sources simd/descent.cpp simd/dots.cpp simd/functions.cpp simd/row_sums.cpp
                  simd/slices.cpp simd/softmax.cpp simd/uniforms.cpp)
 sporadic_add_room(cpu
-  SOURCES device.cpp embedding.cpp lookup.cpp ragged.cpp segment.cpp shard.cpp
-          coo/count.cpp coo/cross.cpp coo/dense.cpp coo/empty_rows.cpp coo/rows.cpp
-          coo/structure.cpp coo/union.cpp
+  SOURCES device.cpp lookup.cpp shard.cpp
+          coo/cross.cpp coo/empty_rows.cpp coo/rows.cpp coo/slice_grad.cpp coo/union.cpp
           csr/arithmetic.cpp csr/plain.cpp csr/sparse_product.cpp csr/structure.cpp
           dense/array.cpp dense/eigen_log.cpp dense/elementwise.cpp dense/matmul.cpp dense/reduce.cpp
           fusion/attention.cpp fusion/chain.cpp fusion/links.cpp safe_lookup.cpp
@@ -14,9 +13,11 @@ sporadic_add_room(cpu
           algorithms/radix_sort.cpp algorithms/row_gather.cpp algorithms/scan.cpp
           algorithms/sliced_matrix.cpp algorithms/softmax.cpp algorithms/sparse_factor.cpp
           algorithms/working.cpp ${simd_sources}
-          train/losses.cpp train/random.cpp train/updates.cpp
+          train/losses.cpp train/random.cpp train/updates.cpp ${unified_sources}
   USES sporadic_common sporadic_core sporadic_ops sporadic_runtime Boost::headers hwy::hwy
        imported::amd imported::blis imported::farmhash imported::random123)
+target_include_directories(sporadic_cpu PRIVATE ../common)
+set_source_files_properties(${unified_sources} PROPERTIES LANGUAGE CXX)
 
 # Highway includes its files again for each instruction set, and BLIS defines many macros.
 set_source_files_properties(${simd_sources} dense/matmul.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

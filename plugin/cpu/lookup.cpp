@@ -1,8 +1,6 @@
 #include <sporadic/ops/lookup.h>
 
-#include "algorithms/folds.h"
 #include "algorithms/hashing.h"
-#include "algorithms/working.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
@@ -38,33 +36,7 @@ void FindDistinct(KernelContext& context) {
   TakeOutput(context, 0, x, distinct);
   const std::span<int64_t> places = context.Scratch<int64_t>(x.size());
   ForEach(context, std::ssize(distinct), [=](int64_t k) { places[distinct[k]] = k; });
-  ForEach(context, x.size(),
-          [=, idx = AllocateIndices(context, 1)](int64_t i) { idx.Set(i, places[firsts[i]]); });
-}
-
-void CountBins(KernelContext& context) {
-  const Indices array = IndexInput(context, 0);
-  const Tensor& weights = context.input(2);
-  if (const auto at =
-          FindFirst(context, 0, array.size(), [=](int64_t i) { return array[i] < 0; })) {
-    Fail("element {} of array is {}, which is negative", *at, array[*at]);
-  }
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  const int64_t bins = result.dim(result.rank() - 1);
-  const int64_t width = context.input(0).dim(result.rank() - 1);
-  const auto bin_of = [=, all = result.size()](int64_t i) {
-    return array[i] >= bins ? all : (i < width ? 0 : i / width * bins) + array[i];
-  };
-  const Groups groups =
-      GroupKept(context, Tabulate<int64_t>(context, array.size(), bin_of), result.size());
-  const bool is_binary = AttrOf<bool>(context, "binary_output");
-  if (weights.size() > 0 && !is_binary)
-    return FoldGroups(context, Function::kAdd, groups, weights, result);
-  const auto counts = Tabulate<int64_t>(context, groups.size(), [=](int64_t g) {
-    return std::min(groups.pointers[g + 1] - groups.pointers[g], is_binary ? 1 : INT64_MAX);
-  });
-  ConvertAll(context, TensorAt(counts.data(), DType::kInt64, result.shape()), result);
+  SetIndices(context, 1, x.shape(), [=](int64_t i) { return places[firsts[i]]; });
 }
 
 template <class Float>
@@ -76,11 +48,7 @@ class Buckets final : public KernelMod {
   }
 
   void Launch(KernelContext& context) const override {
-    Tensor x = Widened(context, context.input(0));
-    if (x.dtype() != DTypeOf<Float>()) {
-      const Tensor integers = std::exchange(x, ScratchTensor(context, DTypeOf<Float>(), x.shape()));
-      ConvertAll(context, integers, x);
-    }
+    const Tensor x = Converted(context, Widened(context, context.input(0)), DTypeOf<Float>());
     const auto search = [boundaries = std::span(boundaries_), in = Data<Float>(x),
                          out = MutableData<int32_t>(context.AllocateOutput(0))](int64_t i) {
       // As std::upper_bound, without a branch that depends on the data.
@@ -163,7 +131,6 @@ class KeyLookup final : public KernelMod {
 
 const KernelRegistration kLookupKernels[] = {
     {kPrimUnique, kCpu, MakeKernel(FindDistinct)},
-    {kPrimBincount, kCpu, MakeKernel(CountBins)},
     {kPrimBucketize, kCpu, MakeKernel<Buckets<float>>(), {{dtypes::kAll - DType::kFloat64, "T"}}},
     {kPrimBucketize, kCpu, MakeKernel<Buckets<double>>(), {{DType::kFloat64, "T"}}},
     {kPrimLookup, kCpu, MakeKernel<KeyLookup<int64_t>>(), {{dtypes::kIndex, "K"}}},

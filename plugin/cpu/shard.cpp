@@ -1,16 +1,16 @@
+#include <sporadic/internal/divider.h>
 #include <sporadic/ops/shard.h>
 
 #include <cstring>
 #include <vector>
 
-#include "algorithms/divider.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
 namespace {
 
 /// Bytes that lie together both in a shard and in the whole tensor, followed by padding.
-struct Piece {
+struct ByteRun {
   int64_t shard;
   int64_t shard_offset;
   int64_t whole_offset;
@@ -36,13 +36,13 @@ class Grid {
   }
 
   template <class Visit>
-  void ForEachPiece(const KernelContext& context, const Visit& visit) const {
+  void ForEachByteRun(const KernelContext& context, const Visit& visit) const {
     context.ParallelFor(CeilDiv(bytes_, kBytesPerTask), [&](int64_t task) {
       const int64_t end = std::min(bytes_, (task + 1) * kBytesPerTask);
       for (int64_t position = task * kBytesPerTask; position < end;) {
-        const Piece piece = PieceAt(position, end - position);
-        visit(piece);
-        position += piece.bytes + piece.padding_bytes;
+        const ByteRun run = RunAt(position, end - position);
+        visit(run);
+        position += run.bytes + run.padding_bytes;
       }
     });
   }
@@ -66,8 +66,8 @@ class Grid {
   };
 
   /// `position` counts the bytes of the padded tensor, in row-major order.
-  Piece PieceAt(uint64_t position, int64_t longest) const {
-    Piece piece{};
+  ByteRun RunAt(uint64_t position, int64_t longest) const {
+    ByteRun run{};
     int64_t length = 0;
     int64_t shards = 1;
     int64_t shard_stride = 1;
@@ -78,19 +78,19 @@ class Grid {
       const int64_t coordinate = cell * axis.shard + within;
       if (&axis == axes_.data()) {
         length = std::min(longest, axis.shard - within);
-        piece.bytes = std::min(length, axis.whole - coordinate);
+        run.bytes = std::min(length, axis.whole - coordinate);
       }
-      if (coordinate >= axis.whole) piece.bytes = 0;
-      if (piece.bytes > 0) piece.whole_offset += coordinate * static_cast<int64_t>(whole_stride);
-      piece.shard += cell * shards;
-      piece.shard_offset += within * shard_stride;
+      if (coordinate >= axis.whole) run.bytes = 0;
+      if (run.bytes > 0) run.whole_offset += coordinate * static_cast<int64_t>(whole_stride);
+      run.shard += cell * shards;
+      run.shard_offset += within * shard_stride;
       shards *= axis.count;
       shard_stride *= axis.shard;
       whole_stride *= axis.whole;
       position = rest;
     }
-    piece.padding_bytes = length - piece.bytes;
-    return piece;
+    run.padding_bytes = length - run.bytes;
+    return run;
   }
 
   std::vector<Axis> axes_;  // Innermost first.
@@ -117,10 +117,10 @@ class CutShards final : public KernelMod {
       shards[k] = MutableData<char>(context.AllocateOutput({0, k}));
     if (shape.size() == 0) return;
     Grid(whole.shape(), shape, counts_, whole.dtype())
-        .ForEachPiece(context, [&](const Piece& piece) {
-          char* const to = shards[piece.shard] + piece.shard_offset;
-          if (piece.bytes > 0) std::memcpy(to, Data<char>(whole) + piece.whole_offset, piece.bytes);
-          if (piece.padding_bytes > 0) std::memset(to + piece.bytes, 0, piece.padding_bytes);
+        .ForEachByteRun(context, [&](const ByteRun& run) {
+          char* const to = shards[run.shard] + run.shard_offset;
+          if (run.bytes > 0) std::memcpy(to, Data<char>(whole) + run.whole_offset, run.bytes);
+          if (run.padding_bytes > 0) std::memset(to + run.bytes, 0, run.padding_bytes);
         });
   }
 
@@ -148,10 +148,9 @@ class JoinShards final : public KernelMod {
     auto* const whole = static_cast<char*>(assigns_ ? context.MutableVariable(0)
                                                     : context.AllocateOutput(0).mutable_data());
     if (!grid) return;
-    grid->ForEachPiece(context, [&](const Piece& piece) {
-      if (piece.bytes > 0)
-        std::memcpy(whole + piece.whole_offset, shards[piece.shard] + piece.shard_offset,
-                    piece.bytes);
+    grid->ForEachByteRun(context, [&](const ByteRun& run) {
+      if (run.bytes > 0)
+        std::memcpy(whole + run.whole_offset, shards[run.shard] + run.shard_offset, run.bytes);
     });
   }
 

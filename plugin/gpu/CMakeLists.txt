@@ -1,16 +1,21 @@
 # The same kernels make two devices: "gpu", by nvcc, and "gpu-emulated", by the host compiler.
-set(features embedding.cu lookup.cu ragged.cu segment.cu set.cu shard.cu text.cu)
-set(sparse coo/dense.cu coo/features.cu coo/rows.cu coo/structure.cu coo/union.cu
+set(features embedding.cu lookup.cu set.cu shard.cu text.cu)
+set(sparse coo/cross.cu coo/rows.cu coo/structure.cu coo/union.cu
            csr/arithmetic.cu csr/plain.cu csr/structure.cu)
 set(dense dense/array.cu dense/elementwise.cu dense/matmul.cu dense/reduce.cu)
 set(train train/losses.cu train/random.cu train/updates.cu)
 set(algorithms
-  algorithms/arithmetic.cu algorithms/coordinates.cu algorithms/csr_batch.cu algorithms/folds.cu
-  algorithms/indices.cu algorithms/loops.cu algorithms/row_gather.cu algorithms/working.cu)
+  algorithms/arithmetic.cu algorithms/coordinates.cu algorithms/csr_batch.cu
+  algorithms/elements.cu algorithms/folds.cu algorithms/indices.cu algorithms/loops.cu
+  algorithms/row_gather.cu algorithms/working.cu)
+set(unified ${unified_sources})
+
+set(groups features sparse dense train algorithms unified)
 
 # CMake joins CUDA sources only from version 3.31 on.
-foreach(group features sparse dense train algorithms)
-  list(TRANSFORM ${group} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
+foreach(group IN LISTS groups)
+  list(TRANSFORM ${group} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]"
+       OUTPUT_VARIABLE sources)
   if(SPORADIC_JOIN_SOURCES)
     list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"  // NOLINT(bugprone-suspicious-include)")
     list(JOIN sources "\n" includes)
@@ -23,7 +28,7 @@ endforeach()
 # Adds the plugin of a device, with the back end in the current folder.
 function(sporadic_add_gpu device)
   add_library(${device} MODULE ${kernel_sources} ../queue.cpp ${ARGN})
-  target_include_directories(${device} PRIVATE . ..)
+  target_include_directories(${device} PRIVATE . .. ../../common)
   target_link_libraries(${device} PRIVATE sporadic_internals imported::random123)
   set_target_properties(${device} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sporadic

@@ -1,27 +1,12 @@
 #include "queue.h"
 
 #include <sporadic/internal/node.h>
+#include <sporadic/internal/refusals.h>
 
 #include <utility>
 
 namespace sporadic::gpu {
 namespace {
-
-std::string FillIn(std::string message, const FaultRecord& record) {
-  int used = 0;
-  for (size_t at = message.find('{'); at != std::string::npos; at = message.find('{', at)) {
-    if (message[at + 1] == '{') {
-      message.erase(at++, 1);
-      continue;
-    }
-    const bool is_unsigned = message[at + 1] == 'u';
-    const int64_t number = used < record.count ? record.numbers[used] : 0;
-    const std::string text =
-        is_unsigned ? std::to_string(static_cast<uint64_t>(number)) : std::to_string(number);
-    message.replace(at, is_unsigned ? 3 : 2, used++ < record.count ? text : "...");
-  }
-  return message;
-}
 
 class GpuMemory final : public Memory {
  public:
@@ -38,12 +23,6 @@ class GpuDevice final : public Device {
 const DeviceRegistration kDevice(backend::kName, [] { return std::make_unique<GpuDevice>(); });
 
 }  // namespace
-
-std::string Verbatim(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) escaped.append(letter == '{' ? 2 : 1, letter);
-  return escaped;
-}
 
 const Memory& TheMemory() {
   static const Memory* const memory =
@@ -75,7 +54,8 @@ void Queue::Synchronize() {
   const std::vector<Check> checks = std::exchange(checks_, {});
   if (found.check == 0) return;
   const Check& failed = checks.at(found.check - 1);
-  throw DeferredError(Describe(*failed.node) + ": " + FillIn(failed.message, found));
+  throw DeferredError(Describe(*failed.node) + ": " +
+                      FillIn(failed.message, std::span(found.numbers, found.count)));
 }
 
 std::vector<int64_t> Queue::Read(const int64_t* numbers, int64_t count) {

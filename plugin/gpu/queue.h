@@ -32,8 +32,7 @@ class Queue final : public Stream {
 
   backend::Handle handle() const { return handle_.get(); }
   FaultRecord* record() const { return static_cast<FaultRecord*>(record_.get()); }
-  /// Returns the number of a check that is about to be queued. Each "{}" of its message is replaced
-  /// by one of the record's numbers, and each "{u}" by one as unsigned.
+  /// Returns the number of a check that is about to be queued. Its message is for `FillIn`.
   int Expect(const CNode& node, std::string message);
 
  private:
@@ -48,9 +47,6 @@ class Queue final : public Stream {
   std::unique_ptr<void, void (*)(void*)> handle_;
   std::vector<Check> checks_;  // Those that the host has not seen pass.
 };
-
-/// `text` as part of the message of a check, where a brace would start a number.
-std::string Verbatim(std::string_view text);
 
 const Memory& TheMemory();
 

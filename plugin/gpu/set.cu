@@ -44,7 +44,7 @@ void CombineSets(KernelContext& context, Coordinates b, const Tensor& b_values) 
     return (d == axes ? key >> 32 : key) & UINT32_MAX;
   });
   const Coordinates members{table, a.size + b.size, rank};
-  const Runs same = FindRuns(context, members, dims);
+  const Groups same = FindPaddedRuns(context, members, dims);
 
   const ops::SetOperation operation =
       ParseSetOperation(AttrOf<std::string>(context, "set_operation"));
@@ -92,9 +92,9 @@ void ListDiff(KernelContext& context) {
 }
 
 const KernelRegistration kSetKernels[] = {
-    OnGpu(kPrimDenseToDenseSetOperation, DenseToDense),
-    OnGpu(kPrimDenseToSparseSetOperation, DenseToSparse),
-    OnGpu(kPrimListDiff, ListDiff),
+    OnDevice(kPrimDenseToDenseSetOperation, DenseToDense),
+    OnDevice(kPrimDenseToSparseSetOperation, DenseToSparse),
+    OnDevice(kPrimListDiff, ListDiff),
 };
 
 }  // namespace

@@ -55,10 +55,10 @@ void AssignShards(KernelContext& context) {
 }
 
 const KernelRegistration kShardKernels[] = {
-    OnGpu(kPrimXlaSplitND, CutShards),
-    OnGpu(kPrimReadVariableXlaSplitND, CutShards),
-    OnGpu(kPrimXlaConcatND, JoinShards),
-    OnGpu(kPrimAssignVariableXlaConcatND, AssignShards),
+    OnDevice(kPrimXlaSplitND, CutShards),
+    OnDevice(kPrimReadVariableXlaSplitND, CutShards),
+    OnDevice(kPrimXlaConcatND, JoinShards),
+    OnDevice(kPrimAssignVariableXlaConcatND, AssignShards),
 };
 
 }  // namespace

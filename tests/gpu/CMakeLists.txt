@@ -2,7 +2,7 @@ set(plugin ${PROJECT_SOURCE_DIR}/plugin/gpu)
 sporadic_add_tests(gpu
   SOURCES refusals_test.cpp session_test.cpp views_test.cpp
   USES sporadic_internals nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-target_include_directories(gpu_tests PRIVATE ${plugin} ${plugin}/emulated)
+target_include_directories(gpu_tests PRIVATE ${plugin} ${plugin}/emulated ${plugin}/../common)
 add_dependencies(gpu_tests gpu-emulated)
 
 # The operators' own tests again, and the cases, in both orders of threads.

@@ -1,15 +1,11 @@
-#include "algorithms/bags.h"
-
-#include "algorithms/rows.h"
-#include "algorithms/working.h"
+#include "kernels.h"
 
 namespace sporadic::cpu {
 namespace {
 
-/// Divides the weights by their bag's divisor first, so that the sums are rounded only once.
 template <class Float>
-void GatherNormalized(KernelContext& context, RowGather gather, Divisor divisor,
-                      const Tensor& params, Tensor& result) {
+void GatherShares(KernelContext& context, RowGather gather, Divisor divisor, const Tensor& params,
+                  Tensor& result) {
   const auto* const weights = static_cast<const Float*>(gather.weights);
   const std::span<Float> shares = context.Scratch<Float>(gather.sources.size());
   const std::span<bool> is_void = context.Scratch<bool>(result.dim(0));
@@ -32,17 +28,10 @@ void GatherNormalized(KernelContext& context, RowGather gather, Divisor divisor,
 
 }  // namespace
 
-void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, Divisor divisor,
-              const Tensor& params, Tensor& result) {
-  if (weights.size() == 0) {
-    gather.divisor = divisor;
-  } else {
-    gather.weights = AsWeights(context, weights);
-  }
-  if (weights.size() == 0 || divisor == Divisor::kOne || result.size() == 0)
-    return GatherRows(context, gather, params, result);
+void GatherNormalized(KernelContext& context, const RowGather& gather, Divisor divisor,
+                      const Tensor& params, Tensor& result) {
   Dispatch<kWorkingFloats>(WorkingDType(result.dtype()), [&]<class Float>() {
-    GatherNormalized<Float>(context, gather, divisor, params, result);
+    GatherShares<Float>(context, gather, divisor, params, result);
   });
 }
 

@@ -4,8 +4,6 @@
 
 namespace sporadic::cpu {
 
-inline constexpr std::string_view kParamsRows = "the rows of params";
-
 /// `GatherRows` for the pointers and sources of `gather`, where a divisor counts `weights` and not
 /// entries. Without elements they are ones. A divisor of 0 gives zeros.
 void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, Divisor divisor,

@@ -67,7 +67,7 @@ void Fill(const KernelContext& context, T* elements, int64_t count, T value) {
 }
 
 /// Scratch memory that holds `element(i)` for each i in [0, count).
-template <class T, class Element>
+template <class T = int64_t, class Element>
 std::span<T> Tabulate(KernelContext& context, int64_t count, const Element& element) {
   const std::span<T> table = context.Scratch<T>(count);
   ForEach(context, count, [=](int64_t i) { table[i] = element(i); });
@@ -93,13 +93,12 @@ std::optional<int64_t> FindFirst(const KernelContext& context, int64_t first, in
   return found < count ? std::optional(found.load()) : std::nullopt;
 }
 
-/// The largest of `floor` and each `element(i)`.
+/// The largest of 0 and each `element(i)`.
 template <class Element>
-int64_t Largest(const KernelContext& context, int64_t count, int64_t floor,
-                const Element& element) {
-  std::atomic<int64_t> largest = floor;
+int64_t Largest(const KernelContext& context, int64_t count, const Element& element) {
+  std::atomic<int64_t> largest = 0;
   ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
-    int64_t own = floor;
+    int64_t own = 0;
     for (int64_t i = begin; i < end; ++i) own = std::max<int64_t>(own, element(i));
     int64_t known = largest;
     while (own > known && !largest.compare_exchange_weak(known, own)) continue;

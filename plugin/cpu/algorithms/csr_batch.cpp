@@ -1,62 +1,29 @@
 #include "algorithms/csr_batch.h"
 
-#include <sporadic/internal/message.h>
+#include <sporadic/internal/divider.h>
 
-#include "algorithms/arithmetic.h"
-#include "algorithms/coordinates.h"
-#include "algorithms/divider.h"
-#include "algorithms/elements.h"
+#include "unified/arithmetic.h"
 
 namespace sporadic::cpu {
-namespace {
 
-/// Checks row pointers that restart in each matrix, and makes them count from the first.
-Pointers Stack(KernelContext& context, const Indices& own, Pointers matrices, int64_t rows) {
+Pointers StackPointers(KernelContext& context, const Indices& own, Pointers matrices,
+                       int64_t rows) {
   const int64_t batch = RowCount(matrices);
   const std::span<int64_t> stacked = context.Scratch<int64_t>(batch * rows + 1);
   const auto stack_matrix = [&](int64_t b) {
     const int64_t first = b * (rows + 1);
     const int64_t entries = matrices[b + 1] - matrices[b];
-    if (own[first] != 0) {
-      Fail("{}[{}] = {}; expected 0, as matrix {} starts there", own.name(), first, own[first], b);
-    }
+    if (own[first] != 0) Refuse(MatrixStartMessage(own.name()), first, own[first], b);
     for (int64_t i = first + 1; i <= first + rows; ++i) {
-      if (own[i] < own[i - 1]) RefuseDecrease(own, i);
+      if (own[i] < own[i - 1]) Refuse(DecreaseMessage(own.name()), i, own[i], i - 1, own[i - 1]);
     }
-    if (own[first + rows] != entries) {
-      Fail("{}[{}] = {}; expected {}, the number of entries in matrix {}", own.name(), first + rows,
-           own[first + rows], entries, b);
-    }
+    if (own[first + rows] != entries)
+      Refuse(MatrixEndMessage(own.name()), first + rows, own[first + rows], entries, b);
     for (int64_t r = 0; r < rows; ++r) stacked[b * rows + r] = matrices[b] + own[first + r];
   };
   ForEach(context, batch, stack_matrix, rows);
   stacked.back() = matrices.back();
   return stacked;
-}
-
-}  // namespace
-
-CsrBatch BatchWithUncheckedColumns(KernelContext& context, size_t first) {
-  const Shape dims = DimsIn(context.input(first));
-  const Indices row_pointers = IndexInput(context, first + 2);
-  const Indices columns = IndexInput(context, first + 3);
-  const Pointers matrices =
-      CheckedPointers(context, IndexInput(context, first + 1), columns.size());
-  const int64_t batch = RowCount(matrices);
-  const int64_t rows = dims[dims.rank() - 2];
-  return {.batch = batch,
-          .rows = rows,
-          .columns = dims[dims.rank() - 1],
-          .pointers = batch == 1 ? CheckedPointers(context, row_pointers, columns.size())
-                                 : Stack(context, row_pointers, matrices, rows),
-          .col_indices = context.input(first + 3),
-          .values = context.input(first + 4)};
-}
-
-CsrBatch CheckedBatch(KernelContext& context, size_t first) {
-  CsrBatch x = BatchWithUncheckedColumns(context, first);
-  CheckInRange(context, IndexInput(context, first + 3), {x.columns, "the columns of the matrix"});
-  return x;
 }
 
 bool AreCanonicalRows(const CsrBatch& x, int64_t first_row, int64_t count) {
@@ -87,21 +54,6 @@ bool AreCanonicalRows(const CsrBatch& x, int64_t first_row, int64_t count) {
   });
 }
 
-void SetBatchPointers(KernelContext& context, int64_t batch, int64_t rows, Pointers pointers) {
-  const IndexWriter matrices = AllocateIndices(context, 1);
-  const IndexWriter own = AllocateIndices(context, 2);
-  ForEach(context, batch + 1, [=](int64_t b) { matrices.Set(b, pointers[b * rows]); });
-  if (batch == 0) return;
-  ForEach(context, batch * (rows + 1), [=, divide = Divider(rows + 1)](int64_t i) {
-    const auto [b, r] = divide(i);
-    own.Set(i, pointers[b * rows + r] - pointers[b * rows]);
-  });
-}
-
-void PassOnPositions(KernelContext& context) {
-  for (size_t part = 1; part <= 3; ++part) context.SetOutput(part, context.input(part));
-}
-
 std::span<int64_t> Offsets(KernelContext& context, const CsrBatch& x, int64_t matrix_stride,
                            int64_t row_stride, int64_t column_stride) {
   const std::span<int64_t> offsets = context.Scratch<int64_t>(x.entries());
@@ -118,24 +70,6 @@ std::span<int64_t> Offsets(KernelContext& context, const CsrBatch& x, int64_t ma
   return offsets;
 }
 
-OperandForm::OperandForm(const InitContext& context, const std::string& name)
-    : conjugate(context.attr<bool>("adjoint_" + name)),
-      transpose(conjugate || context.attr<bool>("transpose_" + name)) {}
-
-CsrBatch InForm(KernelContext& context, const CsrBatch& x, OperandForm form) {
-  if (!form.transpose) return x;
-  const DType index = x.rows <= INT32_MAX ? DType::kInt32 : DType::kInt64;
-  CsrBatch transposed{.batch = x.batch,
-                      .rows = x.columns,
-                      .columns = x.rows,
-                      .pointers = {},
-                      .col_indices = ScratchTensor(context, index, {x.entries()}),
-                      .values = ScratchTensor(context, x.values.dtype(), {x.entries()})};
-  transposed.pointers =
-      Transpose(context, x, form.conjugate, transposed.col_indices, transposed.values);
-  return transposed;
-}
-
 CsrBatch Canonical(KernelContext& context, const CsrBatch& x) {
   std::atomic<bool> is_canonical = true;
   ForEachRowRange(context, x.pointers, [&](int64_t first_row, Pointers pointers) {
@@ -148,7 +82,7 @@ CsrBatch Canonical(KernelContext& context, const CsrBatch& x) {
     pairs[2 * k + 1] = columns[k];
   });
   const int64_t rows = RowCount(x.pointers);
-  const Groups places = FindRuns(context, {pairs.data(), x.entries(), 2, {rows, x.columns}}, 2);
+  const Groups places = FindRuns(context, {pairs, x.entries(), 2}, {rows, x.columns});
   const auto coordinate = [&](int64_t axis) {
     return Tabulate<int64_t>(context, places.size(),
                              [=](int64_t g) { return pairs[2 * places.first(g) + axis]; });

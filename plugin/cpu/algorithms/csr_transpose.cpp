@@ -1,6 +1,5 @@
-#include "algorithms/arithmetic.h"
+#include "algorithms/counting_sort.h"
 #include "algorithms/csr_batch.h"
-#include "algorithms/deal.h"
 #include "algorithms/elements.h"
 
 // Sending each entry straight to its place would miss the cache every time. So entries first go to
@@ -12,7 +11,7 @@ namespace {
 constexpr int64_t kBandEntries = int64_t{1} << 14;
 /// With more, the lines being written no longer fit the first-level cache.
 constexpr int64_t kMostBands = 256;
-constexpr int64_t kFewestDealtEntries = int64_t{1} << 16;
+constexpr int64_t kEntriesPerScatter = int64_t{1} << 16;
 
 /// A band has 2 to this power of the new rows. With a new column, that many bits fit in 64.
 int BandShift(const CsrBatch& x, int64_t new_rows) {
@@ -27,14 +26,14 @@ class Transposer {
   Transposer(KernelContext& context, const CsrBatch& x, int64_t new_rows, int shift)
       : context_(&context),
         x_(&x),
-        tasks_(x.pointers, kFewestDealtEntries),
+        tasks_(x.pointers, kEntriesPerScatter),
         new_rows_(new_rows),
         shift_(shift),
         bands_(((new_rows - 1) >> shift) + 1) {}
 
   void Run(std::span<int64_t> pointers, IndexWriter columns, Element* values) {
     const std::span<Entry> entries = context_->Scratch<Entry>(x_->entries());
-    const Pointers bands = DealToBands(entries.data());
+    const Pointers bands = ScatterToBands(entries.data());
     context_->ParallelFor(bands_, [&](int64_t band) {
       const int shift = shift_;  // Stores may alias the member.
       const Key row_mask = (Key{1} << shift) - 1;
@@ -51,7 +50,7 @@ class Transposer {
       // Writing in order first brings the band's places into the cache at the speed of a stream.
       writer.Fill(bands[band], bands[band + 1], 0);
       std::fill_n(values + bands[band], own.size(), Element());
-      Deal(
+      ScatterToBuckets(
           0, std::ssize(own), [=](int64_t i) { return own[i]; },
           [=](const Entry& entry) -> int64_t& { return cursors[entry.key & row_mask]; },
           [=](const Entry& entry, int64_t place) {
@@ -87,7 +86,7 @@ class Transposer {
   }
 
   /// Returns where each band starts. Within it, entries keep their order.
-  Pointers DealToBands(Entry* entries) {
+  Pointers ScatterToBands(Entry* entries) {
     const std::span<int64_t> cursors = context_->Scratch<int64_t>(tasks_.count() * bands_);
     context_->ParallelFor(tasks_.count(), [&](int64_t task) {
       int64_t* const counts = &cursors[task * bands_];
@@ -107,12 +106,12 @@ class Transposer {
     }
     starts.back() = place;
     context_->ParallelFor(tasks_.count(), [&](int64_t task) {
-      const auto deal = [=, next = &cursors[task * bands_], values = Data<Element>(x_->values),
-                         shift = shift_](int64_t top, Pointers rows, auto new_row_of) {
+      const auto scatter = [=, next = &cursors[task * bands_], values = Data<Element>(x_->values),
+                            shift = shift_](int64_t top, Pointers rows, auto new_row_of) {
         const int64_t row_mask = (int64_t{1} << shift) - 1;
         for (int64_t row = 0; row < RowCount(rows); ++row) {
           const int64_t new_column = (top + row) << shift;
-          Deal(
+          ScatterToBuckets(
               rows[row], rows[row + 1],
               [=](int64_t k) { return std::pair(new_row_of(k), values[k]); },
               [=](const auto& entry) -> int64_t& { return next[entry.first >> shift]; },
@@ -123,7 +122,7 @@ class Transposer {
               });
         }
       };
-      ForEachMatrixOf(task, deal);
+      ForEachMatrixOf(task, scatter);
     });
     return starts;
   }
@@ -138,8 +137,7 @@ class Transposer {
 
 }  // namespace
 
-Pointers Transpose(KernelContext& context, const CsrBatch& x, bool conjugate, Tensor& col_indices,
-                   Tensor& values) {
+Pointers Transpose(KernelContext& context, const CsrBatch& x, Tensor& col_indices, Tensor& values) {
   const int64_t new_rows = Shape{x.batch, x.columns}.size();
   // The most rows are refused for their size, like any number near it.
   const std::span<int64_t> pointers =
@@ -148,7 +146,7 @@ Pointers Transpose(KernelContext& context, const CsrBatch& x, bool conjugate, Te
     Fill<int64_t>(context, pointers.data(), new_rows + 1, 0);
     return pointers;
   }
-  const IndexWriter columns("the columns of the transpose", col_indices);
+  const IndexWriter columns(kTransposedColumns, col_indices);
   const int shift = BandShift(x, new_rows);
   DispatchBySize(values.dtype(), [&]<class Element>() {
     if (shift + BitsBelow(x.rows) < 32) {
@@ -159,7 +157,6 @@ Pointers Transpose(KernelContext& context, const CsrBatch& x, bool conjugate, Te
           .Run(pointers, columns, MutableData<Element>(values));
     }
   });
-  if (conjugate) Conjugate(context, values);
   return pointers;
 }
 

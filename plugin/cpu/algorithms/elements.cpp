@@ -1,7 +1,5 @@
 #include "algorithms/elements.h"
 
-#include "algorithms/scan.h"
-
 namespace sporadic::cpu {
 
 std::span<std::string_view> StringsOf(KernelContext& context, const Tensor& tensor) {
@@ -26,16 +24,7 @@ void SetStrings(KernelContext& context, OutputId output, const Shape& shape,
   });
 }
 
-Tensor TensorAt(void* data, DType dtype, Shape shape) {
-  return Tensor::Adopt(dtype, std::move(shape), {data, [](void*) {}}, HostMemory());
-}
-
-Tensor ScratchTensor(KernelContext& context, DType dtype, Shape shape) {
-  void* const data = context.Scratch<std::byte>(Tensor::BufferSize(dtype, shape)).data();
-  return TensorAt(data, dtype, std::move(shape));
-}
-
-void Take(const KernelContext& context, const Tensor& from, std::span<const int64_t> positions,
+void Take(KernelContext& context, const Tensor& from, std::span<const int64_t> positions,
           Tensor& to) {
   DispatchBySize(from.dtype(), [&]<class Element>() {
     ForEach(context, std::ssize(positions),
@@ -47,7 +36,7 @@ void Take(const KernelContext& context, const Tensor& from, std::span<const int6
   });
 }
 
-void Put(const KernelContext& context, const Tensor& from, std::span<const int64_t> positions,
+void Put(KernelContext& context, const Tensor& from, std::span<const int64_t> positions,
          Tensor& to) {
   DispatchBySize(from.dtype(), [&]<class Element>() {
     ForEach(context, std::ssize(positions),
@@ -57,13 +46,13 @@ void Put(const KernelContext& context, const Tensor& from, std::span<const int64
   });
 }
 
-void Clear(const KernelContext& context, Tensor& tensor) {
+void Clear(KernelContext& context, Tensor& tensor) {
   DispatchBySize(tensor.dtype(), [&]<class Element>() {
     Fill(context, MutableData<Element>(tensor), tensor.size(), Element());
   });
 }
 
-void Permute(const KernelContext& context, const Tensor& from, Order order, Tensor& to) {
+void Permute(KernelContext& context, const Tensor& from, Order order, Tensor& to) {
   if (!order.is_identity()) return Take(context, from, order.positions, to);
   ForEachChunk(context, from.size(),
                [size = SizeOf(from.dtype()), in = Data<char>(from), out = MutableData<char>(to)](
@@ -82,19 +71,7 @@ void TakeOutput(KernelContext& context, OutputId output, const Tensor& from,
   SetStrings(context, output, shape, Tabulate<std::string_view>(context, shape[0], string_at));
 }
 
-void PermuteOutput(KernelContext& context, OutputId output, const Tensor& values, Order order) {
-  if (order.is_identity()) return context.SetOutput(output, values);
-  TakeOutput(context, output, values, order.positions);
-}
-
-Tensor Permuted(KernelContext& context, const Tensor& values, Order order) {
-  if (order.is_identity()) return values;
-  Tensor permuted = ScratchTensor(context, values.dtype(), values.shape());
-  Take(context, values, order.positions, permuted);
-  return permuted;
-}
-
-void TransposeDense(const KernelContext& context, const Tensor& from, Tensor& to) {
+void TransposeDense(KernelContext& context, const Tensor& from, Tensor& to) {
   if (from.size() == 0) return;
   constexpr int64_t kTile = 32;
   const int64_t rows = from.dim(from.rank() - 2);

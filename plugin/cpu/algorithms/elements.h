@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "algorithms/radix_sort.h"
+#include "unified/arithmetic.h"
 
 // Moving values without looking at them: once for each element size, with a string as a view.
 
@@ -64,6 +64,10 @@ char* AllocateStrings(KernelContext& context, OutputId output, const Shape& shap
 void SetStrings(KernelContext& context, OutputId output, const Shape& shape,
                 std::span<const std::string_view> strings);
 
+/// How the functions below pass elements.
+template <class Element>
+using Buffer = Element*;
+
 template <class Element>
 const Element* ElementsOf(KernelContext& context, const Tensor& tensor) {
   if constexpr (std::is_same_v<Element, std::string_view>) {
@@ -85,30 +89,15 @@ void WriteElements(KernelContext& context, OutputId output, const Shape& shape, 
   }
 }
 
-/// A writable tensor over memory that it does not own, so it must not become an output.
-Tensor TensorAt(void* data, DType dtype, Shape shape);
-/// Such a tensor in scratch memory. Not for strings.
-Tensor ScratchTensor(KernelContext& context, DType dtype, Shape shape);
+/// Fills `out` with the element of `filler`, or without one with zeros or empty strings.
+template <class Element>
+void FillWith(KernelContext& context, Element* out, int64_t count, const Tensor* filler) {
+  Fill(context, out, count, filler ? *ElementsOf<Element>(context, *filler) : Element());
+}
 
-/// `to[i] = from[positions[i]]`, over flat elements. Not for strings.
-void Take(const KernelContext& context, const Tensor& from, std::span<const int64_t> positions,
-          Tensor& to);
-/// `to[positions[i]] = from[i]`, for distinct positions. Not for strings.
-void Put(const KernelContext& context, const Tensor& from, std::span<const int64_t> positions,
-         Tensor& to);
-/// Sets every element to zero. Not for strings.
-void Clear(const KernelContext& context, Tensor& tensor);
-/// `to[i] = from[order[i]]`. Not for strings.
-void Permute(const KernelContext& context, const Tensor& from, Order order, Tensor& to);
-/// As `Take`, giving a vector output of any dtype.
-void TakeOutput(KernelContext& context, OutputId output, const Tensor& from,
-                std::span<const int64_t> positions);
-/// Gives `values` in another order as an output.
-void PermuteOutput(KernelContext& context, OutputId output, const Tensor& values, Order order);
-/// `values` in another order, until the launch ends. Not for strings.
-Tensor Permuted(KernelContext& context, const Tensor& values, Order order);
-
-/// Swaps the last two dims of `from`, into `to`. Not for strings.
-void TransposeDense(const KernelContext& context, const Tensor& from, Tensor& to);
+template <class Element>
+void CopyElements(const Element* in, int64_t from, int64_t count, Element* out, int64_t to) {
+  std::copy_n(in + from, count, out + to);
+}
 
 }  // namespace sporadic::cpu

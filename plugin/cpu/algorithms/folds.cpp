@@ -1,7 +1,4 @@
-#include "algorithms/folds.h"
-
-#include "algorithms/arithmetic.h"
-#include "algorithms/working.h"
+#include "kernels.h"
 
 namespace sporadic::cpu {
 namespace {
@@ -19,7 +16,8 @@ void DispatchFold(DType working, Function function, const Body& body) {
       case Function::kAdd: return body.template operator()<T, Function::kAdd>();
       case Function::kMul: return body.template operator()<T, Function::kMul>();
       case Function::kMaximum: return body.template operator()<T, Function::kMaximum>();
-      default: return body.template operator()<T, Function::kMinimum>();
+      case Function::kMinimum: return body.template operator()<T, Function::kMinimum>();
+      default: Fail(ErrorKind::kInternal, "function {} cannot reduce", static_cast<int>(function));
     }
   });
 }
@@ -85,39 +83,27 @@ Tensor FoldAxis(KernelContext& context, Function function, Tensor x, AxisSplit s
   return x;
 }
 
-Groups GroupKept(KernelContext& context, std::span<int64_t> keys, int64_t count) {
-  const Groups all = GroupByKey(context, keys, count + 1);
-  return {all.pointers.first(count + 1), all.order};
-}
-
-void FoldGroups(KernelContext& context, Function function, const Groups& groups,
-                const Tensor& values, Tensor& result, Start start) {
-  const int64_t width = result.size() / groups.size();
-  if (function == Function::kAdd) {
-    Tensor sums = TensorAt(result.mutable_data(), result.dtype(), {groups.size(), width});
-    return SumGroups(context, groups, values.Reshape({values.size() / width, width}), sums);
-  }
-  const Tensor rows = Widened(context, values);
+void FoldWidenedGroups(KernelContext& context, Function function, const Groups& groups,
+                       const Tensor& rows, DType dtype, Start start, Tensor& totals) {
+  const int64_t width = totals.size() / groups.size();
   const NanRule nans(context.node());
-  WriteWidened(context, result, [&](Tensor& totals) {
-    DispatchFold(rows.dtype(), function, [&]<class T, Function kFunction>() {
-      const T neutral = Neutral<T>(function, values.dtype(), start == Start::kNeutral);
-      const auto fold_group = [=, in = Data<T>(rows), out = MutableData<T>(totals)](
-                                  int64_t g, int64_t begin, int64_t end) {
-        std::fill_n(out + g * width, width,
-                    begin == end && start == Start::kFirstOrZero ? 0 : neutral);
-        for (int64_t i = begin; i < end; ++i)
-          FoldInto<kFunction>(out + g * width, in + groups.order[i] * width, width);
-        if constexpr (std::is_floating_point_v<T>) {
-          for (int64_t c = 0; !nans.spreads() && c < width; ++c) {
-            const auto term = [&](int64_t k) { return in[groups.order[begin + k] * width + c]; };
-            T& total = out[g * width + c];
-            if (IsNaN(total)) total = nans.Refold<T>(kFunction, end - begin, c, width, term);
-          }
+  DispatchFold(rows.dtype(), function, [&]<class T, Function kFunction>() {
+    const T neutral = Neutral<T>(function, dtype, start == Start::kNeutral);
+    const auto fold_group = [=, in = Data<T>(rows), out = MutableData<T>(totals)](
+                                int64_t g, int64_t begin, int64_t end) {
+      std::fill_n(out + g * width, width,
+                  begin == end && start == Start::kFirstOrZero ? 0 : neutral);
+      for (int64_t i = begin; i < end; ++i)
+        FoldInto<kFunction>(out + g * width, in + groups.order[i] * width, width);
+      if constexpr (std::is_floating_point_v<T>) {
+        for (int64_t c = 0; !nans.spreads() && c < width; ++c) {
+          const auto term = [&](int64_t k) { return in[groups.order[begin + k] * width + c]; };
+          T& total = out[g * width + c];
+          if (IsNaN(total)) total = nans.Refold<T>(kFunction, end - begin, c, width, term);
         }
-      };
-      ForEachRow(context, groups.pointers, fold_group, width);
-    });
+      }
+    };
+    ForEachRow(context, groups.pointers, fold_group, width);
   });
 }
 

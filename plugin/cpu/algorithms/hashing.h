@@ -2,9 +2,9 @@
 
 #include <sporadic/internal/scalar_math.h>
 
-#include "algorithms/arithmetic.h"
 #include "algorithms/elements.h"
 #include "algorithms/hash_tables.h"
+#include "algorithms/radix_sort.h"
 
 // Many keys are hashed part by part, so that tables are built in parallel and probed within the
 // cache.

@@ -1,26 +1,11 @@
-#include "algorithms/indices.h"
-
-#include <sporadic/internal/message.h>
+#include "unified/indices.h"
 
 #include <algorithm>
 
-#include "algorithms/chunks.h"
-
 namespace sporadic::cpu {
-namespace {
-
-void CheckSorted(const KernelContext& context, const Indices& indices) {
-  const std::optional<int64_t> fall = indices.Visit([&](const auto* elements) {
-    return FindFirst(context, 1, indices.size(),
-                     [=](int64_t i) { return elements[i] < elements[i - 1]; });
-  });
-  if (fall) RefuseDecrease(indices, *fall);
-}
-
-}  // namespace
 
 void IndexWriter::RefuseTooWide(std::string_view name, int64_t value) {
-  Fail("{} would hold {}, which does not fit int32", name, value);
+  Refuse(TooWideMessage(name), value);
 }
 
 IndexWriter AllocateIndices(KernelContext& context, size_t output, Shape shape) {
@@ -28,28 +13,20 @@ IndexWriter AllocateIndices(KernelContext& context, size_t output, Shape shape) 
           context.AllocateOutput(output, std::move(shape))};
 }
 
-void RefuseDecrease(const Indices& indices, int64_t i) {
-  Fail("{0}[{1}] = {2} is below {0}[{3}] = {4}; they must never decrease", indices.name(), i,
-       indices[i], i - 1, indices[i - 1]);
-}
-
-void CheckInRange(const KernelContext& context, const Indices& indices, Bound bound) {
-  const std::optional<int64_t> outside = indices.Visit([&]<class Index>(const Index* elements) {
-    using Unsigned = std::make_unsigned_t<Index>;
-    const Unsigned limit = UnsignedLimit<Index>(bound.limit);
-    return FindFirst(context, 0, indices.size(),
-                     [=](int64_t i) { return static_cast<Unsigned>(elements[i]) >= limit; });
+Finding FindDecrease(KernelContext& context, const Indices& indices) {
+  return indices.Visit([&](const auto* elements) {
+    return FindFirst(context, 1, indices.size(),
+                     [=](int64_t i) { return elements[i] < elements[i - 1]; });
   });
-  if (!outside) return;
-  Fail("{}[{}] = {} is outside [0, {}), {}", indices.name(), *outside, indices[*outside],
-       bound.limit, bound.meaning);
 }
 
-void CheckSortedInRange(const KernelContext& context, const Indices& ids, Bound bound) {
-  if (ids.size() == 0) return;
-  if (ids[0] < 0) Fail("{}[0] = {} is negative", ids.name(), ids[0]);
-  CheckSorted(context, ids);
-  if (ids[ids.size() - 1] >= bound.limit) CheckInRange(context, ids, bound);
+Finding FindOutside(KernelContext& context, const Indices& indices, int64_t limit) {
+  return indices.Visit([&]<class Index>(const Index* elements) {
+    using Unsigned = std::make_unsigned_t<Index>;
+    return FindFirst(context, 0, indices.size(), [=, end = UnsignedLimit<Index>(limit)](int64_t i) {
+      return static_cast<Unsigned>(elements[i]) >= end;
+    });
+  });
 }
 
 std::span<int64_t> Widen(KernelContext& context, const Indices& indices) {
@@ -58,29 +35,7 @@ std::span<int64_t> Widen(KernelContext& context, const Indices& indices) {
   });
 }
 
-std::span<const int64_t> AsInt64(KernelContext& context, const Indices& indices) {
-  if (indices.dtype() == DType::kInt32) return Widen(context, indices);
-  return {static_cast<const int64_t*>(indices.data()), static_cast<size_t>(indices.size())};
-}
-
-void CheckPointers(const KernelContext& context, const Indices& pointers, int64_t entries) {
-  const int64_t last = pointers.size() - 1;
-  if (pointers[0] != 0) Fail("{}[0] = {}; expected 0", pointers.name(), pointers[0]);
-  CheckSorted(context, pointers);
-  if (pointers[last] != entries) {
-    Fail("{}[{}] = {}; expected {}, the number of entries", pointers.name(), last, pointers[last],
-         entries);
-  }
-}
-
-std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& pointers,
-                                         int64_t entries) {
-  CheckPointers(context, pointers, entries);
-  return AsInt64(context, pointers);
-}
-
-std::span<const int64_t> PointersOfSorted(KernelContext& context, const Indices& ids,
-                                          int64_t rows) {
+Pointers PointersOfSorted(KernelContext& context, const Indices& ids, int64_t rows) {
   // The most rows are refused for their size, like any number near it.
   const std::span<int64_t> scratch = context.Scratch<int64_t>(std::min(rows, INT64_MAX - 1) + 1);
   int64_t* const pointers = scratch.data();

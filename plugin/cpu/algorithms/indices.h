@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-// Index vectors, and the checks on them that need the data. A check reports the first fault.
+// Reading and writing index vectors, whose width is left to run time.
 
 namespace sporadic::cpu {
 
@@ -43,10 +43,6 @@ class Indices {
   const void* data_;
   int64_t size_;
 };
-
-inline Indices IndexInput(const KernelContext& context, size_t index) {
-  return {InputName(context, index), context.input(index)};
-}
 
 /// Writes numbers that are not negative to an int32 or int64 tensor. Refuses one that does not fit.
 class IndexWriter {
@@ -87,37 +83,11 @@ inline IndexWriter AllocateIndices(KernelContext& context, size_t output) {
   return AllocateIndices(context, output, context.output_shape(output));
 }
 
-/// An exclusive upper limit for indices, and what it is, such as "the rows of x".
-struct Bound {
-  int64_t limit;
-  std::string_view meaning;
-};
-
 /// Taken as unsigned, an `Index` is below this if it is in [0, limit). Compared at its own width,
 /// int32 fills the vectors.
 template <class Index, class Unsigned = std::make_unsigned_t<Index>>
 Unsigned UnsignedLimit(int64_t limit) {
   return static_cast<Unsigned>(std::min<uint64_t>(limit, Unsigned{1} << (8 * sizeof(Index) - 1)));
 }
-
-/// Refuses an element outside [0, limit).
-void CheckInRange(const KernelContext& context, const Indices& indices, Bound bound);
-/// Also refuses an element below its predecessor.
-void CheckSortedInRange(const KernelContext& context, const Indices& ids, Bound bound);
-
-[[noreturn]] void RefuseDecrease(const Indices& indices, int64_t i);
-
-/// The elements as int64: their own memory, if they are that already.
-std::span<const int64_t> AsInt64(KernelContext& context, const Indices& indices);
-/// The elements as int64, in scratch memory that the caller may write.
-std::span<int64_t> Widen(KernelContext& context, const Indices& indices);
-
-/// Refuses row pointers unless they rise from 0 to `entries` and never fall. There is at least one.
-void CheckPointers(const KernelContext& context, const Indices& pointers, int64_t entries);
-/// The same, and gives them as int64.
-std::span<const int64_t> CheckedPointers(KernelContext& context, const Indices& pointers,
-                                         int64_t entries);
-/// The `rows + 1` pointers that group `ids`, which are known to be sorted and in [0, rows).
-std::span<const int64_t> PointersOfSorted(KernelContext& context, const Indices& ids, int64_t rows);
 
 }  // namespace sporadic::cpu

@@ -7,7 +7,7 @@ namespace sporadic::cpu {
 
 int64_t Merge::Record(const Coordinates& left, const Coordinates& right, const Part& from,
                       const Part& to) const {
-  return WithRank(left.rank, [&](auto rank) {
+  return DispatchRank(left.rank, [&](auto rank) {
     const int64_t* a = left[from.left];
     const int64_t* b = right[from.right];
     const int64_t* const a_end = left[to.left];

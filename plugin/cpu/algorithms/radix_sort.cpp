@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "algorithms/counted.h"
-#include "algorithms/deal.h"
+#include "algorithms/counting_sort.h"
 #include "algorithms/indices.h"
 #include "algorithms/scan.h"
 
@@ -30,7 +30,8 @@ void Distribute(const KernelContext& context, int64_t count, std::span<int64_t> 
   const auto advance_cursors = [&](const auto& visit) {
     ForEachChunk(context, count, [&](int64_t begin, int64_t end) {
       int64_t* const own = &cursors[begin / kChunkSize * buckets];
-      Deal(begin, end, item_at, [=](auto item) -> int64_t& { return own[bucket_of(item)]; }, visit);
+      ScatterToBuckets(
+          begin, end, item_at, [=](auto item) -> int64_t& { return own[bucket_of(item)]; }, visit);
     });
   };
   advance_cursors([](auto /*item*/, int64_t /*place*/) {});
@@ -82,7 +83,7 @@ class WordSorter {
     /// Calls `put(word, its bucket's cursor++)` for each word.
     template <class Put>
     void Advance(std::span<const int64_t> words, std::span<int64_t> cursors, const Put& put) const {
-      Deal(
+      ScatterToBuckets(
           0, std::ssize(words), [=](int64_t i) { return words[i]; },
           [cursors, digit = *this](int64_t word) -> int64_t& { return cursors[digit(word)]; }, put);
     }
@@ -160,17 +161,6 @@ Sorted SortKeys(KernelContext& context, std::span<int64_t> keys, int key_bits) {
   WordSorter(context, keys.data(), positions.data(), position_bits)
       .Sort(keys.data(), positions.data(), 0, count, key_bits);
   return {keys, {positions}};
-}
-
-Order Compose(KernelContext& context, Order first, Order second) {
-  if (first.is_identity() || second.is_identity()) return first.is_identity() ? second : first;
-  return {Tabulate<int64_t>(context, std::ssize(first.positions),
-                            [=](int64_t i) { return first.positions[second.positions[i]]; })};
-}
-
-Groups GroupByKey(KernelContext& context, std::span<int64_t> keys, int64_t count) {
-  const Sorted sorted = SortKeys(context, keys, BitsBelow(count));
-  return {PointersOfSorted(context, {"keys", sorted.keys}, count), sorted.order};
 }
 
 Groups GroupByDigit(KernelContext& context, std::span<const uint16_t> keys, int bits,

@@ -106,8 +106,8 @@ void AddPieces(const KernelContext& context, const RowGather& gather, const Cuts
 struct BadSource {};
 
 template <class T>
-void Gather(KernelContext& context, const RowGather& gather, const Tensor& table, Tensor& output,
-            const ChainRun* then) {
+void SumRowsAs(KernelContext& context, const RowGather& gather, const Tensor& table, Tensor& output,
+               const ChainRun* then) {
   const int64_t width = output.size() / output.dim(0);
   const int64_t panels = CeilDiv(width, kPanelColumns);
   const int64_t budget = std::max(kFewestEntriesPerTask, kTaskElements / (width + kOverhead));
@@ -180,25 +180,12 @@ void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& t
   }
   try {
     Dispatch<kSummedDTypes>(SummedAs(table.dtype()), [&]<class T>() {
-      Gather<T>(context, gather, table, output, then ? &*then : nullptr);
+      SumRowsAs<T>(context, gather, table, output, then ? &*then : nullptr);
     });
   } catch (const BadSource&) {
     CheckInRange(context, gather.sources, bound);
     Fail("{} changed while it was being read", gather.sources.name());
   }
-}
-
-const void* AsWeights(KernelContext& context, const Tensor& values) {
-  return Dispatch<kSummedDTypes>(SummedAs(values.dtype()), [&]<class T>() -> const void* {
-    const auto* elements = static_cast<const T*>(values.data());
-    if constexpr (std::is_same_v<T, Accumulator<T>>) {
-      return elements;
-    } else {
-      return Tabulate<Accumulator<T>>(context, values.size(),
-                                      [=](int64_t i) { return elements[i]; })
-          .data();
-    }
-  });
 }
 
 }  // namespace sporadic::cpu

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "algorithms/chain.h"
-#include "algorithms/indices.h"
+#include "unified/arithmetic.h"
 
 namespace sporadic::cpu {
 
@@ -27,8 +27,5 @@ struct RowGather {
 /// row's entries alone: not on the threads, nor on the rows around it.
 void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& table,
                 Tensor& output);
-
-/// `values` as weights for a table of their dtype.
-const void* AsWeights(KernelContext& context, const Tensor& values);
 
 }  // namespace sporadic::cpu

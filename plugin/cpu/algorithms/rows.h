@@ -88,7 +88,7 @@ void ForEachEntry(const KernelContext& context, Pointers pointers, const Body& b
 }
 
 inline int64_t LongestRow(const KernelContext& context, Pointers pointers) {
-  return Largest(context, RowCount(pointers), 0,
+  return Largest(context, RowCount(pointers),
                  [=](int64_t row) { return pointers[row + 1] - pointers[row]; });
 }
 

@@ -1,6 +1,6 @@
 #include "algorithms/scan.h"
 
-#include <sporadic/internal/message.h>
+#include <sporadic/internal/refusals.h>
 
 #include <utility>
 
@@ -9,9 +9,7 @@ namespace sporadic::cpu {
 int64_t ExclusiveScan(std::span<int64_t> lengths) {
   int64_t sum = 0;
   for (int64_t& length : lengths) {
-    if (__builtin_add_overflow(sum, std::exchange(length, sum), &sum)) {
-      Fail(ErrorKind::kLimit, "the result has more entries than int64 can count");
-    }
+    if (__builtin_add_overflow(sum, std::exchange(length, sum), &sum)) RefuseTooManyEntries();
   }
   return sum;
 }

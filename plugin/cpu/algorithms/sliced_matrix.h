@@ -4,9 +4,8 @@
 #include <vector>
 
 #include "algorithms/counted.h"
-#include "algorithms/indices.h"
-#include "algorithms/rows.h"
 #include "simd/slices.h"
+#include "unified/indices.h"
 
 namespace sporadic::cpu {
 

@@ -1,18 +1,13 @@
 #include "algorithms/sparse_factor.h"
 
 namespace sporadic::cpu {
-namespace {
 
-constexpr std::string_view kFactorColumns = "the columns of the matrix";
-
-}  // namespace
-
-void SparseFactor::Gather(KernelContext& context, const SparseRows& matrix, const Tensor& dense,
-                          Tensor& product) const {
+void SparseFactor::MultiplyByRows(KernelContext& context, const SparseRows& matrix,
+                                  const Tensor& dense, Tensor& product) const {
   GatherRows(context,
              {.pointers = matrix.pointers,
               .sources = matrix.columns,
-              .source_bound = kFactorColumns,
+              .source_bound = kMatrixColumns,
               .weights = AsWeights(context, matrix.values),
               .then = &chain_},
              dense, product);
@@ -20,13 +15,13 @@ void SparseFactor::Gather(KernelContext& context, const SparseRows& matrix, cons
 
 SlicedMatrix SparseFactor::Slice(KernelContext& context, const SparseRows& matrix,
                                  const Tensor& dense) {
-  CheckInRange(context, matrix.columns, {dense.dim(0), kFactorColumns});
+  CheckInRange(context, matrix.columns, {dense.dim(0), kMatrixColumns});
   return {context, AsInt64(context, matrix.pointers), matrix.columns, dense.dim(0), matrix.values};
 }
 
 SparseFactor::Kept SparseFactor::Keep(KernelContext& context, const SparseRows& matrix,
                                       const Tensor& dense) {
-  CheckInRange(context, matrix.columns, {dense.dim(0), kFactorColumns});
+  CheckInRange(context, matrix.columns, {dense.dim(0), kMatrixColumns});
   Tensor columns = LastingTensor(context, dense.dim(0) <= INT32_MAX ? DType::kInt32 : DType::kInt64,
                                  matrix.columns.size());
   ForEach(context, columns.size(),

@@ -4,15 +4,9 @@
 #include "algorithms/prepared.h"
 #include "algorithms/row_gather.h"
 #include "algorithms/sliced_matrix.h"
+#include "unified/steps.h"
 
 namespace sporadic::cpu {
-
-/// A matrix by rows, until the launch ends.
-struct SparseRows {
-  Indices pointers;  ///< Already checked.
-  Indices columns;   ///< Checked as they are used.
-  Tensor values;
-};
 
 /// The sparse side of a node's product with a dense matrix, and the chain after that.
 class SparseFactor {
@@ -28,14 +22,15 @@ class SparseFactor {
   template <class Read>
   void Multiply(KernelContext& context, const Read& read, const Tensor& dense) const {
     Tensor& product = context.AllocateOutput(0);
-    if (!is_constant_ || product.size() == 0) return Gather(context, read(), dense, product);
+    if (!is_constant_ || product.size() == 0)
+      return MultiplyByRows(context, read(), dense, product);
     if (dense.dim(1) == 1 && SlicedMatrix::Suits(dense.dtype(), dense.dim(0))) {
       sliced_.Get([&] { return Slice(context, read(), dense); }).Multiply(context, dense, product);
       return ChainRun(chain_, context, product).Apply(0, product.size());
     }
     const Kept& kept = kept_.Get([&] { return Keep(context, read(), dense); });
-    Gather(context, {Pointers(kept.pointers), {"indices", kept.columns}, kept.values}, dense,
-           product);
+    MultiplyByRows(context, {Pointers(kept.pointers), {"indices", kept.columns}, kept.values},
+                   dense, product);
   }
 
  private:
@@ -46,8 +41,8 @@ class SparseFactor {
     Tensor values;
   };
 
-  void Gather(KernelContext& context, const SparseRows& matrix, const Tensor& dense,
-              Tensor& product) const;
+  void MultiplyByRows(KernelContext& context, const SparseRows& matrix, const Tensor& dense,
+                      Tensor& product) const;
   static SlicedMatrix Slice(KernelContext& context, const SparseRows& matrix, const Tensor& dense);
   static Kept Keep(KernelContext& context, const SparseRows& matrix, const Tensor& dense);
 

@@ -23,20 +23,13 @@ ConvertFunction ChooseConvert(DType from, DType to) {
   });
 }
 
-void ConvertAll(const KernelContext& context, const Tensor& from, Tensor& to) {
+void ConvertAll(KernelContext& context, const Tensor& from, Tensor& to) {
   const ConvertFunction convert = ChooseConvert(from.dtype(), to.dtype());
   char* const out = MutableData<char>(to);
   ForEachChunk(context, from.size(), [&](int64_t begin, int64_t end) {
     convert(Data<char>(from) + begin * SizeOf(from.dtype()), out + begin * SizeOf(to.dtype()),
             end - begin);
   });
-}
-
-Tensor Widened(KernelContext& context, const Tensor& tensor) {
-  if (WorkingDType(tensor.dtype()) == tensor.dtype()) return tensor;
-  Tensor wide = ScratchTensor(context, WorkingDType(tensor.dtype()), tensor.shape());
-  ConvertAll(context, tensor, wide);
-  return wide;
 }
 
 }  // namespace sporadic::cpu

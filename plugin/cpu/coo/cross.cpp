@@ -1,4 +1,5 @@
 #include <sporadic/internal/cross_hash.h>
+#include <sporadic/internal/divider.h>
 #include <sporadic/ops/coo.h>
 
 #include <farmhash.h>
@@ -6,7 +7,6 @@
 #include <charconv>
 #include <vector>
 
-#include "algorithms/divider.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
@@ -22,13 +22,8 @@ class Crosses {
     const size_t sparse = context.list_size(0);
     std::vector<std::span<const int64_t>> entry_rows;
     for (size_t k = 0; k < sparse; ++k) {
-      const std::string name = fmt::format("indices[{}]", k);
-      const Coordinates x =
-          CheckedCoordinates(context, name, context.input(0, k), DimsIn(context.input(2, k)));
-      entry_rows.emplace_back(Column(context, x, 0));
-      CheckSortedInRange(context, {"the row of " + name, entry_rows[k]},
-                         {x.dims[0], "the batch size"});
-      batch_ = x.dims[0];
+      entry_rows.push_back(CheckedFeatureRows(context, k));
+      batch_ = context.input(2, k).integer(0);
       columns_.push_back(&context.input(1, k));
     }
     for (size_t k = 0; k < context.list_size(3); ++k) {
@@ -93,10 +88,10 @@ class Crosses {
     if (std::ranges::any_of(columns_, [](const Tensor* column) { return column->size() == 0; }))
       return;
     if (entry_rows.empty()) {
-      rows_ = Order().Spelled(context, batch_);
+      rows_ = Iota(context, batch_);
       return;
     }
-    const Groups runs = FindRuns(context, Coordinates::OfVector(entry_rows[0], batch_), 1);
+    const Groups runs = FindRuns(context, Coordinates::OfVector(entry_rows[0]), {batch_});
     rows_ = Tabulate<int64_t>(context, runs.size(),
                               [&](int64_t g) { return entry_rows[0][runs.first(g)]; });
   }
@@ -128,7 +123,7 @@ class Crosses {
       overflows |= __builtin_mul_overflow(count, features.size(), &count);
     }
     if (overflows)
-      Fail(ErrorKind::kLimit, "row {} has more crosses than int64 can count", rows_[r]);
+      throw Error(FillIn(kTooManyCrossesMessage, rows_.subspan(r, 1)), ErrorKind::kLimit);
     return count;
   }
 

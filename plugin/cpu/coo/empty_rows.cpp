@@ -9,7 +9,7 @@ void FillEmptyRows(KernelContext& context) {
   const Coordinates x = CheckedCoo(context);
   auto* const is_empty = MutableData<bool>(context.AllocateOutput(2));
   auto* const new_places = MutableData<int64_t>(context.AllocateOutput(3));
-  const Groups rows = GroupByKey(context, Column(context, x, 0), x.dims[0]);
+  const Groups rows = GroupByKey(context, Column(context, x, 0), context.input(2).integer(0));
   const Pointers filled = PointersOfLengths(context, rows.size(), [=](int64_t row) {
     const int64_t length = rows.pointers[row + 1] - rows.pointers[row];
     is_empty[row] = length == 0;
@@ -25,12 +25,12 @@ void FillEmptyRows(KernelContext& context) {
   };
 
   auto* const indices = MutableData<int64_t>(context.AllocateOutput(0, {filled.back(), x.rank}));
-  WithRank(x.rank, [&](auto rank) {
+  DispatchRank(x.rank, [&](auto rank) {
     for_each_place(
         [=](int64_t place, int64_t row) {
           for (int64_t d = 0; d < rank; ++d) indices[place * rank + d] = d == 0 ? row : 0;
         },
-        [=, data = x.data](int64_t place, int64_t entry) {
+        [=, data = x.data()](int64_t place, int64_t entry) {
           for (int64_t d = 0; d < rank; ++d) indices[place * rank + d] = data[entry * rank + d];
           new_places[entry] = place;
         });
@@ -45,33 +45,8 @@ void FillEmptyRows(KernelContext& context) {
   });
 }
 
-void FillEmptyRowsGrad(KernelContext& context) {
-  const Tensor& gradient = context.input(1);
-  CheckInRange(context, IndexInput(context, 0), {gradient.size(), "the length of grad_values"});
-  const std::span<const int64_t> places = context.input(0).values<int64_t>();
-  TakeOutput(context, 0, gradient, places);
-
-  const auto is_named = Tabulate<bool>(context, gradient.size(), [](int64_t) { return false; });
-  ForEach(context, std::ssize(places), [=](int64_t n) {
-    std::atomic_ref(is_named[places[n]])
-        .store(true, std::memory_order_relaxed);  // Places may repeat.
-  });
-  const auto added = Select(context, gradient.size(), [=](int64_t i) { return !is_named[i]; });
-  Tensor& total = context.AllocateOutput(1);
-  if (gradient.dtype() == DType::kBool) {
-    const auto is_true = [=, flags = Data<bool>(gradient)](int64_t i) { return flags[added[i]]; };
-    *MutableData<bool>(total) = FindFirst(context, 0, std::ssize(added), is_true).has_value();
-    return;
-  }
-  const std::array<int64_t, 2> one_group{0, std::ssize(added)};
-  Tensor sum = TensorAt(total.mutable_data(), total.dtype(), {1});
-  SumGroups(context, {one_group, {added}}, gradient, sum);
-}
-
-const KernelRegistration kCooEmptyRowsKernels[] = {
-    {kPrimSparseFillEmptyRows, kCpu, MakeKernel(FillEmptyRows)},
-    {kPrimSparseFillEmptyRowsGrad, kCpu, MakeKernel(FillEmptyRowsGrad)},
-};
+const KernelRegistration kFillEmptyRowsKernel(kPrimSparseFillEmptyRows, kCpu,
+                                              MakeKernel(FillEmptyRows));
 
 }  // namespace
 }  // namespace sporadic::cpu

@@ -16,8 +16,8 @@ class Union {
 
   void SetIndices() const {
     auto* const out = MutableData<int64_t>(context_->AllocateOutput(0, {merge_.size(), x1_.rank}));
-    WithRank(x1_.rank, [&](auto rank) {
-      merge_.ForEach(*context_, [=, a = x1_.data, b = x2_.data](const Merge::Step& step) {
+    DispatchRank(x1_.rank, [&](auto rank) {
+      merge_.ForEach(*context_, [=, a = x1_.data(), b = x2_.data()](const Merge::Step& step) {
         const int64_t* const row = step.Pick(a, b, rank);
         for (int64_t d = 0; d < rank; ++d) out[step.place * rank + d] = row[d];
       });

@@ -2,28 +2,10 @@
 #include <sporadic/ops/csr.h>
 
 #include "algorithms/csr_batch.h"
-#include "algorithms/row_gather.h"
-#include "algorithms/softmax.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
 namespace {
-
-void MulBatch(KernelContext& context) {
-  const CsrBatch x = CheckedBatch(context);
-  const Tensor& dense = context.input(5);
-  const Shape strides = BroadcastStrides(dense.shape(), 3);
-  Tensor& y = context.AllocateOutput(4);
-  Take(context, dense, Offsets(context, x, strides[0], strides[1], strides[2]), y);
-  Combine(context, Operation::kMultiply, x.values, y);
-  PassOnPositions(context);
-}
-
-void RowSoftmax(KernelContext& context) {
-  const CsrBatch x = CheckedBatch(context);
-  Softmax(context, x.pointers, x.values, context.AllocateOutput(4));
-  PassOnPositions(context);
-}
 
 /// The part of a row that a merge has not taken yet. Its columns ascend.
 template <class Index>
@@ -151,58 +133,7 @@ void AddBatches(KernelContext& context) {
   }
 }
 
-class MatMul final : public KernelMod {
- public:
-  void Init(const InitContext& context) override {
-    x1_ = {context, "x1"};
-    x2_ = {context, "x2"};
-    transposes_output_ = context.attr<bool>("transpose_output");
-    conjugates_output_ = context.attr<bool>("conjugate_output");
-  }
-
-  void Launch(KernelContext& context) const override {
-    const CsrBatch x1 = CheckedBatch(context);
-    const Tensor& x2 = context.input(5);
-    Tensor& y = context.AllocateOutput(0);
-    if (y.size() == 0) return;
-    const CsrBatch a = InForm(context, x1, x1_);
-    const Tensor b = x2_.transpose ? TransposedDense(context, x2, x2_.conjugate) : x2;
-    if (transposes_output_) {
-      Tensor product = ScratchTensor(context, y.dtype(), {a.batch, a.rows, b.dim(b.rank() - 1)});
-      Multiply(context, a, b, product.mutable_data());
-      TransposeDense(context, product, y);
-    } else {
-      Multiply(context, a, b, y.mutable_data());
-    }
-    if (conjugates_output_) Conjugate(context, y);
-  }
-
- private:
-  /// A batch is one product: of the matrices along a diagonal, and the dense ones stacked.
-  static void Multiply(KernelContext& context, const CsrBatch& a, const Tensor& b, void* result) {
-    const int64_t width = b.dim(b.rank() - 1);
-    Tensor product = TensorAt(result, b.dtype(), {a.batch * a.rows, width});
-    const RowGather gather{
-        .pointers = a.pointers,
-        .sources = a.batch == 1 ? a.indices()
-                                : Indices("the columns", Offsets(context, a, a.columns, 0, 1)),
-        .source_bound = "the rows of x2_dense",
-        .weights = a.values.data()};
-    GatherRows(context, gather, b.Reshape({a.batch * a.columns, width}), product);
-  }
-
-  OperandForm x1_;
-  OperandForm x2_;
-  bool transposes_output_ = false;
-  bool conjugates_output_ = false;
-};
-
-const KernelRegistration kCsrArithmeticKernels[] = {
-    {kPrimSparseMatrixMul, kCpu, MakeKernel(MulBatch)},
-    {kPrimSparseMatrixSoftmax, kCpu, MakeKernel(RowSoftmax)},
-    {kPrimSparseMatrixAdd, kCpu, MakeKernel(AddBatches)},
-    {kPrimSparseMatrixMatMul, kCpu, MakeKernel<MatMul>()},
-};
+const KernelRegistration kCsrAddKernel(kPrimSparseMatrixAdd, kCpu, MakeKernel(AddBatches));
 
 }  // namespace
 }  // namespace sporadic::cpu

@@ -1,5 +1,4 @@
 #include <sporadic/internal/message.h>
-#include <sporadic/ops/csr.h>
 
 #include <list>
 #include <mutex>
@@ -157,7 +156,7 @@ class SparseProduct {
   /// width.
   void RenumberColumns() {
     const std::span<const int64_t> old = AsInt64(*context_, b_.indices());
-    const Groups same = FindRuns(*context_, Coordinates::OfVector(old, b_.columns), 1);
+    const Groups same = FindRuns(*context_, Coordinates::OfVector(old), {b_.columns});
     old_columns_ =
         Tabulate<int64_t>(*context_, same.size(), [=](int64_t g) { return old[same.first(g)]; });
     const std::span<int64_t> numbers = context_->Scratch<int64_t>(b_.entries());
@@ -262,26 +261,10 @@ class SparseProduct {
   std::list<Workspace> idle_;
 };
 
-class SparseMatMul final : public KernelMod {
- public:
-  void Init(const InitContext& context) override {
-    a_ = {context, "a"};
-    b_ = {context, "b"};
-  }
-
-  void Launch(KernelContext& context) const override {
-    const CsrBatch x1 = CheckedBatch(context, 0);
-    const CsrBatch x2 = CheckedBatch(context, 5);
-    SparseProduct(context, InForm(context, x1, a_), InForm(context, x2, b_)).Run();
-  }
-
- private:
-  OperandForm a_;
-  OperandForm b_;
-};
-
-const KernelRegistration kCsrSparseProductKernel(kPrimSparseMatrixSparseMatMul, kCpu,
-                                                 MakeKernel<SparseMatMul>());
-
 }  // namespace
+
+void MultiplyBatches(KernelContext& context, const CsrBatch& x1, const CsrBatch& x2) {
+  SparseProduct(context, x1, x2).Run();
+}
+
 }  // namespace sporadic::cpu

@@ -1,3 +1,4 @@
+#include <sporadic/internal/divider.h>
 #include <sporadic/ops/csr.h>
 
 #include <suitesparse/amd.h>
@@ -7,35 +8,10 @@
 #include "algorithms/abandonable.h"
 #include "algorithms/counted.h"
 #include "algorithms/csr_batch.h"
-#include "algorithms/divider.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
 namespace {
-
-/// Gives the pointers and columns of `x`'s entries, and returns their order.
-Order SetPositions(KernelContext& context, const Coordinates& x) {
-  const int64_t batch = x.rank == 3 ? x.dims[0] : 1;
-  const int64_t rows = x.dims[x.rank - 2];
-  const Groups groups = GroupByKey(context, LeadingOffsets(context, x, x.rank - 1), batch * rows);
-  SetBatchPointers(context, batch, rows, groups.pointers);
-  ForEach(context, x.size, [&, columns = AllocateIndices(context, 3)](int64_t i) {
-    columns.Set(i, x[groups.order[i]][x.rank - 1]);
-  });
-  return groups.order;
-}
-
-void FromCoo(KernelContext& context) {
-  PermuteOutput(context, 4, context.input(1), SetPositions(context, CheckedCoo(context)));
-}
-
-void FromDense(KernelContext& context) {
-  const auto [dense, indices] = context.inputs<2>();
-  const Coordinates x = CheckedCoordinates(context, "indices", indices, dense.shape());
-  const Order order = SetPositions(context, x);
-  TakeOutput(context, 4, dense,
-             Compose(context, {LeadingOffsets(context, x, x.rank)}, order).positions);
-}
 
 void ToCoo(KernelContext& context) {
   const CsrBatch x = CheckedBatch(context);
@@ -53,36 +29,6 @@ void ToCoo(KernelContext& context) {
       });
   context.SetOutput(1, x.values);
 }
-
-void BatchToDense(KernelContext& context) {
-  const CsrBatch x = CheckedBatch(context);
-  Tensor& y = context.AllocateOutput(0);
-  if (y.size() == 0) return;
-  Clear(context, y);
-  AddAt(context, Offsets(context, x, x.rows * x.columns, x.columns, 1), x.values, y);
-}
-
-void CountEntries(KernelContext& context) {
-  const CsrBatch x = CheckedBatch(context);
-  ForEach(context, x.batch, [&, counts = AllocateIndices(context, 0)](int64_t b) {
-    counts.Set(b, x.pointers[(b + 1) * x.rows] - x.pointers[b * x.rows]);
-  });
-}
-
-class TransposeBatch final : public KernelMod {
- public:
-  void Init(const InitContext& context) override { conjugate_ = context.attr<bool>("conjugate"); }
-
-  void Launch(KernelContext& context) const override {
-    const CsrBatch x = CheckedBatch(context);
-    SetBatchPointers(
-        context, x.batch, x.columns,
-        Transpose(context, x, conjugate_, context.AllocateOutput(3), context.AllocateOutput(4)));
-  }
-
- private:
-  bool conjugate_ = false;
-};
 
 /// One matrix, and all the memory that ordering it takes.
 struct Ordering {
@@ -130,12 +76,7 @@ void OrderByMinimumDegree(KernelContext& context) {
 }
 
 const KernelRegistration kCsrStructureKernels[] = {
-    {kPrimSparseTensorToCSRSparseMatrix, kCpu, MakeKernel(FromCoo)},
-    {kPrimDenseToCSRSparseMatrix, kCpu, MakeKernel(FromDense)},
     {kPrimCSRSparseMatrixToSparseTensor, kCpu, MakeKernel(ToCoo)},
-    {kPrimCSRSparseMatrixToDense, kCpu, MakeKernel(BatchToDense)},
-    {kPrimSparseMatrixNNZ, kCpu, MakeKernel(CountEntries)},
-    {kPrimSparseMatrixTranspose, kCpu, MakeKernel<TransposeBatch>()},
     {kPrimSparseMatrixOrderingAMD, kCpu, MakeKernel(OrderByMinimumDegree)},
 };
 

@@ -1,27 +1,10 @@
-#include <sporadic/internal/array.h>
 #include <sporadic/internal/reduction.h>
 
 #include "algorithms/strided.h"
-#include "algorithms/working.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
 namespace {
-
-void Relabel(KernelContext& context) {
-  context.SetOutput(0, context.input(0).Reshape(context.output_shape(0)));
-}
-
-void CountUp(KernelContext& context) {
-  Tensor& result = context.AllocateOutput(0);
-  Dispatch<kRangeDTypes>(result.dtype(), [&]<class T>() {
-    ForEach(context, result.size(),
-            [out = MutableData<T>(result), start = *Data<T>(context.input(0)),
-             delta = *Data<T>(context.input(2))](int64_t i) {
-              out[i] = RangeElement(start, delta, i);
-            });
-  });
-}
 
 /// Whether the walk swaps the last two dims of a tensor with all its elements.
 bool SwapsLastDims(const Strided& view) {
@@ -88,8 +71,21 @@ void JoinPieces(KernelContext& context) {
   });
 }
 
-/// Gives the `rows` of the first input, each of as many elements as fill the output.
-void TakeRows(KernelContext& context, std::span<const int64_t> rows) {
+const bool kStridedKernels = [] {
+  for (const PrimitivePtr* primitive : kStridedOperators) {
+    const KernelRegistration kernel(*primitive, kCpu, MakeKernel(CopyView));
+  }
+  return true;
+}();
+
+const KernelRegistration kArrayKernels[] = {
+    {kPrimConcat, kCpu, MakeKernel(JoinPieces)},
+    {kPrimStack, kCpu, MakeKernel(JoinPieces)},
+};
+
+}  // namespace
+
+void TakeRows(KernelContext& context, Ints rows) {
   const Tensor& params = context.input(0);
   const Shape& shape = context.output_shape(0);
   const int64_t count = std::ssize(rows);
@@ -114,67 +110,4 @@ void TakeRows(KernelContext& context, std::span<const int64_t> rows) {
   ForEach(context, count, copy_row, 4 + width / 4);
 }
 
-void GatherSlices(KernelContext& context) {
-  const Indices given = IndexInput(context, 1);
-  const GatherLayout layout(context.input(0).shape(), context.input(1).shape(),
-                            context.node().attrs);
-  CheckInRange(context, given, {layout.length, "the dim axis of params"});
-  if (context.output_shape(0).size() == 0) return TakeRows(context, {});
-  const std::span<const int64_t> indices = AsInt64(context, given);
-  if (layout.outer == 1) return TakeRows(context, indices);
-  TakeRows(context, Tabulate<int64_t>(context, layout.rows(), [=](int64_t i) {
-             return layout.FirstRow(i) + indices[layout.IndexOf(i)];
-           }));
-}
-
-void GatherAtCoordinates(KernelContext& context) {
-  const auto [params, indices] = context.inputs<2>();
-  const int64_t depth = indices.dim(indices.rank() - 1);
-  const bool is_empty = context.output_shape(0).size() == 0;
-  if (is_empty && indices.size() == 0) return TakeRows(context, {});
-  const int64_t count = Shape(std::span(indices.shape().begin(), indices.rank() - 1)).size();
-  const Coordinates x = CheckedCoordinates(context, "indices", indices.Reshape({count, depth}),
-                                           Shape(std::span(params.shape().begin(), depth)));
-  TakeRows(context, is_empty ? std::span<int64_t>() : LeadingOffsets(context, x, depth));
-}
-
-void FindNonZero(KernelContext& context) {
-  const Tensor& x = context.input(0);
-  const std::span<const int64_t> found =
-      Dispatch<kRealOrBool - dtypes::kSigned>(SummedAs(x.dtype()), [&]<class T>() {
-        return Select(context, x.size(),
-                      [in = Data<T>(x)](int64_t i) { return static_cast<bool>(in[i]); });
-      });
-  const int64_t rank = x.rank();
-  auto* const out = MutableData<int64_t>(context.AllocateOutput(0, {std::ssize(found), rank}));
-  if (rank == 0) return;
-  ForEach(context, std::ssize(found), [=, dims = x.shape().begin()](int64_t i) {
-    int64_t rest = found[i];
-    for (int64_t d = rank - 1; d > 0; rest /= dims[d--]) out[i * rank + d] = rest % dims[d];
-    out[i * rank] = rest;
-  });
-}
-
-const bool kStridedKernels = [] {
-  for (const PrimitivePtr* primitive : kStridedOperators) {
-    const KernelRegistration kernel(*primitive, kCpu, MakeKernel(CopyView));
-  }
-  return true;
-}();
-
-const KernelRegistration kArrayKernels[] = {
-    {kPrimTensorShape, kCpu, MakeKernel([](KernelContext&) {})},  // Inference gives its value.
-    {kPrimStopGradient, kCpu, MakeKernel(Relabel)},
-    {kPrimReshape, kCpu, MakeKernel(Relabel)},
-    {kPrimExpandDims, kCpu, MakeKernel(Relabel)},
-    {kPrimSqueeze, kCpu, MakeKernel(Relabel)},
-    {kPrimRange, kCpu, MakeKernel(CountUp)},
-    {kPrimConcat, kCpu, MakeKernel(JoinPieces)},
-    {kPrimStack, kCpu, MakeKernel(JoinPieces)},
-    {kPrimGather, kCpu, MakeKernel(GatherSlices)},
-    {kPrimGatherNd, kCpu, MakeKernel(GatherAtCoordinates)},
-    {kPrimNonZero, kCpu, MakeKernel(FindNonZero)},
-};
-
-}  // namespace
 }  // namespace sporadic::cpu

@@ -1,54 +1,7 @@
-#include "algorithms/folds.h"
-#include "algorithms/softmax.h"
-#include "algorithms/working.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
 namespace {
-
-void ReduceAxes(KernelContext& context, Function function, bool is_mean) {
-  const Tensor& x = context.input(0);
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  Tensor totals;
-  if (x.size() > 0) {
-    totals = Widened(context, x);
-    for (const AxisSplit split : ReductionSteps(context.node(), x.shape(), result.shape())) {
-      totals = FoldAxis(context, function, std::move(totals), split);
-    }
-  }
-  const int64_t terms = x.size() / result.size();
-  WriteWidened(context, result, [&](Tensor& wide) {
-    Dispatch<kWorkingDTypes>(wide.dtype(), [&]<class T>() {
-      const T neutral = Neutral<T>(function, x.dtype());
-      ForEach(context, wide.size(),
-              [=, in = Data<T>(totals), out = MutableData<T>(wide)](int64_t i) {
-                const T total = terms == 0 ? neutral : in[i];
-                out[i] = is_mean ? Mean(total, terms) : total;
-              });
-    });
-  });
-}
-
-KernelFactory Reducing(Function function, bool is_mean = false) {
-  return MakeKernel([=](KernelContext& context) { ReduceAxes(context, function, is_mean); });
-}
-
-void SumStretchedDims(KernelContext& context) {
-  if (context.input(0).shape() == context.output_shape(0))
-    return context.SetOutput(0, context.input(0));
-  ReduceAxes(context, Function::kAdd, false);
-}
-
-template <Function kFunction>
-void ReduceEntries(KernelContext& context) {
-  const Coordinates x = CheckedCoo(context);
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  const Shape strides = BroadcastStrides(KeptDims(context.node().attrs, x.dims), x.rank);
-  const Groups groups = GroupByKey(context, Offsets(context, x, strides), result.size());
-  FoldGroups(context, kFunction, groups, context.input(1), result, Start::kFirstOrZero);
-}
 
 /// `kBeats` is the comparison that a new best passes.
 template <Function kBeats>
@@ -75,18 +28,6 @@ void FindExtremes(KernelContext& context) {
     };
     ForEach(context, split.outer * split.inner, find, split.length);
   });
-}
-
-template <SoftmaxForm kForm>
-void DenseSoftmax(KernelContext& context) {
-  const Tensor& x = context.input(0);
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  const int64_t width = x.dim(x.rank() - 1);
-  Softmax(
-      context,
-      Tabulate<int64_t>(context, x.size() / width + 1, [=](int64_t row) { return row * width; }), x,
-      result, kForm);
 }
 
 constexpr int64_t kSummedColumns = 256;
@@ -138,20 +79,8 @@ void RunningSums(KernelContext& context) {
 }
 
 const KernelRegistration kReduceKernels[] = {
-    {kPrimSumTo, kCpu, MakeKernel(SumStretchedDims)},
-    {kPrimReduceSum, kCpu, Reducing(Function::kAdd)},
-    {kPrimReduceMean, kCpu, Reducing(Function::kAdd, true)},
-    {kPrimReduceProd, kCpu, Reducing(Function::kMul)},
-    {kPrimReduceMax, kCpu, Reducing(Function::kMaximum)},
-    {kPrimReduceMin, kCpu, Reducing(Function::kMinimum)},
-    {kPrimReduceAny, kCpu, Reducing(Function::kMaximum)},
-    {kPrimReduceAll, kCpu, Reducing(Function::kMinimum)},
-    {kPrimSparseReduceSum, kCpu, MakeKernel(ReduceEntries<Function::kAdd>)},
-    {kPrimSparseReduceMax, kCpu, MakeKernel(ReduceEntries<Function::kMaximum>)},
     {kPrimArgmax, kCpu, MakeKernel(FindExtremes<Function::kGreater>)},
     {kPrimArgmin, kCpu, MakeKernel(FindExtremes<Function::kLess>)},
-    {kPrimSoftmax, kCpu, MakeKernel(DenseSoftmax<SoftmaxForm::kPlain>)},
-    {kPrimLogSoftmax, kCpu, MakeKernel(DenseSoftmax<SoftmaxForm::kLogarithm>)},
     {kPrimCumSum, kCpu, MakeKernel(RunningSums)},
 };
 

@@ -43,10 +43,7 @@ void ListDiff(KernelContext& context) {
           : FindAbsent(context, NumberKeys(context, x, UINT64_MAX),
                        NumberKeys(context, y, UINT64_MAX - 1));
   TakeOutput(context, 0, x, kept);
-  ForEach(context, std::ssize(kept),
-          [kept, idx = AllocateIndices(context, 1, {std::ssize(kept)})](int64_t i) {
-            idx.Set(i, kept[i]);
-          });
+  SetIndices(context, 1, {std::ssize(kept)}, [=](int64_t i) { return kept[i]; });
 }
 
 const KernelRegistration kSetListDiffKernel(kPrimListDiff, kCpu, MakeKernel(ListDiff));

@@ -1,10 +1,10 @@
+#include <sporadic/internal/divider.h>
 #include <sporadic/internal/set_operation.h>
 
 #include <functional>
 #include <vector>
 
 #include "algorithms/counted.h"
-#include "algorithms/divider.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {
@@ -190,7 +190,7 @@ class SetKernel : public KernelMod {
     SetDims(context, 2, dims);
     auto* const out =
         MutableData<int64_t>(context.AllocateOutput(0, {pointers.back(), dims.rank()}));
-    WithRank(dims.rank(), [&](auto rank) {
+    DispatchRank(dims.rank(), [&](auto rank) {
       ForEachRun(context, pointers,
                  [&groups, pointers, rank, out](int64_t g, int64_t begin, int64_t end) {
                    groups.locate(g, out + begin * rank);
@@ -226,13 +226,14 @@ class DenseToSparse final : public SetKernel {
     const Coordinates x2 = CheckedCoo(context, 1);
     if (validates()) CheckCanonical(context, "x2_indices", x2);
     const int64_t axes = x2.rank - 1;
+    const Shape outer = Leading(DimsIn(context.input(3)), axes);
     if (x1.size() > 0) {
       const Groups all =
-          GroupByKey(context, LeadingOffsets(context, x2, axes), x1.size() / x1.dim(axes));
+          GroupByKey(context, RowMajorOffsets(context, x2, outer), x1.size() / x1.dim(axes));
       return Combine(context, context.input(2), {all, RowMajorGroups(x1.shape())});
     }
     // Empty sets take no memory, so there may be any number of groups: only those of x2 count.
-    const Groups used = FindRuns(context, x2, axes);
+    const Groups used = FindRuns(context, x2, outer);
     const auto locate = [&](int64_t g, int64_t* coordinates) {
       std::copy_n(x2[used.first(g)], axes, coordinates);
     };

@@ -175,11 +175,11 @@ class TermGroups {
 
   HWY_INLINE hn::Vec<Tag> PlusTermsAt(int64_t k, hn::Vec<Tag> sums) const {
     if constexpr (!kIsWeighted) {
-      return sums + Gather(k);
+      return sums + LoadSources(k);
     } else if constexpr (std::is_floating_point_v<Sum>) {
-      return hn::MulAdd(Gather(k), hn::LoadU(Tag(), weights_ + k), sums);
+      return hn::MulAdd(LoadSources(k), hn::LoadU(Tag(), weights_ + k), sums);
     } else {
-      return sums + Gather(k) * hn::LoadU(Tag(), weights_ + k);
+      return sums + LoadSources(k) * hn::LoadU(Tag(), weights_ + k);
     }
   }
 
@@ -192,13 +192,13 @@ class TermGroups {
                                    kAhead * sizeof(Sum));
   }
 
-  HWY_INLINE hn::Vec<Tag> Gather(int64_t k) const {
-    return Gather(sources_ + k, std::make_index_sequence<kSize>());
+  HWY_INLINE hn::Vec<Tag> LoadSources(int64_t k) const {
+    return LoadSources(sources_ + k, std::make_index_sequence<kSize>());
   }
   /// Plain loads into the lanes beat the gather instructions.
   template <size_t... kLane>
-  HWY_INLINE hn::Vec<Tag> Gather(const Unsigned* rows,
-                                 std::index_sequence<kLane...> /*all*/) const {
+  HWY_INLINE hn::Vec<Tag> LoadSources(const Unsigned* rows,
+                                      std::index_sequence<kLane...> /*all*/) const {
     using Packed [[gnu::vector_size(kSize * sizeof(Sum))]] = Sum;
     const Packed packed{static_cast<Sum>(table_[rows[kLane]])...};
     std::array<Sum, kSize> lanes;

@@ -2,7 +2,7 @@
 
 #include <sporadic/dtype.h>
 
-#include "algorithms/random.h"
+#include "unified/random.h"
 
 namespace sporadic::cpu {
 

@@ -1,3 +1,4 @@
+#include <sporadic/internal/divider.h>
 #include <sporadic/ops/text.h>
 
 #include <farmhash.h>
@@ -7,7 +8,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "algorithms/divider.h"
 #include "kernels.h"
 
 namespace sporadic::cpu {

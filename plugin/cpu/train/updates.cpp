@@ -13,7 +13,7 @@ Pace NextPace(const KernelContext& context, UpdateRule rule) {
   const Pace pace = Pace::Of(context.node(), context.input(UpdateInputs(rule).lr));
   if (rule != UpdateRule::kAdam) return pace;
   const int64_t taken = context.input(UpdateInputs::kStep).integer(0);
-  if (taken < 0 || taken == INT64_MAX) Fail("step = {} is outside [0, 2^63 - 1)", taken);
+  if (taken < 0 || taken == INT64_MAX) Refuse(kBadStepMessage, taken);
   return pace.AtStep(taken + 1);
 }
 
@@ -104,11 +104,11 @@ void UpdateRows(KernelContext& context) {
       Widen(context, IndexInput(context, UpdateInputs(kRule).indices));
   const int64_t count = std::ssize(indices);
   const int64_t height = context.input(0).dim(0);
-  CheckInRange(context, {"indices", indices}, {height, "the rows of var"});
+  CheckInRange(context, {"indices", indices}, {height, kVarRows});
   Tensor grad = context.input(UpdateInputs(kRule).grad);
   const int64_t width = grad.size() / std::max<int64_t>(count, 1);
 
-  const Groups rows = FindRuns(context, Coordinates::OfVector(indices, height), 1);
+  const Groups rows = FindRuns(context, Coordinates::OfVector(indices), {height});
   Order sources = rows.order;
   if (rows.size() < count) {
     Tensor sums = ScratchTensor(context, grad.dtype(), {rows.size(), width});

@@ -1,37 +1,7 @@
-#include "algorithms/arithmetic.h"
+#include "kernels.h"
 
 namespace sporadic::gpu {
 namespace {
-
-template <class T>
-__device__ T Quotient(T a, T b) {
-  if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
-    if (b == -1)
-      return static_cast<T>(0 - static_cast<uint64_t>(a));  // The minimum would overflow.
-  }
-  return static_cast<T>(a / b);
-}
-
-template <class T>
-void DivideAll(KernelContext& context, Span<const T> a, Span<T> b) {
-  Generate(context, b, [=] __device__(int64_t i) { return Quotient(a[i], b[i]); });
-}
-
-template <class T>
-void AddOrMultiply(KernelContext& context, bool adds, Span<const T> a, Span<T> b) {
-  Generate(context, b, [=] __device__(int64_t i) {
-    const T left = a[a.size() == 1 ? 0 : i];
-    return adds ? Plus(left, b[i]) : Times(left, b[i]);
-  });
-}
-
-template <class T>
-void ReportZeroIn(KernelContext& context, Span<const T> elements) {
-  FaultRecord* const record = QueueOf(context).record();
-  ForEach(context, elements.size(), [=] __device__(int64_t i) {
-    if (Accumulator<T>(elements[i]) == Accumulator<T>()) AtomicMin(&record->first_bad, i);
-  });
-}
 
 template <class T>
 void ConjugateAll(KernelContext& context, Span<T> elements) {
@@ -55,7 +25,7 @@ constexpr DTypeSet kLogits = dtypes::kFloat - DType::kBFloat16;
 __device__ int64_t FlipNegative(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
 
 template <class T>
-void SoftmaxOf(KernelContext& context, Indices pointers, Span<const T> logits, Span<T> result) {
+void SoftmaxOf(KernelContext& context, Pointers pointers, Span<const T> logits, Span<T> result) {
   using Float = Accumulator<T>;
   const Ints rows =
       Tabulate(context, logits.size(), [=] __device__(int64_t k) { return RowOf(pointers, k); });
@@ -73,32 +43,13 @@ void SoftmaxOf(KernelContext& context, Indices pointers, Span<const T> logits, S
                     static_cast<Float>(std::bit_cast<double>(FlipNegative(largest[rows[k]]))));
   });
   Tensor sums = ScratchTensor(context, DTypeOf<Float>(), {largest.size()});
-  GatherRows(context, {pointers, Iota(context, logits.size())}, weights, sums);
+  SumGroups(context, {pointers, {}}, weights, sums);
   const Span<const Float> sum = In<Float>(sums);
   Generate(context, result,
            [=] __device__(int64_t k) { return static_cast<T>(weight[k] / sum[rows[k]]); });
 }
 
 }  // namespace
-
-void Combine(KernelContext& context, Operation operation, const Tensor& left, Tensor& right) {
-  if (operation == Operation::kDivide) {
-    return DispatchNumber<dtypes::kNumeric>(
-        left.dtype(), [&]<class T>() { DivideAll(context, In<T>(left), Out<T>(right)); });
-  }
-  DispatchSummed(left.dtype(), [&]<class T>() {
-    AddOrMultiply(context, operation == Operation::kAdd, In<T>(left), Out<T>(right));
-  });
-}
-
-void ReportZero(KernelContext& context, const Tensor& tensor) {
-  DispatchSummed(tensor.dtype(), [&]<class T>() { ReportZeroIn(context, In<T>(tensor)); });
-}
-
-Tensor AsUnrounded(KernelContext& context, const Tensor& tensor) {
-  if (!dtypes::kHalf.contains(tensor.dtype())) return tensor;
-  return TensorAt(const_cast<void*>(AsWeights(context, tensor)), DType::kFloat32, tensor.shape());
-}
 
 void Conjugate(KernelContext& context, Tensor& tensor) {
   if (!dtypes::kComplex.contains(tensor.dtype())) return;
@@ -115,17 +66,8 @@ void TransposeDense(KernelContext& context, const Tensor& from, Tensor& to) {
   });
 }
 
-Tensor TransposedDense(KernelContext& context, const Tensor& matrices, bool conjugate) {
-  Shape shape = matrices.shape();
-  std::swap(shape[shape.rank() - 2], shape[shape.rank() - 1]);
-  Tensor transposed = ScratchTensor(context, matrices.dtype(), std::move(shape));
-  TransposeDense(context, matrices, transposed);
-  if (conjugate) Conjugate(context, transposed);
-  return transposed;
-}
-
-void AddAt(KernelContext& context, Ints offsets, const Tensor& values, Tensor& dense) {
-  const Runs places = FindRuns(context, Coordinates::OfVector(offsets), {dense.size()});
+void AddAt(KernelContext& context, Span<int64_t> offsets, const Tensor& values, Tensor& dense) {
+  const Groups places = FindPaddedRuns(context, Coordinates::OfVector(offsets), {dense.size()});
   const Tensor terms = AsUnrounded(context, values);
   Tensor sums = ScratchTensor(context, terms.dtype(), {places.size()});
   SumGroups(context, places, terms, sums);
@@ -134,9 +76,16 @@ void AddAt(KernelContext& context, Ints offsets, const Tensor& values, Tensor& d
   });
 }
 
-void Softmax(KernelContext& context, Indices rows, const Tensor& logits, Tensor& result) {
+void Softmax(KernelContext& context, Pointers rows, const Tensor& logits, Tensor& result) {
   DispatchNumber<kLogits>(
       logits.dtype(), [&]<class T>() { SoftmaxOf(context, rows, In<T>(logits), Out<T>(result)); });
+}
+
+Ints CountKeys(KernelContext& context, Ints keys, int64_t count) {
+  const Ints sorted = SortPairs(context, keys, keys, BitsBelow(count)).keys;
+  return Tabulate(context, count, [=] __device__(int64_t key) {
+    return CountBelow(sorted, key + 1) - CountBelow(sorted, key);
+  });
 }
 
 }  // namespace sporadic::gpu

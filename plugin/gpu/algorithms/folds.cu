@@ -1,7 +1,4 @@
-#include "algorithms/folds.h"
-
-#include "algorithms/row_gather.h"
-#include "algorithms/working.h"
+#include "kernels.h"
 
 namespace sporadic::gpu {
 namespace {
@@ -28,7 +25,7 @@ void FoldSorted(KernelContext& context, Function function, Groups groups, Span<c
   const Span<W> rows = Tabulate<W>(context, in.size(), [=] __device__(int64_t i) {
     return in[groups.order[i / width] * width + i % width];
   });
-  const Ints group_at = Tabulate(context, groups.order.size(), [=] __device__(int64_t place) {
+  const Ints group_at = Tabulate(context, in.size() / width, [=] __device__(int64_t place) {
     return RowOf(groups.pointers, place);
   });
   // At each level, every kFanIn-th of a group's remaining rows takes in those after it.
@@ -81,27 +78,14 @@ Tensor FoldAxis(KernelContext& context, Function function, Tensor x, AxisSplit s
   return x;
 }
 
-Groups GroupKept(KernelContext& context, Ints keys, int64_t count) {
-  const Groups all = GroupByKey(context, keys, count + 1);
-  return {{all.pointers.data(), count + 1}, all.order};
-}
-
-void FoldGroups(KernelContext& context, Function function, const Groups& groups,
-                const Tensor& values, Tensor& result, Start start) {
-  if (function == Function::kAdd) {
-    const int64_t width = result.size() / groups.size();
-    Tensor sums = TensorAt(result.mutable_data(), result.dtype(), {groups.size(), width});
-    return SumGroups(context, groups, values.Reshape({values.size() / width, width}), sums);
-  }
-  const Tensor rows = Widened(context, values);
-  WriteWidened(context, result, [&](Tensor& totals) {
-    DispatchNumber<kWorkingDTypes>(rows.dtype(), [&]<class W>() {
-      const W neutral = Neutral<W>(function, values.dtype(), start == Start::kNeutral);
-      FoldSorted<W>(context, function, groups, In<W>(rows), neutral,
-                    start == Start::kNeutral ? neutral : 0, Out<W>(totals));
-      if constexpr (std::is_floating_point_v<W>)
-        RefoldNaNs<W>(context, function, groups, In<W>(rows), Out<W>(totals));
-    });
+void FoldWidenedGroups(KernelContext& context, Function function, const Groups& groups,
+                       const Tensor& rows, DType dtype, Start start, Tensor& totals) {
+  DispatchNumber<kWorkingDTypes>(rows.dtype(), [&]<class W>() {
+    const W neutral = Neutral<W>(function, dtype, start == Start::kNeutral);
+    FoldSorted<W>(context, function, groups, In<W>(rows), neutral,
+                  start == Start::kNeutral ? neutral : 0, Out<W>(totals));
+    if constexpr (std::is_floating_point_v<W>)
+      RefoldNaNs<W>(context, function, groups, In<W>(rows), Out<W>(totals));
   });
 }
 

@@ -1,19 +1,24 @@
 #include "algorithms/loops.h"
 
+#include <sporadic/internal/refusals.h>
+
 namespace sporadic::gpu {
 
 Ints Upload(KernelContext& context, const Shape& dims) {
   return Upload(context, std::vector<int64_t>(dims.begin(), dims.end()));
 }
 
-int64_t Read(KernelContext& context, Ints numbers, int64_t i) {
-  return QueueOf(context).Read(numbers.data() + i, 1)[0];
+std::vector<int64_t> Download(KernelContext& context, Ints numbers) {
+  return QueueOf(context).Read(numbers.data(), numbers.size());
+}
+
+int64_t ReadIndex(KernelContext& context, Indices indices, int64_t i) {
+  return Download(context, Tabulate(context, 1, [=] __device__(int64_t) { return indices[i]; }))[0];
 }
 
 int64_t Total(KernelContext& context, Ints pointers) {
-  const int64_t total = Read(context, pointers, pointers.size() - 1);
-  if (total == INT64_MAX)
-    throw Error("the result has more entries than int64 can count", ErrorKind::kLimit);
+  const int64_t total = Download(context, pointers.subspan(pointers.size() - 1, 1))[0];
+  if (total == INT64_MAX) RefuseTooManyEntries();
   return total;
 }
 
@@ -23,31 +28,6 @@ Ints NonEmptyRows(KernelContext& context, Ints pointers) {
     if (pointers[row] < pointers[row + 1]) rows[pointers[row]] = row;
   });
   return rows;
-}
-
-void Take(KernelContext& context, const Tensor& from, Ints positions, Tensor& to) {
-  TakeInto(context, from, to, [=] __device__(int64_t i) { return positions[i]; });
-}
-
-Tensor Taken(KernelContext& context, const Tensor& from, Ints positions) {
-  Tensor taken = ScratchTensor(context, from.dtype(), {positions.size()});
-  Take(context, from, positions, taken);
-  return taken;
-}
-
-void TakeOutput(KernelContext& context, OutputId output, const Tensor& from, Ints positions) {
-  Take(context, from, positions, context.AllocateOutput(output, {positions.size()}));
-}
-
-void Put(KernelContext& context, const Tensor& from, Ints positions, Tensor& to) {
-  const Elements in(from);
-  const Elements out(to);
-  ForEach(context, positions.size(), [=] __device__(int64_t i) { out.Set(positions[i], in, i); });
-}
-
-void Clear(KernelContext& context, Tensor& tensor) {
-  const Elements out(tensor);
-  ForEach(context, out.size(), [=] __device__(int64_t i) { out.SetZero(i); });
 }
 
 }  // namespace sporadic::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/internal/accumulator.h>
+#include <sporadic/internal/element.h>
 
 #include <cmath>
 
@@ -44,21 +44,6 @@ template <DTypeSet kSet, class Function>
 void DispatchNumber(DType dtype, const Function& function) {
   Dispatch<kSet>(dtype,
                  [&]<class T>() { function.template operator()<typename DeviceType<T>::Type>(); });
-}
-
-/// For sums and products: a signed integer goes as its unsigned twin, so that it wraps.
-template <class Function>
-void DispatchSummed(DType dtype, const Function& function) {
-  DispatchNumber<kSummedDTypes>(SummedAs(dtype), function);
-}
-
-template <class T>
-__device__ T Plus(T a, T b) {
-  return static_cast<T>(Accumulator<T>(a) + Accumulator<T>(b));
-}
-template <class T>
-__device__ T Times(T a, T b) {
-  return static_cast<T>(Accumulator<T>(a) * Accumulator<T>(b));
 }
 
 }  // namespace sporadic::gpu

@@ -136,7 +136,7 @@ void LaunchTeams(KernelContext& context, Sums sums, int64_t jobs, int64_t length
   sums.panels = CeilDiv(sums.packs, sums.lanes_across);
   sums.jobs = jobs;
   const int64_t lanes = jobs * sums.panels * sums.lanes_across * sums.lanes_along;
-  ForEach(context, CeilDiv(lanes, kWarpSize) * kWarpSize, sums, sums.lanes_along > 1);
+  ForEachLane(context, CeilDiv(lanes, kWarpSize) * kWarpSize, sums, sums.lanes_along > 1);
 }
 
 template <class T>
@@ -180,37 +180,21 @@ void GatherPacks(KernelContext& context, const RowGather& gather, const Tensor& 
                width, Out<T>(output));
 }
 
-template <class T>
-const void* AsAccumulators(KernelContext& context, const Tensor& values) {
-  const Span<const T> in = In<T>(values);
-  return Tabulate<Accumulator<T>>(context, in.size(),
-                                  [=] __device__(int64_t i) { return Accumulator<T>(in[i]); })
-      .data();
-}
-
 }  // namespace
 
 void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& table,
-                Tensor& output, const SourceNames& names) {
-  const Bound bound{table.dim(0), names.bound};
+                Tensor& output) {
+  const Bound bound{table.dim(0), gather.source_bound};
   const Indices sources = gather.sources;
-  if (output.size() == 0) return CheckInRange(context, names.sources, sources, bound);
+  if (output.size() == 0) return CheckInRange(context, sources, bound);
   DispatchSummed(table.dtype(), [&]<class T>() {
     constexpr int kWidest = std::min<int>(16 / sizeof(T), 8);
     if (output.size() / output.dim(0) % kWidest == 0)
       return GatherPacks<T, kWidest>(context, gather, table, output);
     GatherPacks<T, 1>(context, gather, table, output);
   });
-  RefuseIfReported(context, OutsideMessage(names.sources, bound),
-                   [=] __device__(int64_t k, Numbers numbers) { numbers(k, sources[k]); });
-}
-
-const void* AsWeights(KernelContext& context, const Tensor& values) {
-  const void* weights = DeviceData(values);
-  DispatchSummed(values.dtype(), [&]<class T>() {
-    if constexpr (!std::is_same_v<T, Accumulator<T>>) weights = AsAccumulators<T>(context, values);
-  });
-  return weights;
+  RefuseAt(context, {.is_possible = true}, OutsideMessage(sources.name(), bound),
+           [=] __device__(int64_t k, Numbers numbers) { numbers(k, sources[k]); });
 }
 
 }  // namespace sporadic::gpu

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "algorithms/indices.h"
-#include "algorithms/numbers.h"
+#include "unified/arithmetic.h"
 
 namespace sporadic::gpu {
 
@@ -10,28 +10,14 @@ namespace sporadic::gpu {
 struct RowGather {
   Indices pointers = {};          ///< Already checked. Unused for an empty output.
   Indices sources;                ///< Checked as they are used.
+  std::string_view source_bound;  ///< What a message calls the number of the table's rows.
   const void* weights = nullptr;  ///< Of the table's `Accumulator` type; null for ones.
   Divisor divisor = Divisor::kOne;
-};
-
-/// What a message calls the sources, and the number of the table's rows.
-struct SourceNames {
-  std::string sources = "the columns";
-  std::string bound = "the rows of the dense operand";
 };
 
 /// Fills `output`, which has the dtype and row size of `table`. The order of each sum follows from
 /// the pointers and shapes alone.
 void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& table,
-                Tensor& output, const SourceNames& names = {});
-
-/// `values` as weights for a table of their dtype.
-const void* AsWeights(KernelContext& context, const Tensor& values);
-
-/// Row g of `sums` is the sum of the rows of `values` in group g.
-inline void SumGroups(KernelContext& context, const Groups& groups, const Tensor& values,
-                      Tensor& sums) {
-  GatherRows(context, {groups.pointers, groups.order}, values, sums);
-}
+                Tensor& output);
 
 }  // namespace sporadic::gpu

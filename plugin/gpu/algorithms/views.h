@@ -3,6 +3,7 @@
 #include <sporadic/internal/kernel_support.h>
 
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 
 #include "launch.h"
@@ -34,6 +35,8 @@ class Span {
 
   __host__ __device__ T* data() const { return data_; }
   __host__ __device__ int64_t size() const { return size_; }
+  __host__ __device__ bool empty() const { return size_ == 0; }
+  Span subspan(int64_t first, int64_t count) const { return {data_ + first, count}; }
   __host__ __device__ T& operator[](int64_t i) const {
     CheckAccess(i, size_);
     return data_[i];
@@ -45,6 +48,13 @@ class Span {
 };
 
 using Ints = Span<const int64_t>;
+/// Row r has the entries from element r up to element r + 1. They rise from 0 and never fall.
+using Pointers = Ints;
+
+template <class T>
+Span<T> SpanAt(T* data, int64_t size) {
+  return {data, size};
+}
 
 /// `T` is the element type, or several elements.
 template <class T>
@@ -61,17 +71,25 @@ Span<T> Scratch(KernelContext& context, int64_t count) {
   return {context.Scratch<T>(count).data(), count};
 }
 
-/// int32 or int64 elements, as int64.
+/// int32 or int64 elements, as int64, with the name that a message gives them.
 class Indices {
  public:
   Indices() = default;
-  Indices(const Tensor& tensor)
-      : data_(DeviceData(tensor)),
+  Indices(std::string_view name, const Tensor& tensor)
+      : name_(name),
+        data_(DeviceData(tensor)),
         size_(tensor.size()),
         is_wide_(tensor.dtype() == DType::kInt64) {}
+  Indices(std::string_view name, Ints elements)
+      : name_(name), data_(elements.data()), size_(elements.size()) {}
+  /// For elements that no message will name.
+  Indices(const Tensor& tensor) : Indices("", tensor) {}
   __host__ __device__ Indices(Ints elements) : data_(elements.data()), size_(elements.size()) {}
   __host__ __device__ Indices(Span<int64_t> elements) : Indices(Ints(elements)) {}
 
+  std::string_view name() const { return name_; }
+  DType dtype() const { return is_wide_ ? DType::kInt64 : DType::kInt32; }
+  const void* data() const { return data_; }
   __host__ __device__ int64_t size() const { return size_; }
   __host__ __device__ int64_t operator[](int64_t i) const {
     CheckAccess(i, size_);
@@ -79,12 +97,17 @@ class Indices {
   }
 
  private:
+  std::string_view name_;
   const void* data_ = nullptr;
   int64_t size_ = 0;
   bool is_wide_ = true;
 };
 
 // NOLINTEND(*-explicit-*)
+
+struct alignas(16) WideElement {
+  uint64_t halves[2];
+};
 
 /// Elements of any dtype, to be moved.
 class Elements {
@@ -109,10 +132,6 @@ class Elements {
   }
 
  private:
-  struct alignas(16) Wide {
-    uint64_t halves[2];
-  };
-
   template <class Function>
   __device__ void WithWord(const Function& function) const {
     switch (bytes_) {
@@ -120,7 +139,7 @@ class Elements {
       case 2: return function(uint16_t{});
       case 4: return function(uint32_t{});
       case 8: return function(uint64_t{});
-      default: return function(Wide{});
+      default: return function(WideElement{});
     }
   }
 
@@ -128,14 +147,5 @@ class Elements {
   int64_t size_ = 0;
   int bytes_ = 1;
 };
-
-/// A tensor over memory that it does not own, so it must not become an output.
-inline Tensor TensorAt(void* data, DType dtype, Shape shape) {
-  return Tensor::Adopt(dtype, std::move(shape), {data, [](void*) {}}, TheMemory());
-}
-inline Tensor ScratchTensor(KernelContext& context, DType dtype, Shape shape) {
-  void* const data = context.Scratch<char>(Tensor::BufferSize(dtype, shape)).data();
-  return TensorAt(data, dtype, std::move(shape));
-}
 
 }  // namespace sporadic::gpu

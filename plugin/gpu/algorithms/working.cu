@@ -34,17 +34,6 @@ void ConvertAll(KernelContext& context, const Tensor& from, Tensor& to) {
                                  [&]<class W>() { ConvertThrough<W>(context, from, to); });
 }
 
-Tensor Converted(KernelContext& context, const Tensor& tensor, DType dtype) {
-  if (tensor.dtype() == dtype) return tensor;
-  Tensor converted = ScratchTensor(context, dtype, tensor.shape());
-  ConvertAll(context, tensor, converted);
-  return converted;
-}
-
-Tensor Widened(KernelContext& context, const Tensor& tensor) {
-  return Converted(context, tensor, WorkingDType(tensor.dtype()));
-}
-
 Ints Keys(KernelContext& context, const Tensor& numbers, uint64_t nan_key) {
   Ints keys;
   DispatchNumber<kRealOrBool>(

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <sporadic/internal/scalar_math.h>
+#include "unified/arithmetic.h"
 
-#include "algorithms/loops.h"
-#include "algorithms/numbers.h"
-
-// Moving numbers into and out of their working types.
+// Numbers of any real dtype, in their working types or as keys.
 
 namespace sporadic::gpu {
+
+/// How many elements one thread takes at each level of a reduction or a running sum.
+inline constexpr int64_t kFanIn = 32;
 
 /// Elements of a real dtype, or bool, which is left to run time.
 class Reals {
@@ -47,20 +47,6 @@ class Reals {
   int64_t size_;
   DType dtype_;
 };
-
-void ConvertAll(KernelContext& context, const Tensor& from, Tensor& to);
-/// `tensor` in its working dtype, or in another, until the launch ends.
-Tensor Widened(KernelContext& context, const Tensor& tensor);
-Tensor Converted(KernelContext& context, const Tensor& tensor, DType dtype);
-
-/// Calls `fill(Tensor&)` to write `result` in its working dtype.
-template <class Fill>
-void WriteWidened(KernelContext& context, Tensor& result, const Fill& fill) {
-  if (WorkingDType(result.dtype()) == result.dtype()) return fill(result);
-  Tensor wide = ScratchTensor(context, WorkingDType(result.dtype()), result.shape());
-  fill(wide);
-  ConvertAll(context, wide, result);
-}
 
 /// Keys that are equal exactly when the numbers are, and have `KeyBits`. As unsigned numbers, those
 /// of integers keep their order. Every NaN becomes `nan_key`.

@@ -139,10 +139,10 @@ void AddGrad(KernelContext& context) {
 }
 
 const KernelRegistration kCooUnionKernels[] = {
-    OnGpu(kPrimSparseSparseMinimum, Extremum<false>),
-    OnGpu(kPrimSparseSparseMaximum, Extremum<true>),
-    OnGpu(kPrimSparseAdd, Add),
-    OnGpu(kPrimSparseAddGrad, AddGrad),
+    OnDevice(kPrimSparseSparseMinimum, Extremum<false>),
+    OnDevice(kPrimSparseSparseMaximum, Extremum<true>),
+    OnDevice(kPrimSparseAdd, Add),
+    OnDevice(kPrimSparseAddGrad, AddGrad),
 };
 
 }  // namespace

@@ -9,34 +9,17 @@ namespace {
 constexpr DTypeSet kMatrixAddends =
     DType::kUInt32 | DType::kFloat32 | DType::kFloat64 | dtypes::kComplex;
 
-void MulBatch(KernelContext& context) {
-  const CsrBatch x = CheckedBatch(context);
-  const Shape strides = BroadcastStrides(context.input(5).shape(), 3);
-  Tensor& y = context.AllocateOutput(4);
-  Take(context, context.input(5), Offsets(context, x.pattern, strides[0], strides[1], strides[2]),
-       y);
-  Combine(context, Operation::kMultiply, x.values, y);
-  PassOnPattern(context);
-}
-
-void RowSoftmax(KernelContext& context) {
-  const CsrBatch x = CheckedBatch(context);
-  Softmax(context, x.pattern.pointers, x.values, context.AllocateOutput(4));
-  PassOnPattern(context);
-}
-
 /// Gives the pattern that has each of the (stacked row, column) `pairs` once, and returns the pairs
 /// at each of its positions.
-Groups SetDistinct(KernelContext& context, Ints pairs, CsrPattern result) {
-  const int64_t rows = result.batch * result.rows;
+Groups SetDistinct(KernelContext& context, Ints pairs, int64_t batch, int64_t rows,
+                   int64_t columns) {
   const Coordinates positions{pairs, pairs.size() / 2, 2};
-  const Groups same = Trimmed(context, FindRuns(context, positions, {rows, result.columns}));
+  const Groups same = FindRuns(context, positions, {batch * rows, columns});
   const Ints row_of = Tabulate(context, same.size(),
                                [=] __device__(int64_t g) { return positions(same.first(g), 0); });
-  result.pointers = PointersOfSorted(context, row_of, rows);
-  result.indices = Tabulate(context, same.size(),
-                            [=] __device__(int64_t g) { return positions(same.first(g), 1); });
-  SetPattern(context, result);
+  SetBatchPointers(context, batch, rows, PointersOfSorted(context, row_of, batch * rows));
+  SetIndices(context, 3, {same.size()},
+             [=] __device__(int64_t g) { return positions(same.first(g), 1); });
   return same;
 }
 
@@ -53,8 +36,8 @@ void ScaleSums(KernelContext& context, Groups same, int64_t x1_entries, Span<con
 }
 
 void AddBatches(KernelContext& context) {
-  const CsrPattern a = CheckedBatch(context, 0).pattern;
-  const CsrPattern b = CheckedBatch(context, 5).pattern;
+  const CsrPattern a(CheckedBatch(context, 0));
+  const CsrPattern b(CheckedBatch(context, 5));
   const DType dtype = context.output_dtype(4);
   const int64_t count = a.entries() + b.entries();
   const Span<int64_t> pairs = Scratch<int64_t>(context, 2 * count);
@@ -70,56 +53,21 @@ void AddBatches(KernelContext& context) {
     out.Set(2 * n + (is_b ? 1 : 0), is_b ? b_values : a_values, k);
     out.SetZero(2 * n + (is_b ? 0 : 1));
   });
-  const Groups same = SetDistinct(context, pairs, a);
+  const Groups same = SetDistinct(context, pairs, a.batch, a.rows, a.columns);
   Tensor sums = ScratchTensor(context, dtype, {same.size(), 2});
   SumGroups(context, same, terms, sums);
   DispatchNumber<kMatrixAddends>(
       SummedAs(dtype), [&]<class T>() { ScaleSums(context, same, a.entries(), In<T>(sums)); });
 }
 
-bool IsAdjoint(const KernelContext& context, const std::string& name) {
-  return AttrOf<bool>(context, "adjoint_" + name);
-}
-bool IsTransposed(const KernelContext& context, const std::string& name) {
-  return IsAdjoint(context, name) || AttrOf<bool>(context, "transpose_" + name);
-}
+const KernelRegistration kCsrAddKernel = OnDevice(kPrimSparseMatrixAdd, AddBatches);
 
-/// `x` as a product uses it, by the attributes transpose_NAME and adjoint_NAME.
-CsrBatch InForm(KernelContext& context, const CsrBatch& x, const std::string& name) {
-  if (!IsTransposed(context, name)) return x;
-  const Transposition transposed = Transpose(context, x.pattern);
-  CsrBatch result{transposed.pattern, Taken(context, x.values, transposed.order)};
-  if (IsAdjoint(context, name)) Conjugate(context, result.values);
-  return result;
-}
+}  // namespace
 
-/// A batch is one product: of the matrices along a diagonal, and the dense ones stacked.
-void BatchMatMul(KernelContext& context) {
-  const CsrBatch x1 = CheckedBatch(context);
-  Tensor& y = context.AllocateOutput(0);
-  if (y.size() == 0) return;
-  const CsrBatch a = InForm(context, x1, "x1");
-  const Tensor b = IsTransposed(context, "x2")
-                       ? TransposedDense(context, context.input(5), IsAdjoint(context, "x2"))
-                       : context.input(5);
-  const CsrPattern& at = a.pattern;
-  const int64_t width = b.dim(b.rank() - 1);
-  const bool transposes = AttrOf<bool>(context, "transpose_output");
-  const Shape stacked{at.batch * at.rows, width};
-  Tensor product = transposes ? ScratchTensor(context, y.dtype(), stacked)
-                              : TensorAt(y.mutable_data(), y.dtype(), stacked);
-  const Indices sources =
-      at.batch == 1 ? at.indices : Indices(Offsets(context, at, at.columns, 0, 1));
-  GatherRows(context, {at.pointers, sources, DeviceData(a.values)},
-             b.Reshape({at.batch * at.columns, width}), product);
-  if (transposes) TransposeDense(context, product.Reshape({at.batch, at.rows, width}), y);
-  if (AttrOf<bool>(context, "conjugate_output")) Conjugate(context, y);
-}
-
-/// Expand, sort and compress: every term is listed, and those at one position are summed.
+// Expand, sort and compress: every term is listed, and those at one position are summed.
 void MultiplyBatches(KernelContext& context, const CsrBatch& x1, const CsrBatch& x2) {
-  const CsrPattern a = x1.pattern;
-  const CsrPattern b = x2.pattern;
+  const CsrPattern a(x1);
+  const CsrPattern b(x2);
   const int64_t batch = a.batch == 1 ? b.batch : a.batch;
   // A use is an entry of a in one matrix of the result. It scales one row of b.
   const int64_t uses = a.batch == 1 ? Shape{batch, a.entries()}.size() : a.entries();
@@ -150,23 +98,8 @@ void MultiplyBatches(KernelContext& context, const CsrBatch& x1, const CsrBatch&
     b_factors.Set(term, b_values, j);
   });
   Combine(context, Operation::kMultiply, left, products);
-  const Groups same = SetDistinct(context, pairs, {batch, a.rows, b.columns, {}, {}});
+  const Groups same = SetDistinct(context, pairs, batch, a.rows, b.columns);
   SumGroups(context, same, products, context.AllocateOutput(4, {same.size()}));
 }
 
-void SparseMatMul(KernelContext& context) {
-  const CsrBatch x1 = CheckedBatch(context, 0);
-  const CsrBatch x2 = CheckedBatch(context, 5);
-  MultiplyBatches(context, InForm(context, x1, "a"), InForm(context, x2, "b"));
-}
-
-const KernelRegistration kCsrArithmeticKernels[] = {
-    OnGpu(kPrimSparseMatrixMul, MulBatch),
-    OnGpu(kPrimSparseMatrixSoftmax, RowSoftmax),
-    OnGpu(kPrimSparseMatrixAdd, AddBatches),
-    OnGpu(kPrimSparseMatrixMatMul, BatchMatMul),
-    OnGpu(kPrimSparseMatrixSparseMatMul, SparseMatMul),
-};
-
-}  // namespace
 }  // namespace sporadic::gpu

@@ -9,9 +9,8 @@ namespace {
 
 void CheckIntegerOperand(KernelContext& context, Function function, const Tensor& y) {
   if (Divides(function)) {
-    ReportZero(context, y);
-    RefuseIfReported(context, kZeroDivisorMessage,
-                     [] __device__(int64_t i, Numbers numbers) { numbers(i); });
+    RefuseAt(context, FindZero(context, y), kZeroDivisorMessage,
+             [] __device__(int64_t i, Numbers numbers) { numbers(i); });
   } else if (function == Function::kPow && dtypes::kSigned.contains(y.dtype())) {
     const Reals exponents(y);
     Check(
@@ -86,22 +85,21 @@ void AssertAll(KernelContext& context) {
   const Span<const uint8_t> holds = In<uint8_t>(context.input(0));
   Check(
       context, holds.size(), [=] __device__(int64_t i) { return holds[i] == 0; },
-      "element {} of condition is false" + Verbatim(AssertionRemark(context.node())),
-      [] __device__(int64_t i, Numbers numbers) { numbers(i); });
+      AssertionMessage(context.node()), [] __device__(int64_t i, Numbers numbers) { numbers(i); });
   context.SetOutput(0, context.input(1));
 }
 
 const bool kElementwiseKernels = [] {
   for (const ElementwiseOperator& entry : kElementwiseOperators) {
-    OnGpu(*entry.primitive,
-          [entry](KernelContext& context) { Elementwise(context, entry.function); });
+    OnDevice(*entry.primitive,
+             [entry](KernelContext& context) { Elementwise(context, entry.function); });
   }
   return true;
 }();
 
-const KernelRegistration kOtherElementwiseKernels[] = {OnGpu(kPrimEigenLog, EigenLog),
-                                                       OnGpu(kPrimSelect, SelectByCondition),
-                                                       OnGpu(kPrimAssert, AssertAll)};
+const KernelRegistration kOtherElementwiseKernels[] = {OnDevice(kPrimEigenLog, EigenLog),
+                                                       OnDevice(kPrimSelect, SelectByCondition),
+                                                       OnDevice(kPrimAssert, AssertAll)};
 
 }  // namespace
 }  // namespace sporadic::gpu

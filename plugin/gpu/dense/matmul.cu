@@ -16,8 +16,7 @@ struct Factor {
     columns = is_transposed ? shape[shape.rank() - 2] : width;
     row_stride = is_transposed ? 1 : width;
     column_stride = is_transposed ? width : 1;
-    starts = OffsetsOfAll(context, batch,
-                          Leading(BroadcastStrides(shape, batch.rank() + 2), batch.rank()));
+    starts = OffsetsOfAll(context, batch, BroadcastStrides(shape, batch.rank() + 2).begin());
   }
 
   Span<const Float> elements;
@@ -74,7 +73,7 @@ void DenseProduct(KernelContext& context) {
   });
 }
 
-const KernelRegistration kMatMulKernel = OnGpu(kPrimMatMul, DenseProduct);
+const KernelRegistration kMatMulKernel = OnDevice(kPrimMatMul, DenseProduct);
 
 }  // namespace
 }  // namespace sporadic::gpu

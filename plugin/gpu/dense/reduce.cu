@@ -1,54 +1,7 @@
-#include "algorithms/folds.h"
 #include "kernels.h"
 
 namespace sporadic::gpu {
 namespace {
-
-template <class W>
-void FinishTotals(KernelContext& context, Function function, bool is_mean, const Tensor& totals,
-                  Span<W> out) {
-  const int64_t terms = context.input(0).size() / out.size();
-  const W neutral = Neutral<W>(function, context.input(0).dtype());
-  const Span<const W> in = In<W>(totals);
-  Generate(context, out, [=] __device__(int64_t i) {
-    const W total = terms == 0 ? neutral : in[i];
-    return is_mean ? Mean(total, terms) : total;
-  });
-}
-
-template <Function kFunction, bool kIsMean = false>
-void ReduceAxes(KernelContext& context) {
-  const Tensor& x = context.input(0);
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  Tensor totals = Widened(context, x);
-  if (x.size() > 0) {
-    for (const AxisSplit split : ReductionSteps(context.node(), x.shape(), result.shape()))
-      totals = FoldAxis(context, kFunction, std::move(totals), split);
-  }
-  WriteWidened(context, result, [&](Tensor& wide) {
-    DispatchNumber<kWorkingDTypes>(wide.dtype(), [&]<class W>() {
-      FinishTotals(context, kFunction, kIsMean, totals, Out<W>(wide));
-    });
-  });
-}
-
-void SumStretchedDims(KernelContext& context) {
-  if (context.input(0).shape() == context.output_shape(0))
-    return context.SetOutput(0, context.input(0));
-  ReduceAxes<Function::kAdd>(context);
-}
-
-template <Function kFunction>
-void ReduceEntries(KernelContext& context) {
-  const Coordinates x = CheckedCoo(context);
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  const Ints offsets =
-      Offsets(context, x, KeptDims(context.node().attrs, DimsIn(context.input(2))), x.rank);
-  FoldGroups(context, kFunction, GroupByKey(context, offsets, result.size()), context.input(1),
-             result, Start::kFirstOrZero);
-}
 
 /// The position of each element that is the extreme of its line, or a NaN; for the others, the
 /// largest int64.
@@ -78,7 +31,7 @@ void FindExtremes(KernelContext& context) {
 }
 
 template <class Float>
-void SoftmaxOfLines(KernelContext& context, SoftmaxForm form, const Tensor& logits,
+void NormalizeLines(KernelContext& context, SoftmaxForm form, const Tensor& logits,
                     Tensor& result) {
   const int64_t width = logits.dim(logits.rank() - 1);
   const AxisSplit split{logits.size() / width, width, 1};
@@ -92,17 +45,6 @@ void SoftmaxOfLines(KernelContext& context, SoftmaxForm form, const Tensor& logi
     const int64_t line = i / width;
     return form == SoftmaxForm::kPlain ? out[i] / sums[line]
                                        : in[i] - largest[line] - std::log(sums[line]);
-  });
-}
-
-template <SoftmaxForm kForm>
-void DenseSoftmax(KernelContext& context) {
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  const Tensor logits = Widened(context, context.input(0));
-  WriteWidened(context, result, [&](Tensor& wide) {
-    DispatchNumber<kWorkingFloats>(
-        wide.dtype(), [&]<class Float>() { SoftmaxOfLines<Float>(context, kForm, logits, wide); });
   });
 }
 
@@ -149,22 +91,20 @@ void RunningSums(KernelContext& context) {
 }
 
 const KernelRegistration kReduceKernels[] = {
-    OnGpu(kPrimSumTo, SumStretchedDims),
-    OnGpu(kPrimReduceSum, ReduceAxes<Function::kAdd>),
-    OnGpu(kPrimReduceMean, ReduceAxes<Function::kAdd, true>),
-    OnGpu(kPrimReduceProd, ReduceAxes<Function::kMul>),
-    OnGpu(kPrimReduceMax, ReduceAxes<Function::kMaximum>),
-    OnGpu(kPrimReduceMin, ReduceAxes<Function::kMinimum>),
-    OnGpu(kPrimReduceAny, ReduceAxes<Function::kMaximum>),
-    OnGpu(kPrimReduceAll, ReduceAxes<Function::kMinimum>),
-    OnGpu(kPrimSparseReduceSum, ReduceEntries<Function::kAdd>),
-    OnGpu(kPrimSparseReduceMax, ReduceEntries<Function::kMaximum>),
-    OnGpu(kPrimArgmax, FindExtremes<Function::kMaximum>),
-    OnGpu(kPrimArgmin, FindExtremes<Function::kMinimum>),
-    OnGpu(kPrimSoftmax, DenseSoftmax<SoftmaxForm::kPlain>),
-    OnGpu(kPrimLogSoftmax, DenseSoftmax<SoftmaxForm::kLogarithm>),
-    OnGpu(kPrimCumSum, RunningSums),
+    OnDevice(kPrimArgmax, FindExtremes<Function::kMaximum>),
+    OnDevice(kPrimArgmin, FindExtremes<Function::kMinimum>),
+    OnDevice(kPrimCumSum, RunningSums),
 };
 
 }  // namespace
+
+void SoftmaxOfLines(KernelContext& context, SoftmaxForm form, const Tensor& logits,
+                    Tensor& result) {
+  const Tensor x = Widened(context, logits);
+  WriteWidened(context, result, [&](Tensor& wide) {
+    DispatchNumber<kWorkingFloats>(
+        wide.dtype(), [&]<class Float>() { NormalizeLines<Float>(context, form, x, wide); });
+  });
+}
+
 }  // namespace sporadic::gpu

@@ -16,8 +16,7 @@ void CheckStep(KernelContext& context) {
   const Span<const int64_t> step = In<int64_t>(context.input(UpdateInputs::kStep));
   Check(
       context, 1, [=] __device__(int64_t) { return IsOutside(step[0], INT64_MAX); },
-      "step = {} is outside [0, 2^63 - 1)",
-      [=] __device__(int64_t, Numbers numbers) { numbers(step[0]); });
+      kBadStepMessage, [=] __device__(int64_t, Numbers numbers) { numbers(step[0]); });
 }
 
 /// A step in which element i of `grad` is for the element `target(i)` of the variables, unless that
@@ -122,12 +121,13 @@ void UpdateAll(KernelContext& context) {
 
 template <UpdateRule kRule>
 void UpdateRows(KernelContext& context) {
-  const Indices indices = context.input(UpdateInputs(kRule).indices);
+  const Indices indices = IndexInput(context, UpdateInputs(kRule).indices);
   const int64_t height = context.input(0).dim(0);
-  CheckInRange(context, "indices", indices, {height, "the rows of var"});
+  CheckInRange(context, indices, {height, kVarRows});
   const Tensor& grad = context.input(UpdateInputs(kRule).grad);
   const Shape shape{indices.size(), grad.size() / std::max<int64_t>(indices.size(), 1)};
-  const Runs rows = FindRuns(context, Coordinates::OfVector(indices), {height});
+  const Groups rows =
+      FindPaddedRuns(context, Coordinates::OfVector(AsInt64(context, indices)), {height});
   Tensor sums = ScratchTensor(context, grad.dtype(), shape);
   SumGroups(context, rows, grad.Reshape(shape), sums);
   UpdateAt<kRule>(context, sums, ElementOfRow{indices, rows, shape[1]});
@@ -143,13 +143,13 @@ void AssignVariable(KernelContext& launch) {
 }
 
 const KernelRegistration kUpdateKernels[] = {
-    OnGpu(kPrimAssign, AssignVariable),
-    OnGpu(kPrimApplyGradientDescent, UpdateAll<UpdateRule::kGradientDescent>),
-    OnGpu(kPrimApplyAdagrad, UpdateAll<UpdateRule::kAdagrad>),
-    OnGpu(kPrimApplyAdam, UpdateAll<UpdateRule::kAdam>),
-    OnGpu(kPrimSparseApplyGradientDescent, UpdateRows<UpdateRule::kGradientDescent>),
-    OnGpu(kPrimSparseApplyAdagrad, UpdateRows<UpdateRule::kAdagrad>),
-    OnGpu(kPrimSparseApplyAdam, UpdateRows<UpdateRule::kAdam>),
+    OnDevice(kPrimAssign, AssignVariable),
+    OnDevice(kPrimApplyGradientDescent, UpdateAll<UpdateRule::kGradientDescent>),
+    OnDevice(kPrimApplyAdagrad, UpdateAll<UpdateRule::kAdagrad>),
+    OnDevice(kPrimApplyAdam, UpdateAll<UpdateRule::kAdam>),
+    OnDevice(kPrimSparseApplyGradientDescent, UpdateRows<UpdateRule::kGradientDescent>),
+    OnDevice(kPrimSparseApplyAdagrad, UpdateRows<UpdateRule::kAdagrad>),
+    OnDevice(kPrimSparseApplyAdam, UpdateRows<UpdateRule::kAdam>),
 };
 
 }  // namespace

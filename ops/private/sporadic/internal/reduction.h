@@ -21,7 +21,13 @@ inline Shape KeptDims(const Attrs& attrs, Shape shape) {
   return shape;
 }
 
-/// `Apply`, for the four functions that reduce.
+/// The four functions that reduce. Kernels assert it, as all that follows knows no others.
+constexpr bool IsFold(Function function) {
+  return function == Function::kAdd || function == Function::kMul ||
+         function == Function::kMaximum || function == Function::kMinimum;
+}
+
+/// `Apply`, for those.
 template <class T>
 constexpr T Fold(Function function, T total, T term) {
   if (function == Function::kAdd) return Apply(Function::kAdd, total, term);
@@ -53,14 +59,14 @@ class NanRule {
 
   bool spreads() const { return spreads_; }
 
-  /// The result for one column of a group that has a NaN there. `term(k)` is that of row k.
-  template <class T, class Term>
+  /// The result for one column of a group that has a NaN there. `element_at(k)` is that of row k.
+  template <class T, class ElementAt>
   constexpr T Refold(Function function, int64_t rows, int64_t column, int64_t width,
-                     const Term& term) const {
+                     const ElementAt& element_at) const {
     const bool skips = is_sorted_ && rows > 1 && column < eigen::InVectors<T>(width);
     T extreme = static_cast<T>(function == Function::kMaximum ? -INFINITY : INFINITY);
     for (int64_t k = 0; k < rows; ++k) {
-      const T x = term(k);
+      const T x = element_at(k);
       if (!skips || !IsNaN(x)) extreme = IsNaN(extreme) ? x : Fold(function, extreme, x);
     }
     return extreme;

@@ -6,54 +6,6 @@
 namespace sporadic::gpu {
 namespace {
 
-constexpr DTypeSet kTotals = dtypes::kIndex | DType::kFloat32 | DType::kFloat64;
-
-int64_t CountWidth(KernelContext& context, Indices values) {
-  Check(
-      context, values.size(), [=] __device__(int64_t n) { return values[n] < 0; },
-      "values[{}] = {} is negative",
-      [=] __device__(int64_t n, Numbers numbers) { numbers(n, values[n]); });
-  if (const int64_t width = AttrOf<int64_t>(context, "maxlength"); width >= 0) return width;
-  const int64_t largest =
-      Largest(context, values.size(), [=] __device__(int64_t n) { return values[n]; });
-  if (largest == INT64_MAX)
-    throw Error("values holds " + std::to_string(largest) +
-                ", so the last dim would be beyond int64");
-  return std::max(largest + 1, AttrOf<int64_t>(context, "minlength"));
-}
-
-template <class T>
-void WriteCounts(KernelContext& context, Groups bins, bool is_binary, Span<T> out) {
-  Generate(context, out,
-           [=] __device__(int64_t g) { return static_cast<T>(is_binary ? 1 : bins.length(g)); });
-}
-
-void Count(KernelContext& context) {
-  const Coordinates x = CheckedCoo(context);
-  const Indices values = context.input(1);
-  const int64_t width = CountWidth(context, values);
-  const Ints counted =
-      Select(context, x.size, [=] __device__(int64_t n) { return values[n] < width; });
-  const Shape dims = x.rank == 1 ? Shape{width} : Shape{context.input(2).integer(0), width};
-  const int64_t rank = dims.rank();
-  const Ints hits = Tabulate(context, counted.size() * rank, [=] __device__(int64_t i) {
-    return i % rank == rank - 1 ? values[counted[i / rank]] : x(counted[i / rank], 0);
-  });
-  const Coordinates hit_bins{hits, counted.size(), rank};
-  const Groups bins = Trimmed(context, FindRuns(context, hit_bins, dims));
-  SetRows(context, 0, hit_bins,
-          Tabulate(context, bins.size(), [=] __device__(int64_t g) { return bins.first(g); }));
-  SetDims(context, 2, dims);
-
-  const Tensor& weights = context.input(3);
-  Tensor& totals = context.AllocateOutput(1, {bins.size()});
-  const bool is_binary = AttrOf<bool>(context, "binary_output");
-  if (!is_binary && weights.size() > 0)
-    return SumGroups(context, bins, Taken(context, weights, counted), totals);
-  DispatchNumber<kTotals>(
-      totals.dtype(), [&]<class T>() { WriteCounts(context, bins, is_binary, Out<T>(totals)); });
-}
-
 struct FeatureColumn {
   Ints codes;
   Ints rows;      // Of a sparse column's entries.
@@ -72,13 +24,8 @@ struct Batch {
 Batch CheckedColumns(KernelContext& context) {
   Batch batch;
   for (size_t k = 0; k < context.list_size(0); ++k) {
-    const std::string name = ElementName("indices", k);
-    const Shape dims = DimsIn(context.input(2, k));
-    const Ints rows =
-        Column(context, CheckedCoordinates(context, name, context.input(0, k), dims), 0);
-    CheckSortedInRange(context, "the row of " + name, rows, {dims[0], "the batch size"});
-    batch.size = dims[0];
-    batch.columns.push_back({In<int64_t>(context.input(1, k)), rows, -1});
+    batch.columns.push_back({In<int64_t>(context.input(1, k)), CheckedFeatureRows(context, k), -1});
+    batch.size = context.input(2, k).integer(0);
   }
   for (size_t k = 0; k < context.list_size(3); ++k) {
     batch.size = context.input(3, k).dim(0);
@@ -90,7 +37,7 @@ Batch CheckedColumns(KernelContext& context) {
 /// The rows that can have crosses. A batch may be far larger than its entries, so with a sparse
 /// column these are the rows of its entries, where -1 stands for a repeat.
 Ints CandidateRows(KernelContext& context, const Batch& batch) {
-  const auto is_empty = [](const FeatureColumn& column) { return column.codes.size() == 0; };
+  const auto is_empty = [](const FeatureColumn& column) { return column.codes.empty(); };
   if (batch.columns.empty() || std::any_of(batch.columns.begin(), batch.columns.end(), is_empty))
     return {};
   if (batch.columns[0].width >= 0) return Iota(context, batch.size);
@@ -116,7 +63,7 @@ void HashedCross(KernelContext& context) {
     counts[r] = count;
     return overflows;
   };
-  Check(context, rows.size(), count_crosses, "row {} has more crosses than int64 can count",
+  Check(context, rows.size(), count_crosses, kTooManyCrossesMessage,
         [=] __device__(int64_t r, Numbers numbers) { numbers(rows[r]); });
   const Ints pointers =
       PointersOfLengths(context, rows.size(), [=] __device__(int64_t r) { return counts[r]; });
@@ -144,10 +91,7 @@ void HashedCross(KernelContext& context) {
   });
 }
 
-const KernelRegistration kCooFeatureKernels[] = {
-    OnGpu(kPrimSparseCountSparseOutput, Count),
-    OnGpu(kPrimSparseCross, HashedCross),
-};
+const KernelRegistration kCrossKernel = OnDevice(kPrimSparseCross, HashedCross);
 
 }  // namespace
 }  // namespace sporadic::gpu

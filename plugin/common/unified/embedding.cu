@@ -1,12 +1,23 @@
 #include <sporadic/internal/combiner.h>
 #include <sporadic/ops/embedding.h>
 
-#include "algorithms/bags.h"
-#include "algorithms/working.h"
 #include "kernels.h"
-#include "simd/dots.h"
 
-namespace sporadic::cpu {
+namespace sporadic::SPORADIC_DEVICE {
+
+// The CPU's fused lookup calls it too.
+void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, Divisor divisor,
+              const Tensor& params, Tensor& result) {
+  if (weights.size() == 0) {
+    gather.divisor = divisor;
+  } else {
+    gather.weights = AsWeights(context, weights);
+  }
+  if (weights.size() == 0 || divisor == Divisor::kOne || result.size() == 0)
+    return GatherRows(context, gather, params, result);
+  GatherNormalized(context, gather, divisor, params, result);
+}
+
 namespace {
 
 void Pool(KernelContext& context, Pointers bags, const Indices& ids, const Tensor& weights,
@@ -26,8 +37,9 @@ void PoolSparseBags(KernelContext& context) {
   const Bound bound{context.input(0).dim(0), kParamsRows};
   Tensor& result = context.AllocateOutput(0);
   if (result.size() == 0) return CheckInRange(context, IndexInput(context, 2), bound);
-  const int64_t count = Shape(std::span(x.dims.begin(), x.rank - 1)).size();
-  const Groups bags = GroupByKey(context, LeadingOffsets(context, x, x.rank - 1), count);
+  const Shape dims = Leading(result.shape(), x.rank - 1);
+  const int64_t count = dims.size();
+  const Groups bags = GroupByKey(context, RowMajorOffsets(context, x, dims), count);
   // So that the message has an id's own position.
   if (!bags.order.is_identity()) CheckInRange(context, IndexInput(context, 2), bound);
   const Tensor ids = Permuted(context, context.input(2), bags.order);
@@ -37,42 +49,36 @@ void PoolSparseBags(KernelContext& context) {
        weights.size() == 0 ? weights : Permuted(context, weights, bags.order), rows);
 }
 
-void SampleProducts(KernelContext& context, const int64_t* pairs, const Tensor& a,
-                    const Tensor& b) {
+void SampleProducts(KernelContext& context, Coordinates pairs, const Tensor& a, const Tensor& b) {
   const Tensor wide[] = {Widened(context, a), Widened(context, b)};
-  WriteWidened(context, context.AllocateOutput(0), [&](Tensor& result) {
-    const RowDots task{wide[0].data(), wide[1].data(), a.dim(1), pairs, result.mutable_data()};
-    const DotsFunction dots = ChooseDots(result.dtype());
-    ForEachChunk(
-        context, result.size(), [&](int64_t begin, int64_t end) { dots(task, begin, end); },
-        4 + task.width / 8);
-  });
+  WriteWidened(context, context.AllocateOutput(0),
+               [&](Tensor& result) { DotRows(context, pairs, wide[0], wide[1], result); });
 }
 
 void SampleAtCsr(KernelContext& context) {
   const Indices columns = IndexInput(context, 1);
   const Pointers rows = CheckedPointers(context, IndexInput(context, 0), columns.size());
   CheckInRange(context, columns, {context.input(3).dim(0), "the rows of b"});
-  const std::span<int64_t> pairs = context.Scratch<int64_t>(2 * columns.size());
-  ForEachEntry(context, rows, [=](int64_t row, int64_t k) {
+  const Span<int64_t> pairs = Scratch<int64_t>(context, 2 * columns.size());
+  ForEachEntry(context, rows, columns.size(), [=] __device__(int64_t row, int64_t k) {
     pairs[2 * k] = row;
     pairs[2 * k + 1] = columns[k];
   });
-  SampleProducts(context, pairs.data(), context.input(2), context.input(3));
+  SampleProducts(context, {pairs, columns.size(), 2}, context.input(2), context.input(3));
 }
 
 void SampleAtCoo(KernelContext& context) {
   const auto [indices, a, b] = context.inputs<3>();
-  SampleProducts(context,
-                 CheckedCoordinates(context, "indices", indices, {a.dim(0), b.dim(0)}).data, a, b);
+  SampleProducts(context, CheckedCoordinates(context, "indices", indices, {a.dim(0), b.dim(0)}), a,
+                 b);
 }
 
-const KernelRegistration kEmbeddingKernels[] = {
-    {kPrimEmbeddingBag, kCpu, MakeKernel(PoolRaggedBags)},
-    {kPrimSparseEmbeddingBag, kCpu, MakeKernel(PoolSparseBags)},
-    {kPrimSDDMM, kCpu, MakeKernel(SampleAtCsr)},
-    {kPrimSparseSDDMM, kCpu, MakeKernel(SampleAtCoo)},
+const KernelRegistration kUnifiedEmbeddingKernels[] = {
+    OnDevice(kPrimEmbeddingBag, PoolRaggedBags),
+    OnDevice(kPrimSparseEmbeddingBag, PoolSparseBags),
+    OnDevice(kPrimSDDMM, SampleAtCsr),
+    OnDevice(kPrimSparseSDDMM, SampleAtCoo),
 };
 
 }  // namespace
-}  // namespace sporadic::cpu
+}  // namespace sporadic::SPORADIC_DEVICE

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace sporadic::cpu {
+namespace sporadic {
 
 /// Divides many numbers by one positive int64. A 64-bit division takes up to 90 cycles.
 class Divider {
@@ -12,9 +12,10 @@ class Divider {
     int64_t remainder;
   };
 
+  Divider() = default;
   explicit Divider(int64_t divisor) : divisor_(divisor), reciprocal_(UINT64_MAX / divisor_) {}
 
-  Result operator()(uint64_t dividend) const {
+  constexpr Result operator()(uint64_t dividend) const {
     // The estimate is the quotient, or one less.
     const auto estimate = static_cast<uint64_t>(__uint128_t{dividend} * reciprocal_ >> 64);
     const uint64_t rest = dividend - estimate * divisor_;
@@ -23,8 +24,8 @@ class Divider {
   }
 
  private:
-  uint64_t divisor_;
-  uint64_t reciprocal_;
+  uint64_t divisor_ = 1;
+  uint64_t reciprocal_ = UINT64_MAX;
 };
 
-}  // namespace sporadic::cpu
+}  // namespace sporadic

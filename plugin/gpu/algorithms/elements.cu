@@ -1,0 +1,28 @@
+#include "algorithms/elements.h"
+
+namespace sporadic::gpu {
+
+void Take(KernelContext& context, const Tensor& from, Ints positions, Tensor& to) {
+  TakeInto(context, from, to, [=] __device__(int64_t i) { return positions[i]; });
+}
+
+void Permute(KernelContext& context, const Tensor& from, Order order, Tensor& to) {
+  order.is_identity() ? context.stream().Copy(from, to) : Take(context, from, order.positions, to);
+}
+
+void TakeOutput(KernelContext& context, OutputId output, const Tensor& from, Ints positions) {
+  Take(context, from, positions, context.AllocateOutput(output, {positions.size()}));
+}
+
+void Put(KernelContext& context, const Tensor& from, Ints positions, Tensor& to) {
+  const Elements in(from);
+  const Elements out(to);
+  ForEach(context, positions.size(), [=] __device__(int64_t i) { out.Set(positions[i], in, i); });
+}
+
+void Clear(KernelContext& context, Tensor& tensor) {
+  const Elements out(tensor);
+  ForEach(context, out.size(), [=] __device__(int64_t i) { out.SetZero(i); });
+}
+
+}  // namespace sporadic::gpu
