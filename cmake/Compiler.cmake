@@ -16,8 +16,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Most of a small file's time goes into the headers that it shares with its neighbours, so each
 # target's sources are compiled several at a time. Local names must therefore differ within a target.
 option(SPORADIC_JOIN_SOURCES "Compile sources in groups, which speeds up a clean build" ON)
+set(SPORADIC_GROUP_SIZE 12 CACHE STRING "The sources in a group; 0 joins all of a target")
 set(CMAKE_UNITY_BUILD ${SPORADIC_JOIN_SOURCES})
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE ${SPORADIC_GROUP_SIZE})
 
 find_program(SPORADIC_CCACHE ccache)
 if(SPORADIC_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)

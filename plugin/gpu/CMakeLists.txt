@@ -11,6 +11,10 @@ set(algorithms
 set(unified ${unified_sources})
 
 set(groups features sparse dense train algorithms unified)
+if(SPORADIC_GROUP_SIZE EQUAL 0)
+  set(all ${features} ${sparse} ${dense} ${train} ${algorithms} ${unified})
+  set(groups all)
+endif()
 
 # CMake joins CUDA sources only from version 3.31 on.
 foreach(group IN LISTS groups)
