@@ -87,7 +87,7 @@ class SafeLookup final : public KernelMod {
       Fail("indices[{}] = ({}, {}) is outside the shape {}", k, given.integer(2 * k),
            given.integer(2 * k + 1), dims);
     }
-    Fail("ids[{}] = {} is outside [0, {}), {}", k, ids[k], vocabulary, kParamsRows);
+    Refuse(OutsideMessage("ids", {vocabulary, kParamsRows}), k, ids[k]);
   }
 
   void FillEmptyBags(const KernelContext& context, Pointers bags, const Tensor& params,

@@ -157,7 +157,7 @@ TEST(Threads, RunsTakeTurnsOnlyOnceADropoutDraws) {
 TEST(Threads, EachSessionGetsItsOwnNumber) {
   for (const int others : {1, 3, 12}) {
     const Session other = TaskSession(others);
-    Gather(other, others);
+    Muster(other, others);
     for (const int threads : {2, 7}) {
       const Session session = TaskSession(threads);
       Muster(session, threads);

@@ -120,7 +120,7 @@ void AssertAll(KernelContext& context) {
   const auto [condition, x] = context.inputs<2>();
   const auto is_false = [holds = Data<uint8_t>(condition)](int64_t i) { return holds[i] == 0; };
   if (const auto at = FindFirst(context, 0, condition.size(), is_false)) {
-    Fail("element {} of condition is false{}", *at, AssertionRemark(context.node()));
+    Refuse(AssertionMessage(context.node()), *at);
   }
   context.SetOutput(0, x);
 }

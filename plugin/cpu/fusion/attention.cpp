@@ -96,12 +96,10 @@ class Attention : public KernelMod {
       softmax(some, out, out, SoftmaxForm::kPlain);
     };
     ForEachRowRange(context, rows, score_rows, 8 + a.dim(1) / 8);
-    GatherRows(context,
-               {.pointers = rows,
-                .sources = columns,
-                .source_bound = "the columns of the matrix",
-                .weights = out},
-               context.input(first + 2), result);
+    GatherRows(
+        context,
+        {.pointers = rows, .sources = columns, .source_bound = kMatrixColumns, .weights = out},
+        context.input(first + 2), result);
   }
 
  private:
@@ -128,7 +126,7 @@ class CsrAttention final : public Attention {
     const Pointers rows = CheckedPointers(context, IndexInput(context, 1), columns.size());
     CheckedPointers(context, IndexInput(context, 3), columns.size());
     const Bound of_b{context.input(5).dim(0), "the rows of b"};
-    const Bound of_matrix{context.input(6).dim(0), "the columns of the matrix"};
+    const Bound of_matrix{context.input(6).dim(0), kMatrixColumns};
     CheckInRange(context, columns, of_b.limit < of_matrix.limit ? of_b : of_matrix);
     Attend(context, 4, rows, columns);
   }
