@@ -22,11 +22,7 @@ class Frame::Context final : public KernelContext {
 
   const Tensor& input(size_t index, size_t list_element) const override {
     const size_t position = step_->input_starts.at(index) + list_element;
-    if (position >= step_->input_starts.at(index + 1)) {
-      static const Tensor left_out;
-      if (list_element == 0 && step_->primitive->inputs[index].optional) return left_out;
-      Fail(ErrorKind::kInternal, "the kernel reads past a list's end");
-    }
+    if (position >= step_->input_starts.at(index + 1)) return LeftOut(index, list_element);
     return (*frame_)[step_->inputs[position]];
   }
 
@@ -152,6 +148,12 @@ class Frame::Context final : public KernelContext {
 
   const InferredOutput& Inferred(Slot slot) const {
     return state_->outputs[slot - step_->output_starts.front()];
+  }
+
+  [[gnu::cold, gnu::noinline]] const Tensor& LeftOut(size_t index, size_t list_element) const {
+    static const Tensor undefined;
+    if (list_element == 0 && step_->primitive->inputs[index].optional) return undefined;
+    Fail(ErrorKind::kInternal, "the kernel reads past a list's end");
   }
 
   Workspace& workspace() const { return *frame_->workspace_; }

@@ -39,9 +39,7 @@ class Planner {
       if (plan_.waits[step] == 0) plan_.first_steps.push_back(step);
     }
     for (const Slot slot : plan_.variables) plan_.variable_devices.push_back(homes_[slot]);
-    plan_.is_lasting.resize(plan_.uses.size());
-    for (const Slot slot : plan_.variables) plan_.is_lasting[slot] = true;
-    for (const auto& [slot, constant] : plan_.constants) plan_.is_lasting[slot] = true;
+    ChooseWeighedInputs();
     MarkLastUpdates();
   }
 
@@ -165,6 +163,19 @@ class Planner {
     last_update_ = current;
     plan_.is_stateful = true;
     plan_.has_only_streams &= step.state && step.updated.empty();
+  }
+
+  void ChooseWeighedInputs() {
+    // Constants and variables do not count: a request looks up a few rows of a large table.
+    std::vector<bool> is_lasting(plan_.uses.size());
+    for (const Slot slot : plan_.variables) is_lasting[slot] = true;
+    for (const auto& [slot, constant] : plan_.constants) is_lasting[slot] = true;
+    for (Step& step : plan_.steps) {
+      // A device's step only queues work, and a body needs the workspace to itself.
+      if (step.device != Plan::kHost || !step.bodies.empty()) continue;
+      std::ranges::copy_if(step.inputs, std::back_inserter(step.weighed),
+                           [&](Slot slot) { return !is_lasting[slot]; });
+    }
   }
 
   void MarkLastUpdates() {

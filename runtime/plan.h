@@ -31,7 +31,6 @@ struct Step {
   const Primitive* primitive = nullptr;
   std::unique_ptr<const KernelMod> kernel;
   size_t device = 0;  ///< In `Plan::devices`.
-  std::vector<BodyPlan> bodies;
 
   /// The slots of all inputs; those of declared input i start at `input_starts[i]`.
   std::vector<Slot> inputs;
@@ -49,6 +48,10 @@ struct Step {
 
   /// The steps that wait for this one, once for each reason.
   std::vector<size_t> followers;
+  /// The inputs whose sizes tell its work, if it may run beside other steps.
+  std::vector<Slot> weighed;
+
+  std::vector<BodyPlan> bodies;
 };
 
 /// A placed graph, flattened. It refers to that graph, and is shared by all runs.
@@ -62,7 +65,6 @@ struct Plan {
   std::vector<int> waits;           ///< By step: how often it is among others' followers.
   std::vector<size_t> first_steps;  ///< Those that wait for none, ascending.
   std::vector<int> uses;            ///< By slot: how many inputs and graph outputs read it.
-  std::vector<bool> is_lasting;     ///< By slot: whether it is a constant or a variable.
   bool is_stateful = false;
   bool has_only_streams = true;  ///< Whether no step changes more than a state of its own.
 

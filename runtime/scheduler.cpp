@@ -113,14 +113,9 @@ TensorMap Scheduler::Outputs() const {
 }
 
 int64_t Scheduler::WeightOf(size_t step) const {
-  // A device's step only queues work, and a body needs the workspace to itself.
-  const Step& planned = plan_->steps[step];
-  if (threads_->size() == 1 || planned.device != Plan::kHost || !planned.bodies.empty()) return 0;
+  if (threads_->size() == 1) return 0;
   int64_t elements = 0;
-  // Constants and variables do not count: a request looks up a few rows of a large table.
-  for (const Slot slot : planned.inputs) {
-    if (!plan_->is_lasting[slot]) elements += frame_[slot].size();
-  }
+  for (const Slot slot : plan_->steps[step].weighed) elements += frame_[slot].size();
   return std::min(elements, kShareOfWave);
 }
 

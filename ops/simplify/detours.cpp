@@ -69,6 +69,16 @@ void SelectByBroadcasting(RewriteContext& context) {
                               (x ? x : select[1]).value(), select[2].value()));
 }
 
+/// The same for a comparison with a tensor of zeros or blanks.
+void CompareByBroadcasting(RewriteContext& context) {
+  const Match result = context.result();
+  if (!result.Of(kPrimEqual) && !result.Of(kPrimNotEqual)) return;
+  if (const Match y = SpreadScalar(result[1], result[0])) {
+    context.Replace(
+        context.graph().Apply(context.node().primitive, {result[0].value(), y.value()}).output());
+  }
+}
+
 /// Rows of a table that are gathered once for each distinct id, and then for each use.
 void GatherWithoutUnique(RewriteContext& context) {
   const auto as_rows = [](const Match& rows) {
@@ -92,6 +102,7 @@ void GatherWithoutUnique(RewriteContext& context) {
 const RewriteRegistration kDetourRules[] = {
     RewriteRegistration({.name = "identity", .apply = DropIdentity}),
     RewriteRegistration({.name = "select by broadcasting", .apply = SelectByBroadcasting}),
+    RewriteRegistration({.name = "compare by broadcasting", .apply = CompareByBroadcasting}),
     RewriteRegistration({.name = "gather without unique", .apply = GatherWithoutUnique}),
 };
 

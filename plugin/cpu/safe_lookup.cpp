@@ -21,20 +21,31 @@ class SafeLookup final : public KernelMod {
     const auto [params, indices, given_ids, dense_shape] = context.inputs<4>();
     const std::span<const int64_t> ids = AsInt64(context, IndexInput(context, 2));
     const Tensor* const weights = context.list_size(4) > 0 ? &context.input(4) : nullptr;
-    const std::span<int64_t> kept = KeptEntries(context, ids, weights);
-    if (validates_) CheckDropped(context, kept.size() < ids.size());
-    Check(context, kept, ids);
+    const Shape dims = DimsIn(dense_shape);
+    if (int64_t size = 0; validates_ && __builtin_mul_overflow(dims[0], dims[1], &size)) {
+      Fail("the shape {} has more elements than int64 can count", dims);
+    }
+    // Most requests drop nothing and are valid, which one pass shows.
+    Order kept;
+    int64_t count = std::ssize(ids);
+    if (DropsByWeight(weights) || FirstFault(context, dims, ids, kept, count)) {
+      kept = {KeptEntries(context, ids, weights)};
+      count = std::ssize(kept.positions);
+      if (validates_) CheckedCoordinates(context, "indices", indices, dims);
+      if (const auto i = FirstFault(context, dims, ids, kept, count))
+        RefuseEntry(context, dims, kept[*i]);
+    }
 
     Tensor& result = context.AllocateOutput(0);
     if (result.size() == 0) return;
     const auto row_of = [=, data = Data<int64_t>(indices)](int64_t i) { return data[2 * kept[i]]; };
     const Groups bags =
-        GroupByKey(context, Tabulate<int64_t>(context, std::ssize(kept), row_of), result.dim(0));
+        GroupByKey(context, Tabulate<int64_t>(context, count, row_of), result.dim(0));
     RowGather gather{
         .pointers = bags.pointers, .sources = {"ids", ids}, .source_bound = kParamsRows};
     Tensor taken = weights != nullptr ? *weights : Tensor();
-    if (kept.size() < ids.size() || !bags.order.is_identity()) {
-      const auto entries = Compose(context, {kept}, bags.order).positions;
+    if (count < std::ssize(ids) || !bags.order.is_identity()) {
+      const auto entries = Compose(context, kept, bags.order).positions;
       gather.sources = {"ids", Tabulate<int64_t>(context, std::ssize(entries),
                                                  [=](int64_t i) { return ids[entries[i]]; })};
       if (weights != nullptr) {
@@ -47,9 +58,13 @@ class SafeLookup final : public KernelMod {
   }
 
  private:
+  bool DropsByWeight(const Tensor* weights) const {
+    return weights != nullptr && divisor_ != Divisor::kOne;
+  }
+
   std::span<int64_t> KeptEntries(KernelContext& context, std::span<const int64_t> ids,
                                  const Tensor* weights) const {
-    if (weights == nullptr || divisor_ == Divisor::kOne) {
+    if (!DropsByWeight(weights)) {
       return Select(context, std::ssize(ids), [=](int64_t k) { return ids[k] >= 0; });
     }
     const Tensor wide = Widened(context, *weights);
@@ -60,34 +75,29 @@ class SafeLookup final : public KernelMod {
     });
   }
 
-  static void CheckDropped(KernelContext& context, bool are_any) {
-    const Shape dims = DimsIn(context.input(3));
-    if (int64_t size = 0; __builtin_mul_overflow(dims[0], dims[1], &size)) {
-      Fail("the shape {} has more elements than int64 can count", dims);
-    }
-    if (are_any) CheckedCoordinates(context, "indices", context.input(1), dims);
+  /// The first of `count` entries that lies outside the shape, or whose id is no row of the table.
+  static std::optional<int64_t> FirstFault(const KernelContext& context, const Shape& dims,
+                                           std::span<const int64_t> ids, Order entries,
+                                           int64_t count) {
+    return FindFirst(
+        context, 0, count,
+        [=, indices = Data<uint64_t>(context.input(1)), rows = static_cast<uint64_t>(dims[0]),
+         columns = static_cast<uint64_t>(dims[1]),
+         vocabulary = context.input(0).dim(0)](int64_t i) {
+          const int64_t k = entries[i];
+          return indices[2 * k] >= rows || indices[2 * k + 1] >= columns || ids[k] < 0 ||
+                 ids[k] >= vocabulary;
+        });
   }
 
-  static void Check(const KernelContext& context, std::span<const int64_t> kept,
-                    std::span<const int64_t> ids) {
-    const auto* const indices = Data<uint64_t>(context.input(1));
-    const Shape dims = DimsIn(context.input(3));
-    const auto is_outside = [=, rows = static_cast<uint64_t>(dims[0]),
-                             columns = static_cast<uint64_t>(dims[1])](int64_t k) {
-      return indices[2 * k] >= rows || indices[2 * k + 1] >= columns;
-    };
-    const int64_t vocabulary = context.input(0).dim(0);
-    const auto fault = FindFirst(context, 0, std::ssize(kept), [=](int64_t i) {
-      return is_outside(kept[i]) || ids[kept[i]] >= vocabulary;
-    });
-    if (!fault) return;
-    const int64_t k = kept[*fault];
-    if (is_outside(k)) {
-      const Tensor& given = context.input(1);
-      Fail("indices[{}] = ({}, {}) is outside the shape {}", k, given.integer(2 * k),
-           given.integer(2 * k + 1), dims);
+  [[noreturn]] static void RefuseEntry(const KernelContext& context, const Shape& dims, int64_t k) {
+    for (const int64_t axis : {0, 1}) {
+      const int64_t place = context.input(1).integer(2 * k + axis);
+      if (place >= 0 && place < dims[axis]) continue;
+      Refuse(OutsideShapeMessage("indices"), k, axis, place, dims[axis], axis);
     }
-    Refuse(OutsideMessage("ids", {vocabulary, kParamsRows}), k, ids[k]);
+    Refuse(OutsideMessage("ids", {context.input(0).dim(0), kParamsRows}), k,
+           context.input(2).integer(k));
   }
 
   void FillEmptyBags(const KernelContext& context, Pointers bags, const Tensor& params,

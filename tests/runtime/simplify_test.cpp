@@ -46,6 +46,13 @@ TEST_F(Simplified, RowsAreGatheredOnceAndSelectedByBroadcasting) {
               IsTensor(Tensor::Of<int64_t>({4, 5, 6, -1, -1, -1, 4, 5, 6}, {3, 3})));
 }
 
+TEST_F(Simplified, AComparisonNeedsNoTensorOfZeros) {
+  graph.Output("y", ops::NotEqual(x, ops::BroadcastTo(Long(0), ops::TensorShape(x))));
+  EXPECT_THAT(Operators(), ElementsAre("NotEqual"));
+  EXPECT_THAT(Session(graph).Run({{"x", Tensor::Of<int64_t>({5, 0, -1}, {1, 3})}})["y"],
+              IsTensor(Tensor::Of<bool>({true, false, true}, {1, 3})));
+}
+
 TEST_F(Simplified, ACopyOfAVariableKeepsItsValueFromBeforeAnUpdate) {
   const Value total = graph.Variable("total", Ints({1}));
   graph.Output("y", ops::Cast(total, DType::kInt64));
