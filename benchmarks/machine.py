@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import sporadic
-from workloads.workload import Gather
+from workloads.workload import RowLoads
 
 # The package is build/python/sporadic.
 BUILD = Path(sporadic.__file__).parents[2]
@@ -28,15 +28,15 @@ def processor() -> str:
 
 
 def read_gb_per_s(threads: int) -> float:
-    nothing = Gather(np.zeros((1, 1), np.float32), np.zeros(1, np.int32))
+    nothing = RowLoads(np.zeros((1, 1), np.float32), np.zeros(1, np.int32))
     return probe(nothing, threads)["read_gb_per_s"]
 
 
-def loads_alone_ms(gather: Gather, threads: int) -> float:
+def loads_alone_ms(gather: RowLoads, threads: int) -> float:
     return probe(gather, threads)["gather_ms"]
 
 
-def probe(gather: Gather, threads: int) -> dict[str, float]:
+def probe(gather: RowLoads, threads: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         table, rows = Path(folder, "table.npy"), Path(folder, "rows.npy")
         np.save(table, gather.table)

@@ -5,13 +5,13 @@ from scipy.sparse import csr_array
 
 from inputs import Coo, as_coo, dense, seeded
 from peers.form import Task
-from workloads.workload import Gather, Workload, one_node
+from workloads.workload import RowLoads, Workload, one_node
 
 
 def product(matrix: csr_array, width: int) -> Workload:
     a, x = as_coo(matrix), dense(seeded(), matrix.shape[1], width)
     operands = a.named("indices", "values", "sparse_shape") | {"dense": x}
-    model, gather = one_node("SparseTensorDenseMatmul", operands), Gather(x, matrix.indices)
+    model, gather = one_node("SparseTensorDenseMatmul", operands), RowLoads(x, matrix.indices)
     return Workload(model, ["output"], Task("coo_product", a, x), matrix.nnz, gather=gather)
 
 

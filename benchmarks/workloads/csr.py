@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from inputs import Array, batch_of_one, dense, seeded
 from peers.form import Task
-from workloads.workload import Gather, Workload, one_node
+from workloads.workload import RowLoads, Workload, one_node
 
 RESULT = ("y_row_pointers", "y_col_indices", "y_values")
 
@@ -25,7 +25,7 @@ def product(matrix: csr_array, width: int, constant: bool = False) -> Workload:
         Task("csr_product", matrix, x, constant),
         matrix.nnz,
         magnitude=abs if matrix.data.min() >= 0 else lambda _: abs(matrix) @ x,
-        gather=Gather(x, matrix.indices),
+        gather=RowLoads(x, matrix.indices),
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from inputs import Array, Bags, dense, seeded, words
 from peers.form import Task
-from workloads.workload import Gather, Workload, one_node
+from workloads.workload import RowLoads, Workload, one_node
 
 WIDTH = 64
 
@@ -12,7 +12,7 @@ WIDTH = 64
 def embedding(bags: Bags) -> Workload:
     table = dense(seeded(), bags.vocabulary, WIDTH)
     operands = {"x": table, "indices": bags.ids, "segment_ids": bags.segment_ids}
-    model, gather = one_node("SparseSegmentMean", operands), Gather(table, bags.ids)
+    model, gather = one_node("SparseSegmentMean", operands), RowLoads(table, bags.ids)
     return Workload(model, ["y"], Task("embedding", table, bags), bags.ids.size, gather=gather)
 
 

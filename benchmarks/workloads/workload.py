@@ -24,7 +24,7 @@ class Model(NamedTuple):
         return self.constant_bytes + sum(array.nbytes for array in self.feeds.values())
 
 
-class Gather(NamedTuple):
+class RowLoads(NamedTuple):
     table: Array
     rows: Array
 
@@ -38,7 +38,7 @@ class Workload:
     entries: int
     # Bounds the terms of each float, to which rounding errors are proportional.
     magnitude: Callable[[Array], Array] = abs
-    gather: Gather | None = None
+    gather: RowLoads | None = None
     # What peers must agree with, if a run's own outputs are random.
     results: Mapping[str, Array] | None = None
 

@@ -65,7 +65,7 @@ Ragged CheckedRagged(KernelContext& context, size_t input, const std::vector<std
       levels.push_back({CheckedPointers(context, partition, items), {}});
     }
     if (shape[0] == kUnknown) shape[0] = rows;
-    rows = items;
+    rows = std::max<int64_t>(items, 0);  // A GPU has yet to refuse a negative last split.
   }
   for (int64_t d = 1; d <= std::ssize(levels); ++d) {
     if (shape[d] == kUnknown) shape[d] = LongestRow(context, levels[d - 1].pointers);

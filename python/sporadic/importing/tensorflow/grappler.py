@@ -102,39 +102,41 @@ def _add(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
     return _regroup(op_type, g, x, y)
 
 
-class _Term(NamedTuple):
+class _Operand(NamedTuple):
     """An operand of a sum or product."""
 
     tensor: Tensor
     is_negated: bool
 
 
-def _terms(op_type: str, inputs: Sequence[Tensor], is_negated: bool) -> tuple[_Term, _Term]:
+def _operands(
+    op_type: str, inputs: Sequence[Tensor], is_negated: bool
+) -> tuple[_Operand, _Operand]:
     """The two operands, with a literal one last."""
     x, y = inputs
-    first, second = _Term(x, is_negated), _Term(y, is_negated != (op_type == "Sub"))
+    first, second = _Operand(x, is_negated), _Operand(y, is_negated != (op_type == "Sub"))
     return (second, first) if seen(x).is_literal else (first, second)
 
 
 def _regroup(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
     """Moves a literal down a sum or product: `a - b + 1` becomes `a + (1 - b)`."""
     family = _SUMS if op_type in _SUMS else ("Mul",)
-    rest, literal = _terms(op_type, (x, y), False)
+    rest, literal = _operands(op_type, (x, y), False)
     if x.dtype not in ("float32", "float64") or not seen(literal.tensor).is_literal:
         return None
     passed = []
     while not seen(rest.tensor).is_literal and (inputs := _sole_use_of(rest.tensor, *family)):
-        outer, inner = _terms(seen(rest.tensor).op_type, inputs, rest.is_negated)
+        outer, inner = _operands(seen(rest.tensor).op_type, inputs, rest.is_negated)
         if not seen(inner.tensor).is_literal and _is_larger(literal.tensor, outer.tensor):
             break
         passed.append(outer)
         rest = inner
 
-    def join(a: _Term, b: _Term) -> _Term:
+    def join(a: _Operand, b: _Operand) -> _Operand:
         if a.is_negated == b.is_negated:
-            return _Term(_apply(g, family[0], a.tensor, b.tensor), a.is_negated)
+            return _Operand(_apply(g, family[0], a.tensor, b.tensor), a.is_negated)
         kept, taken = (b, a) if a.is_negated else (a, b)
-        return _Term(_apply(g, "Sub", kept.tensor, taken.tensor), False)
+        return _Operand(_apply(g, "Sub", kept.tensor, taken.tensor), False)
 
     return functools.reduce(join, [rest, *reversed(passed)], literal).tensor if passed else None
 
