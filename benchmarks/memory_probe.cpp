@@ -47,7 +47,7 @@ void Probe(const char* table_file, const char* rows_file, int threads) {
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
   const auto table = std::get<Tensor>(
       ReadTensor(table_file, {.dtype = DType::kFloat32, .shape = Shape::Unknown(2)}));
-  const auto row_tensor = std::get<Tensor>(ReadTensor(rows_file, {.dtype = DType::kInt32}));
+  const auto row_tensor = ReadDense(rows_file, {.dtype = DType::kInt32});
   const std::span<const int32_t> rows = row_tensor.values<int32_t>();
   if (std::ranges::any_of(rows, [&](int32_t row) { return row < 0 || row >= table.dim(0); })) {
     throw Error("a row is outside the table");

@@ -1,24 +1,12 @@
 #pragma once
 
-#include <sporadic/sparse.h>
-
-#include <optional>
+#include <sporadic/io.h>
 
 // Conversions between dense, COO and CSR. They take nothing on trust.
 
 namespace sporadic {
 
-/// What a file is to be read as. What is left out stays as the file has it.
-struct Wanted {
-  std::optional<Layout> layout = {};
-  std::optional<DType> dtype = {};
-  Shape shape = Shape::Unknown();
-  std::optional<DType> index_dtype = {};  ///< If left out, int32 unless that is too narrow.
-
-  static Wanted From(const TensorSpec& spec) {
-    return {spec.layout, spec.dtype, spec.shape, spec.index_dtype};
-  }
-};
+using Wanted = PartialSpec;
 
 /// Refuses a tensor with a part that is undefined, or in a device's memory.
 void ExpectOnHost(const AnyTensor& tensor);

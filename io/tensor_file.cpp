@@ -9,38 +9,62 @@
 namespace sporadic {
 namespace {
 
+namespace fs = std::filesystem;
+
 AnyTensor InputFromJson(const Json& json, const Parameter& input) {
   return Within("input " + Quote(input.name),
                 [&] { return ConvertKeepingOrder(AnyTensorFromJson(json), input.spec); });
 }
 
-AnyTensor ReadAs(const std::filesystem::path& path, const Wanted& wanted) {
-  return Within(Escaped(path.string()),
-                [&] { return Convert(DecodeTensorFile(OpenFile(path), path, wanted), wanted); });
+template <Layout kLayout>
+auto ReadInLayout(const fs::path& path, Wanted wanted = {}, const ReadLimits& limits = {}) {
+  wanted.layout = kLayout;
+  return std::get<static_cast<size_t>(kLayout)>(ReadTensorAs(path, wanted, limits));
 }
 
 }  // namespace
 
-AnyTensor ReadTensor(const std::filesystem::path& path) { return ReadAs(path, {}); }
-
-AnyTensor ReadTensor(const std::filesystem::path& path, const TensorSpec& spec,
-                     const ReadLimits& limits) {
+AnyTensor ReadTensorAs(const fs::path& path, const PartialSpec& spec, const ReadLimits& limits) {
   const LimitsInForce in_force(limits);
-  return ReadAs(path, Wanted::From(spec));
+  return Within(Escaped(path.string()),
+                [&] { return Convert(DecodeTensorFile(OpenFile(path), path, spec), spec); });
+}
+
+AnyTensor ReadTensor(const fs::path& path) { return ReadTensorAs(path, {}); }
+
+AnyTensor ReadTensor(const fs::path& path, const TensorSpec& spec, const ReadLimits& limits) {
+  return ReadTensorAs(path, Wanted::From(spec), limits);
+}
+
+Tensor ReadDense(const fs::path& path) { return ReadInLayout<Layout::kDense>(path); }
+
+Tensor ReadDense(const fs::path& path, const TensorSpec& spec, const ReadLimits& limits) {
+  return ReadInLayout<Layout::kDense>(path, Wanted::From(spec), limits);
+}
+
+CooTensor ReadCoo(const fs::path& path) { return ReadInLayout<Layout::kCoo>(path); }
+
+CooTensor ReadCoo(const fs::path& path, const TensorSpec& spec, const ReadLimits& limits) {
+  return ReadInLayout<Layout::kCoo>(path, Wanted::From(spec), limits);
+}
+
+CsrTensor ReadCsr(const fs::path& path) { return ReadInLayout<Layout::kCsr>(path); }
+
+CsrTensor ReadCsr(const fs::path& path, const TensorSpec& spec, const ReadLimits& limits) {
+  return ReadInLayout<Layout::kCsr>(path, Wanted::From(spec), limits);
 }
 
 AnyTensor ConvertTensor(const AnyTensor& tensor, const TensorSpec& spec) {
   return Convert(tensor, Wanted::From(spec));
 }
 
-void WriteTensor(const std::filesystem::path& path, const AnyTensor& tensor) {
+void WriteTensor(const fs::path& path, const AnyTensor& tensor) {
   FileBatch batch;
   batch.AddTensor(path, tensor);
   batch.Commit();
 }
 
-TensorMap ReadInputs(const std::filesystem::path& path, const FuncGraph& graph,
-                     const ReadLimits& limits) {
+TensorMap ReadInputs(const fs::path& path, const FuncGraph& graph, const ReadLimits& limits) {
   const LimitsInForce in_force(limits);
   return Within(path.string(), [&] {
     const Json json = ReadJson(path);

@@ -45,7 +45,7 @@ TEST_F(Program, RunsTheExampleAndWritesItsOutput) {
   ASSERT_EQ(Call("run " + example + " --output pooled=pooled.npy"), 0) << err;
   EXPECT_THAT(out, StartsWith("pooled: float32[4, 5], from "));
   // Brazil, alone in its group, has ten neighbours, and each of them borders it back.
-  const auto pooled = std::get<Tensor>(ReadTensor(folder / "pooled.npy"));
+  const auto pooled = ReadDense(folder / "pooled.npy");
   EXPECT_EQ(pooled.values<float>()[2 * 5 + 1], 10);
 }
 
@@ -156,8 +156,7 @@ TEST_F(Program, ReadsAndWritesOneFileModelsAndPackedText) {
   ASSERT_EQ(Call("run grad.sporadic" + inputs + " --output pooled=new.mtx.gz"), 0) << err;
   EXPECT_THAT(out, HasSubstr("grad_x: "));
   ASSERT_EQ(Call("run " + example + " --output pooled=old.mtx"), 0) << err;
-  EXPECT_THAT(std::get<Tensor>(ReadTensor(folder / "new.mtx.gz")),
-              IsTensor(std::get<Tensor>(ReadTensor(folder / "old.mtx"))));
+  EXPECT_THAT(ReadDense(folder / "new.mtx.gz"), IsTensor(ReadDense(folder / "old.mtx")));
   std::filesystem::resize_file(folder / "grad.sporadic", 500);
   EXPECT_EQ(Call("check grad.sporadic"), 1);
   EXPECT_THAT(err, HasSubstr("grad.sporadic: it is not a .sporadic file, or it is damaged"));

@@ -38,9 +38,8 @@ class Save : public ::testing::TestWithParam<std::string> {
   /// The version that was put there.
   static int Get(const fs::path& path) {
     const Tensor weights = GetParam() == ".npz" ? ReadState(path)["w"]
-                           : IsGraph()
-                               ? ConstantsOf(ReadGraph(path))["w"]
-                               : std::get<Tensor>(ReadTensor(path, {.dtype = DType::kInt32}));
+                           : IsGraph()          ? ConstantsOf(ReadGraph(path))["w"]
+                                                : ReadDense(path, {.dtype = DType::kInt32});
     const int version = weights.values<int32_t>()[0];
     EXPECT_THAT(weights, IsTensor(Weights(version)));
     return version;

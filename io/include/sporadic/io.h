@@ -4,13 +4,17 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-// Graph and tensor files. A tensor file's format follows its extension: .npy, .npz, .mtx, .json or
-// .txt, and the last three may add .gz. Every file is written whole or not at all, and is on the
-// disk when the call returns. It keeps the permissions of the file that it replaces.
+// Graph and tensor files. A tensor file's format follows its extension: .npy, .npz, .safetensors,
+// or one of text, which may add .gz: .csv, .tsv, .edges, .mtx, .json or .txt. FILE:NAME reads one
+// array of several, and edges:FILE any text or .npy file as an edge list.
+//
+// Every file is written whole or not at all, and is on the disk when the call returns. It keeps the
+// permissions of the file that it replaces.
 
 namespace sporadic {
 
@@ -24,16 +28,44 @@ struct ReadLimits {
   int64_t json_depth = 128;  ///< Up to 1,024.
 };
 
+/// What a file is to be read as. What is left out stays as the file has it.
+struct PartialSpec {
+  std::optional<Layout> layout = {};
+  std::optional<DType> dtype = {};
+  Shape shape = Shape::Unknown();
+  std::optional<DType> index_dtype = {};  ///< If left out, int32 unless that is too narrow.
+
+  static PartialSpec From(const TensorSpec& spec) {
+    return {spec.layout, spec.dtype, spec.shape, spec.index_dtype};
+  }
+};
+
 /// In the file's own layout and dtype; a .txt file holds strings. Sparse entries arrive in
 /// row-major order, with duplicates summed and stored zeros kept.
 SPORADIC_API AnyTensor ReadTensor(const std::filesystem::path& path);
 /// The same, converted as by `ConvertTensor`.
 SPORADIC_API AnyTensor ReadTensor(const std::filesystem::path& path, const TensorSpec& spec,
                                   const ReadLimits& limits = {});
+/// The same, converted only as far as `spec` says.
+SPORADIC_API AnyTensor ReadTensorAs(const std::filesystem::path& path, const PartialSpec& spec,
+                                    const ReadLimits& limits = {});
+
+/// As `ReadTensor`, in the layout that the name says, whichever the file or `spec` has.
+SPORADIC_API Tensor ReadDense(const std::filesystem::path& path);
+SPORADIC_API Tensor ReadDense(const std::filesystem::path& path, const TensorSpec& spec,
+                              const ReadLimits& limits = {});
+SPORADIC_API CooTensor ReadCoo(const std::filesystem::path& path);
+SPORADIC_API CooTensor ReadCoo(const std::filesystem::path& path, const TensorSpec& spec,
+                               const ReadLimits& limits = {});
+SPORADIC_API CsrTensor ReadCsr(const std::filesystem::path& path);
+SPORADIC_API CsrTensor ReadCsr(const std::filesystem::path& path, const TensorSpec& spec,
+                               const ReadLimits& limits = {});
+
 SPORADIC_API void WriteTensor(const std::filesystem::path& path, const AnyTensor& tensor);
 
 /// Changes layout and dtype, and checks the shape. Numbers are rounded to a float or complex dtype;
-/// any other change of a value is refused. A sparse result is ordered as a file's is.
+/// any other change of a value is refused. A sparse result is ordered as a file's is. A vector and
+/// a single column stand for each other.
 SPORADIC_API AnyTensor ConvertTensor(const AnyTensor& tensor, const TensorSpec& spec);
 
 /// An object from input name to tensor JSON, converted to what `graph` declares. The parts of a
