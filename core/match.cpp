@@ -47,7 +47,8 @@ std::vector<Match> Match::Readers() const {
   for (const CNode* reader : context_->ReadersOf(*value_.node)) {
     if (reader == nullptr || std::exchange(previous, reader) == reader) continue;
     if (reader->outputs.empty() || reader->outputs[0].empty()) continue;
-    if (std::ranges::count(reader->inputs | std::views::join, value_) > 0) {
+    if (std::ranges::any_of(reader->inputs | std::views::join,
+                            [&](Value x) { return x.is(value_); })) {
       readers.emplace_back(*context_, reader->output());
     }
   }

@@ -53,26 +53,6 @@ void AppendShortest(std::string& text, Float value) {
 
 }  // namespace
 
-void FailToFit(const Number& number, DType dtype) {
-  const auto show = []<class T>(T value) { return ElementToString(Tensor::Scalar(value), 0); };
-  Fail("{} does not fit {}", std::visit(show, number), dtype);
-}
-
-Number ToWhole(const Number& number, DType dtype) {
-  const auto to_whole = [&]<class T>(T value) -> Number {
-    if constexpr (std::is_integral_v<T>) {
-      return value;
-    } else {
-      const double real = std::real(value);
-      if (std::imag(value) != 0 || real != std::trunc(real) || real < -0x1p63 || real >= 0x1p64) {
-        FailToFit(number, dtype);
-      }
-      return real < 0 ? Number(static_cast<int64_t>(real)) : Number(static_cast<uint64_t>(real));
-    }
-  };
-  return std::visit(to_whole, number);
-}
-
 Number FromDecimal(double value, DType dtype) {
   if (dtypes::kInteger.contains(dtype) && std::isfinite(value) && std::abs(value) >= 0x1p53) {
     Fail("{} does not fit {}, or is not written as a plain integer", value, dtype);
@@ -107,30 +87,6 @@ void AppendReal(std::string& text, float value) {
     text.resize(start);
     AppendShortest(text, double{value});
   }
-}
-
-Tensor ConvertDType(const Tensor& tensor, DType dtype) {
-  if (tensor.dtype() == dtype) return tensor;
-  if (tensor.size() == 0) return Tensor::Zeros(dtype, tensor.shape());
-  if (tensor.dtype() == DType::kString || dtype == DType::kString) {
-    Fail("got {}; expected {}", tensor.dtype(), dtype);
-  }
-  using Reader = Number (*)(const void*, int64_t);
-  const Reader read = Dispatch<kFixedSizeDTypes>(tensor.dtype(), []<class From>() -> Reader {
-    return [](const void* data, int64_t i) { return ToNumber(static_cast<const From*>(data)[i]); };
-  });
-  Tensor converted = Tensor::Uninitialized(dtype, tensor.shape());
-  int64_t i = 0;
-  Within([&] { return "element " + PositionToString(tensor.shape(), i); },
-         [&] {
-           Dispatch<kFixedSizeDTypes>(dtype, [&]<class To>() {
-             for (To& element : converted.mutable_values<To>()) {
-               element = FromNumber<To>(read(tensor.data(), i));
-               ++i;
-             }
-           });
-         });
-  return converted;
 }
 
 }  // namespace sporadic

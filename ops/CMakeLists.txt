@@ -1,10 +1,11 @@
 sporadic_add_room(ops
-  SOURCES control.cpp definition.cpp embedding.cpp lookup.cpp ragged.cpp set.cpp shard.cpp
+  SOURCES control.cpp definition.cpp embedding.cpp literal.cpp lookup.cpp ragged.cpp set.cpp shard.cpp
           coo/dense.cpp coo/features.cpp coo/rows.cpp coo/structure.cpp coo/union.cpp
           csr/arithmetic.cpp csr/arithmetic_gradients.cpp csr/operand.cpp
           csr/plain.cpp csr/structure.cpp
           dense/elementwise.cpp dense/gather.cpp dense/matmul.cpp dense/operand.cpp
           dense/reduce.cpp dense/shape.cpp dense/strided.cpp
+          gnn/attention.cpp gnn/edges.cpp gnn/spmm.cpp
           gradient/backpropagation.cpp gradient/dependence.cpp gradient/differentiate.cpp
           gradient/entries.cpp gradient/rule.cpp
           nn/layer_norm.cpp nn/safe_lookup.cpp nn/safe_lookup_idiom.cpp

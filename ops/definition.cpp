@@ -103,13 +103,11 @@ void ExpectListFits(int64_t length, std::string_view what) {
 
 Abstract DimsVector(const Shape& dims, DType dtype) { return DenseShapePart(dtype, dims); }
 
-const CNode& AddNode(PrimitivePtr primitive, std::vector<Argument> inputs, NodeOptions options,
-                     Attrs attrs) {
-  const auto is_given = [](const Argument& argument) { return !argument.empty(); };
-  const auto first = std::ranges::find_if(inputs, is_given);
-  if (first == inputs.end()) Fail("{} got no values, so it belongs to no graph", primitive->name);
-  FuncGraph& graph = first->front().graph();
-  return graph.Apply(primitive, std::move(inputs), std::move(attrs), std::move(options));
+const CNode& AddNode(PrimitivePtr primitive, const std::vector<ArgumentLike>& inputs,
+                     NodeOptions options, Attrs attrs) {
+  FuncGraph* const graph = LiteralNodes::GraphOf(inputs);
+  if (graph == nullptr) Fail("{} got no values, so it belongs to no graph", primitive->name);
+  return LiteralNodes::Apply(*graph, primitive, inputs, std::move(attrs), std::move(options));
 }
 
 }  // namespace sporadic

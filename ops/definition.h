@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sporadic/graph.h>
+#include <sporadic/internal/literal_nodes.h>
 #include <sporadic/internal/message.h>
 
 #include <string>
@@ -66,6 +67,10 @@ inline std::vector<InputDef> CsrParts(const std::string& group, std::vector<Inpu
   return AsParts(group, GroupKind::kCsr, {"indptr", "indices", "values", "dense_shape"},
                  std::move(defs));
 }
+/// An output that replaces the values of the sparse input `group`.
+inline OutputDef NewValues(std::string group, GroupKind kind, OutputDef def) {
+  return PartOf(std::move(group), kind, "values", std::move(def));
+}
 /// A COO tensor of which the operator takes only the positions.
 inline InputDef CooIndices(std::string group, std::string name, TypeRule type = kInt64Type) {
   return PartOf(std::move(group), GroupKind::kCoo, "indices",
@@ -117,12 +122,12 @@ void ExpectListFits(int64_t length, std::string_view what);
 Abstract DimsVector(const Shape& dims, DType dtype = DType::kInt64);
 
 /// Adds a node to the graph of its inputs.
-const CNode& AddNode(PrimitivePtr primitive, std::vector<Argument> inputs, NodeOptions options,
-                     Attrs attrs = {});
+const CNode& AddNode(PrimitivePtr primitive, const std::vector<ArgumentLike>& inputs,
+                     NodeOptions options, Attrs attrs = {});
 /// The same, for a node with one output.
-inline Value Call(PrimitivePtr primitive, std::vector<Argument> inputs, NodeOptions options,
-                  Attrs attrs = {}) {
-  return AddNode(primitive, std::move(inputs), std::move(options), std::move(attrs)).output();
+inline Value Call(PrimitivePtr primitive, const std::vector<ArgumentLike>& inputs,
+                  NodeOptions options, Attrs attrs = {}) {
+  return AddNode(primitive, inputs, std::move(options), std::move(attrs)).output();
 }
 /// A node's first three outputs.
 inline CooValue AsCoo(const CNode& node) {

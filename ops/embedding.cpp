@@ -90,18 +90,26 @@ Primitive Bags(std::string name, std::string_view layout, const std::vector<Inpu
       .gradient = gradient};
 }
 
+/// `a` and `b` are the last two inputs.
+void AddSamples(InferContext& context, int64_t entries) {
+  const size_t last = context.primitive().inputs.size() - 1;
+  const Operand& a = context.input(last - 1);
+  const Operand& b = context.input(last);
+  const int64_t rank = MergeDims(a.shape.rank(), "the rank of a", b.shape.rank(), "that of b");
+  if (rank == kUnknown) return context.AddOutput(0, Shape::Unknown());
+  MergeAxes(a, rank - 1, b, rank - 1);
+  context.AddOutput(0, rank == 2 ? Shape{entries} : Shape{entries, MergeAxes(a, 1, b, 1)});
+}
+
 void InferCsrSamples(InferContext& context) {
-  const auto [indptr, indices, a, b] = context.inputs<4>();
+  const auto [indptr, indices, a] = context.inputs<3>();
   MergeDims(RowsOf(indptr), "the rows of indptr", a.dim(0), "those of a");
-  MergeAxes(a, 1, b, 1);
-  context.AddOutput(0, indices.shape);
+  AddSamples(context, indices.dim(0));
 }
 
 void InferCooSamples(InferContext& context) {
-  const auto [indices, a, b] = context.inputs<3>();
-  MergeDims(indices.dim(1), "dim 1 of indices", 2, "the rank of a matrix");
-  MergeAxes(a, 1, b, 1);
-  context.AddOutput(0, Shape{indices.dim(0)});
+  MergeDims(context.input(0).dim(1), "dim 1 of indices", 2, "the rank of a matrix");
+  AddSamples(context, context.input(0).dim(0));
 }
 
 void SamplesGradient(GradientContext& context) {
@@ -116,20 +124,22 @@ void SamplesGradient(GradientContext& context) {
 
 Primitive Samples(std::string name, std::string_view layout, std::vector<InputDef> pattern,
                   void (*infer)(InferContext&)) {
+  constexpr RankRange kRanks{.min = 2, .max = 3};
+  const GroupKind kind = pattern[0].member.kind;
   return {
       .name = std::move(name),
       .summary =
           fmt::format("a times the transpose of b, at the positions of a {} matrix.", layout),
       .details =
           "The entry at (i, j) is the dot product of `a[i]` and `b[j]`. Entries may be in any "
-          "order.",
-      .inputs = Join(std::move(pattern), {{"a", kFloatData, Rank(2)}, {"b", kFloatData, Rank(2)}}),
-      .outputs = {{"output", kFloatData}},
+          "order. With heads, `a` is [R, H, K], `b` is [C, H, K], and the result is [N, H].",
+      .inputs = Join(std::move(pattern), {{"a", kFloatData, kRanks}, {"b", kFloatData, kRanks}}),
+      .outputs = {NewValues("pattern", kind, {"output", kFloatData})},
       .infer = infer,
       .gradient = SamplesGradient};
 }
 
-Value Pool(PrimitivePtr primitive, std::vector<Argument> inputs, ops::Pooling pooling,
+Value Pool(PrimitivePtr primitive, std::vector<ArgumentLike> inputs, ops::Pooling pooling,
            NodeOptions options) {
   inputs.emplace_back(pooling.weights);
   return Call(primitive, std::move(inputs), std::move(options),
@@ -167,23 +177,24 @@ GVAR_DEF(PrimitivePtr, kPrimSparseSDDMM,
 
 namespace ops {
 
-Value EmbeddingBag(Value params, Value ids, Value row_splits, Pooling pooling,
+Value EmbeddingBag(ValueLike params, ValueLike ids, ValueLike row_splits, Pooling pooling,
                    NodeOptions options) {
   return Pool(kPrimEmbeddingBag, {params, ids, row_splits}, pooling, std::move(options));
 }
 
-Value SparseEmbeddingBag(Value params, const CooValue& ids, Pooling pooling, NodeOptions options) {
+Value SparseEmbeddingBag(ValueLike params, const CooValue& ids, Pooling pooling,
+                         NodeOptions options) {
   return Pool(kPrimSparseEmbeddingBag, {params, ids.indices, ids.values, ids.dense_shape}, pooling,
               std::move(options));
 }
 
-CsrValue SDDMM(const CsrValue& pattern, Value a, Value b, NodeOptions options) {
+CsrValue SDDMM(const CsrValue& pattern, ValueLike a, ValueLike b, NodeOptions options) {
   CsrValue sampled = pattern;
   sampled.values = Call(kPrimSDDMM, {pattern.indptr, pattern.indices, a, b}, std::move(options));
   return sampled;
 }
 
-CooValue SparseSDDMM(const CooValue& pattern, Value a, Value b, NodeOptions options) {
+CooValue SparseSDDMM(const CooValue& pattern, ValueLike a, ValueLike b, NodeOptions options) {
   return {pattern.indices, Call(kPrimSparseSDDMM, {pattern.indices, a, b}, std::move(options)),
           pattern.dense_shape};
 }

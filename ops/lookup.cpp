@@ -133,7 +133,8 @@ Distinct Unique(Value x, DType out_idx, NodeOptions options) {
   return {node.output(0), node.output(1)};
 }
 
-Value Bincount(Value array, Value size, Value weights, bool binary_output, NodeOptions options) {
+Value Bincount(ValueLike array, ValueLike size, ValueLike weights, bool binary_output,
+               NodeOptions options) {
   return Call(kPrimBincount, {array, size, weights}, std::move(options),
               {{"binary_output", binary_output}});
 }
@@ -142,7 +143,8 @@ Value Bucketize(Value x, std::vector<double> boundaries, NodeOptions options) {
   return Call(kPrimBucketize, {x}, std::move(options), {{"boundaries", std::move(boundaries)}});
 }
 
-Value Lookup(Value x, Value keys, Value values, Value default_value, NodeOptions options) {
+Value Lookup(ValueLike x, ValueLike keys, ValueLike values, ValueLike default_value,
+             NodeOptions options) {
   return Call(kPrimLookup, {x, keys, values, default_value}, std::move(options));
 }
 

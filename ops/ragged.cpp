@@ -157,8 +157,8 @@ GVAR_DEF(PrimitivePtr, kPrimRaggedTensorToSparse,
 
 namespace ops {
 
-Value RaggedTensorToTensor(Value values, const std::vector<RowPartition>& partitions, Value shape,
-                           Value default_value, NodeOptions options) {
+Value RaggedTensorToTensor(Value values, const std::vector<RowPartition>& partitions,
+                           ValueLike shape, ValueLike default_value, NodeOptions options) {
   Argument tensors;
   for (const RowPartition& partition : partitions) tensors.push_back(partition.tensor);
   return Call(kPrimRaggedTensorToTensor, {shape, values, default_value, tensors},
@@ -166,7 +166,7 @@ Value RaggedTensorToTensor(Value values, const std::vector<RowPartition>& partit
               {{"row_partition_types", NamesOf(partitions, &RowPartition::type)}});
 }
 
-Value RaggedTensorToTensor(const RaggedValue& x, Value shape, Value default_value,
+Value RaggedTensorToTensor(const RaggedValue& x, ValueLike shape, ValueLike default_value,
                            NodeOptions options) {
   return Call(
       kPrimRaggedTensorToTensor, {shape, x.values, default_value, x.nested_splits},

@@ -107,12 +107,13 @@ GVAR_DEF(PrimitivePtr, kPrimListDiff,
 
 namespace ops {
 
-CooValue DenseToDenseSetOperation(Value a, Value b, SetOperation operation, NodeOptions options) {
+CooValue DenseToDenseSetOperation(ValueLike a, ValueLike b, SetOperation operation,
+                                  NodeOptions options) {
   return AsCoo(AddNode(kPrimDenseToDenseSetOperation, {a, b}, std::move(options),
                        {{"set_operation", OperationNames().at(static_cast<size_t>(operation))}}));
 }
 
-CooValue DenseToSparseSetOperation(Value a, const CooValue& b, SetOperation operation,
+CooValue DenseToSparseSetOperation(ValueLike a, const CooValue& b, SetOperation operation,
                                    bool validate_indices, NodeOptions options) {
   return AsCoo(AddNode(kPrimDenseToSparseSetOperation, {a, b.indices, b.values, b.dense_shape},
                        std::move(options),
@@ -120,7 +121,7 @@ CooValue DenseToSparseSetOperation(Value a, const CooValue& b, SetOperation oper
                         {"validate_indices", validate_indices}}));
 }
 
-Difference ListDiff(Value x, Value y, DType out_idx, NodeOptions options) {
+Difference ListDiff(ValueLike x, ValueLike y, DType out_idx, NodeOptions options) {
   const CNode& node =
       AddNode(kPrimListDiff, {x, y}, std::move(options), {{"out_idx", ToString(out_idx)}});
   return {node.output(0), node.output(1)};

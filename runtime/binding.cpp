@@ -48,9 +48,11 @@ std::vector<Tensor> Binding::Flatten(const TensorMap& given) const {
   return parts;
 }
 
-void Binding::ExpectAll(std::span<const Tensor> parts) const {
+void Binding::ExpectAll(std::span<const Tensor> parts, const std::vector<bool>& needed) const {
   for (const Entry& entry : entries_) {
-    if (!parts[entry.first_part].defined()) {
+    if (parts[entry.first_part].defined()) continue;
+    for (size_t i = entry.first_part; i < entry.first_part + entry.parts.size(); ++i) {
+      if (!needed.empty() && !needed[i]) continue;
       Fail("{} {} is missing; expected {}", kind_, Quote(entry.name), entry.spec);
     }
   }

@@ -21,7 +21,8 @@ class Binding {
   std::vector<Tensor> Flatten(const TensorMap& given) const;
   bool Has(const std::string& name) const { return by_name_.contains(name); }
   size_t size() const { return entries_.size(); }
-  void ExpectAll(std::span<const Tensor> parts) const;
+  /// Refuses a missing tensor, unless `needed` has a flag for each part and none of its own is set.
+  void ExpectAll(std::span<const Tensor> parts, const std::vector<bool>& needed = {}) const;
   TensorMap Name(std::span<const Tensor> parts) const;
 
  private:

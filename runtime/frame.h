@@ -9,6 +9,7 @@
 
 #include "journal.h"
 #include "plan.h"
+#include "selection.h"
 #include "thread_pool.h"
 #include "workspace.h"
 
@@ -22,7 +23,8 @@ struct Request {
   std::span<Tensor> variables = {};     ///< One for each of `Plan::variables`.
   const Watch* watch = &Watch::Never();
   Profile* profile = nullptr;
-  bool shares_variables = false;  ///< With other runs; see `Journal::NeedsTurn`.
+  bool shares_variables = false;         ///< With other runs; see `Journal::NeedsTurn`.
+  const Selection* selection = nullptr;  ///< Null for all outputs.
 };
 
 /// The tensors and inferred shapes of one run at a time, of a graph or of a body.

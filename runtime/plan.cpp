@@ -34,6 +34,7 @@ class Planner {
     }
     for (const auto& [name, value] : graph.outputs()) {
       for (const Value part : PartsOf(value)) plan_.outputs.push_back(Use(SlotOf(part)));
+      plan_.output_starts.push_back(plan_.outputs.size());
     }
     for (size_t step = 0; step < plan_.steps.size(); ++step) {
       if (plan_.waits[step] == 0) plan_.first_steps.push_back(step);

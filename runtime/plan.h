@@ -74,6 +74,7 @@ struct Plan {
   std::vector<Slot> variables;  ///< The nodes' own states count as variables.
   std::vector<Slot> outputs;
   std::span<const FuncGraph::NamedValue> named_outputs;
+  std::vector<size_t> output_starts{0};  ///< Where each of those starts in `outputs`; then the end.
   std::vector<size_t> variable_devices;  ///< In `devices`: whose memory each variable lives in.
 };
 

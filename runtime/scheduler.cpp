@@ -57,6 +57,7 @@ TensorMap Scheduler::RunOnce(const Request& request, const BufferPool::MakeRoom&
   const ThreadPool::Caller caller(*threads_);
   workspace_->StartRun(make_room);
   frame_.Start(request);
+  selection_ = request.selection;
   profile_ = request.profile;
   if (profile_ != nullptr) {
     profile_->assign(plan_->steps.size(), {});
@@ -99,12 +100,17 @@ std::vector<Tensor> Scheduler::RunBody(std::span<const Tensor> inputs, const Wat
 
 TensorMap Scheduler::Outputs() const {
   TensorMap outputs;
-  auto slot = plan_->outputs.begin();
+  const Slot* slot = nullptr;
   const auto next_part = [&](Value /*part*/) {
     const Tensor& tensor = frame_[*slot++];
     return tensor.is_borrowed() ? tensor.Clone() : tensor;
   };
-  for (const auto& [name, value] : plan_->named_outputs) {
+  const size_t count =
+      selection_ != nullptr ? selection_->outputs.size() : plan_->named_outputs.size();
+  for (size_t i = 0; i < count; ++i) {
+    const size_t index = selection_ != nullptr ? selection_->outputs[i] : i;
+    const auto& [name, value] = plan_->named_outputs[index];
+    slot = &plan_->outputs[plan_->output_starts[index]];
     AnyTensor output = MapParts(value, next_part);
     Within([&] { return "output " + Quote(name); }, [&] { CheckPartsAgree(output); });
     outputs.Add(name, std::move(output));
@@ -131,7 +137,9 @@ void Scheduler::RunSteps(const Watch& watch) {
       std::ranges::pop_heap(ready_, std::greater());
       const size_t step = ready_.back();
       ready_.pop_back();
-      if (const int64_t weight = WeightOf(step); weight >= kLightestSetAside) {
+      if (selection_ != nullptr && !selection_->steps[step]) {
+        Retire(step, nullptr);
+      } else if (const int64_t weight = WeightOf(step); weight >= kLightestSetAside) {
         aside_.push_back(step);
         wave += weight;
       } else {

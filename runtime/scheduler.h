@@ -59,6 +59,7 @@ class Scheduler {
   size_t first_failed_ = 0;
   std::exception_ptr failure_;
   bool awaits_rewritten_ = false;
+  const Selection* selection_ = nullptr;
   Profile* profile_ = nullptr;
   std::chrono::steady_clock::time_point start_;
 };

@@ -26,9 +26,12 @@ struct Session::Impl {
   TensorMap Run(const TensorMap& named, const RunOptions& options, Profile* profile) try {
     const Watch watch(options);
     const std::vector<Tensor> parts = inputs.Flatten(named);
-    inputs.ExpectAll(parts);
+    std::optional<Selection> selection;
+    if (options.outputs) selection.emplace(placed, plan, *options.outputs);
+    selection ? inputs.ExpectAll(parts, selection->inputs) : inputs.ExpectAll(parts);
     return state.Lend(watch, [&](std::span<Tensor> variables, bool are_shared) {
-      return schedulers.Run({parts, variables, &watch, profile, are_shared});
+      return schedulers.Run(
+          {parts, variables, &watch, profile, are_shared, selection ? &*selection : nullptr});
     });
   } catch (const std::bad_alloc&) {
     Fail(ErrorKind::kLimit, "out of memory");

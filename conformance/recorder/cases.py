@@ -40,7 +40,7 @@ class Call:
         for name, is_list in optional_inputs(self.op).items():
             if is_list:
                 inputs.setdefault(name, [])
-            elif name == "weights" and self.op != "SafeEmbeddingLookup":
+            elif name == "weights" and self.op not in ("SafeEmbeddingLookup", "EdgesToCSR"):
                 dtype = self.tensor("params").dtype if "params" in inputs else "int64"
                 inputs.setdefault(name, Tensor.of(dtype, []))
         ordered = {name: inputs[name] for name in input_names(self.op) if name in inputs}

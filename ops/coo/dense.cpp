@@ -31,7 +31,7 @@ Primitive Cwise(std::string name, std::string_view verb, std::string_view more_d
                                  more_details),
           .differences = std::move(differences),
           .inputs = Join(CooInputs("x1", kNumericData), {{"x2", kNumericData}}),
-          .outputs = {{"y", kNumericData}},
+          .outputs = {NewValues("x1", GroupKind::kCoo, {"y", kNumericData})},
           .infer = [](InferContext& context) {
             const CooDims x1 = InferCoo(context);
             ExpectBroadcastsTo(context.input(3), x1.shape, "x1_shape");
@@ -56,7 +56,7 @@ void DenseAddGradient(GradientContext& context) {
   context.Add(context.input(3), context.grad());
 }
 
-CooValue WithDense(PrimitivePtr primitive, CooValue x1, Value x2, NodeOptions options) {
+CooValue WithDense(PrimitivePtr primitive, CooValue x1, ValueLike x2, NodeOptions options) {
   x1.values = Call(primitive, {x1.indices, x1.values, x1.dense_shape, x2}, std::move(options));
   return x1;
 }
@@ -128,25 +128,25 @@ Value SparseToDense(const CooValue& x, NodeOptions options) {
   return Call(kPrimSparseToDense, {x.indices, x.values, x.dense_shape}, std::move(options));
 }
 
-Value SparseToDenseV2(const CooValue& x, Value default_value, bool validate_indices,
+Value SparseToDenseV2(const CooValue& x, ValueLike default_value, bool validate_indices,
                       NodeOptions options) {
   return Call(kPrimSparseToDenseV2, {x.indices, x.dense_shape, x.values, default_value},
               std::move(options), {{"validate_indices", validate_indices}});
 }
 
-CooValue SparseDenseCwiseAdd(const CooValue& x1, Value x2, NodeOptions options) {
+CooValue SparseDenseCwiseAdd(const CooValue& x1, ValueLike x2, NodeOptions options) {
   return WithDense(kPrimSparseDenseCwiseAdd, x1, x2, std::move(options));
 }
 
-CooValue SparseDenseCwiseMul(const CooValue& x1, Value x2, NodeOptions options) {
+CooValue SparseDenseCwiseMul(const CooValue& x1, ValueLike x2, NodeOptions options) {
   return WithDense(kPrimSparseDenseCwiseMul, x1, x2, std::move(options));
 }
 
-CooValue SparseDenseCwiseDiv(const CooValue& x1, Value x2, NodeOptions options) {
+CooValue SparseDenseCwiseDiv(const CooValue& x1, ValueLike x2, NodeOptions options) {
   return WithDense(kPrimSparseDenseCwiseDiv, x1, x2, std::move(options));
 }
 
-Value SparseTensorDenseAdd(const CooValue& x1, Value x2, NodeOptions options) {
+Value SparseTensorDenseAdd(const CooValue& x1, ValueLike x2, NodeOptions options) {
   return Call(kPrimSparseTensorDenseAdd, {x1.indices, x1.values, x1.dense_shape, x2},
               std::move(options));
 }

@@ -136,7 +136,7 @@ GVAR_DEF(
 
 namespace ops {
 
-CooValue SparseCountSparseOutput(const CooValue& x, Value weights, Counting counting,
+CooValue SparseCountSparseOutput(const CooValue& x, ValueLike weights, Counting counting,
                                  NodeOptions options) {
   return AsCoo(AddNode(kPrimSparseCountSparseOutput, {x.indices, x.values, x.dense_shape, weights},
                        std::move(options),

@@ -28,11 +28,12 @@ inline std::vector<OutputDef> CooOutputs(const std::string& prefix, TypeRule dat
                                       ShapeOutput(prefix + "_shape")});
 }
 
-/// Without the shape, for a result that keeps that of an input.
-inline std::vector<OutputDef> EntryOutputs(const std::string& prefix, TypeRule data) {
+/// Without the shape, for a result that keeps that of the input `group`.
+inline std::vector<OutputDef> EntryOutputs(const std::string& group, const std::string& prefix,
+                                           TypeRule data) {
   std::vector<OutputDef> outputs = CooOutputs(prefix, data);
   outputs.pop_back();
-  return outputs;
+  return CooParts(group, std::move(outputs));
 }
 
 struct CooDims {
@@ -70,8 +71,8 @@ inline void AddEntries(InferContext& context, int64_t entries, int64_t rank) {
 }
 
 /// The indices, the values and the shapes of `tensors`, as three list arguments.
-inline std::vector<Argument> CooLists(const std::vector<CooValue>& tensors) {
-  std::vector<Argument> lists(3);
+inline std::vector<ArgumentLike> CooLists(const std::vector<CooValue>& tensors) {
+  std::vector<ArgumentLike> lists(3);
   for (const CooValue& tensor : tensors) {
     lists[0].push_back(tensor.indices);
     lists[1].push_back(tensor.values);

@@ -178,28 +178,28 @@ GVAR_DEF(PrimitivePtr, kPrimSparseSoftmax,
                    .differences = "`output[n]` belongs to `indices[n]` in any order; MindSpore and "
                                   "TensorFlow return the values of unsorted input in sorted order.",
                    .inputs = CooInputs("indices", "values", "shape", kLogits),
-                   .outputs = {{"output", kLogits}},
+                   .outputs = {NewValues("x", GroupKind::kCoo, {"output", kLogits})},
                    .infer = InferSoftmax,
                    .gradient = SoftmaxGradient});
 
 namespace ops {
 
-Value SparseTensorDenseMatmul(const CooValue& matrix, Value dense, Adjoints adjoints,
+Value SparseTensorDenseMatmul(const CooValue& matrix, ValueLike dense, Adjoints adjoints,
                               NodeOptions options) {
   return Call(kPrimSparseTensorDenseMatmul,
               {matrix.indices, matrix.values, matrix.dense_shape, dense}, std::move(options),
               {{"adjoint_st", adjoints.sparse}, {"adjoint_dt", adjoints.dense}});
 }
 
-Value SparseAddmm(const CooValue& matrix, Value dense, Value addend, Value alpha, Value beta,
-                  NodeOptions options) {
+Value SparseAddmm(const CooValue& matrix, ValueLike dense, ValueLike addend, ValueLike alpha,
+                  ValueLike beta, NodeOptions options) {
   return Call(kPrimSparseAddmm,
               {matrix.indices, matrix.values, matrix.dense_shape, dense, addend, alpha, beta},
               std::move(options));
 }
 
-TransposedCooValue Sspaddmm(const TransposedCooValue& x1, const TransposedCooValue& x2, Value dense,
-                            Value alpha, Value beta, NodeOptions options) {
+TransposedCooValue Sspaddmm(const TransposedCooValue& x1, const TransposedCooValue& x2,
+                            ValueLike dense, ValueLike alpha, ValueLike beta, NodeOptions options) {
   const CNode& node = AddNode(kPrimSspaddmm,
                               {x1.indices, x1.values, x1.dense_shape, x2.indices, x2.values,
                                x2.dense_shape, dense, alpha, beta},

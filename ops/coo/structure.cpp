@@ -166,7 +166,7 @@ GVAR_DEF(PrimitivePtr, kPrimSparseReorder,
                    .details = "The sort is stable: duplicates all stay, in input order.",
                    .differences = "TensorFlow leaves the order of duplicates open.",
                    .inputs = CooInputs("indices", "values", "shape", kAnyData),
-                   .outputs = EntryOutputs("y", kAnyData),
+                   .outputs = EntryOutputs("x", "y", kAnyData),
                    .infer =
                        [](InferContext& context) {
                          const CooDims x = InferCoo(context);
@@ -186,7 +186,7 @@ GVAR_DEF(PrimitivePtr, kPrimSparseReshape,
                         PartOf("x", GroupKind::kCoo, "dense_shape",
                                ShapeInput("shape", kInt64Type)),
                         ShapeInput("new_shape", kInt64Type)},
-             .outputs = AsParts<OutputDef>("y", GroupKind::kCoo, {"indices", "dense_shape"},
+             .outputs = AsParts<OutputDef>("x", GroupKind::kCoo, {"indices", "dense_shape"},
                                            {{"y_indices", kInt64Type}, ShapeOutput("y_shape")}),
              .infer = InferReshape});
 
@@ -261,7 +261,7 @@ GVAR_DEF(PrimitivePtr, kPrimSparseFillEmptyRows,
                             "gives entries that are out of range.",
              .inputs = Join(CooInputs("indices", "values", "dense_shape", kAnyData),
                             {{"default_value", kAnyData, Rank(0)}}),
-             .outputs = Join(EntryOutputs("output", kAnyData),
+             .outputs = Join(EntryOutputs("x", "output", kAnyData),
                              {{"empty_row_indicator", {DType::kBool}},
                               {"reverse_index_map", kInt64Type}}),
              .infer = InferFillEmptyRows,
@@ -292,7 +292,7 @@ CooValue SparseReorder(const CooValue& x, NodeOptions options) {
   return {node.output(0), node.output(1), x.dense_shape};
 }
 
-CooValue SparseReshape(const CooValue& x, Value new_shape, NodeOptions options) {
+CooValue SparseReshape(const CooValue& x, ValueLike new_shape, NodeOptions options) {
   const CNode& node =
       AddNode(kPrimSparseReshape, {x.indices, x.dense_shape, new_shape}, std::move(options));
   return {node.output(0), x.values, node.output(1)};
@@ -304,7 +304,7 @@ CooValue SparseConcat(const std::vector<CooValue>& pieces, int64_t concat_dim,
                        {{"concat_dim", concat_dim}}));
 }
 
-std::vector<CooValue> SparseSplit(const CooValue& x, Value split_dim, int64_t num_split,
+std::vector<CooValue> SparseSplit(const CooValue& x, ValueLike split_dim, int64_t num_split,
                                   NodeOptions options) {
   const CNode& node = AddNode(kPrimSparseSplit, {split_dim, x.indices, x.values, x.dense_shape},
                               std::move(options), {{"num_split", num_split}});
@@ -315,24 +315,25 @@ std::vector<CooValue> SparseSplit(const CooValue& x, Value split_dim, int64_t nu
   return pieces;
 }
 
-CooValue SparseSlice(const CooValue& x, Value start, Value size, NodeOptions options) {
+CooValue SparseSlice(const CooValue& x, ValueLike start, ValueLike size, NodeOptions options) {
   return AsCoo(AddNode(kPrimSparseSlice, {x.indices, x.values, x.dense_shape, start, size},
                        std::move(options)));
 }
 
-Value SparseSliceGrad(Value grad, Value indices, Value start, Value new_indices,
+Value SparseSliceGrad(ValueLike grad, ValueLike indices, ValueLike start, ValueLike new_indices,
                       NodeOptions options) {
   return Call(kPrimSparseSliceGrad, {grad, indices, start, new_indices}, std::move(options));
 }
 
-FilledRows SparseFillEmptyRows(const CooValue& x, Value default_value, NodeOptions options) {
+FilledRows SparseFillEmptyRows(const CooValue& x, ValueLike default_value, NodeOptions options) {
   const CNode& node =
       AddNode(kPrimSparseFillEmptyRows, {x.indices, x.values, x.dense_shape, default_value},
               std::move(options));
   return {{node.output(0), node.output(1), x.dense_shape}, node.output(2), node.output(3)};
 }
 
-FilledRowsGrad SparseFillEmptyRowsGrad(Value reverse_index_map, Value grad, NodeOptions options) {
+FilledRowsGrad SparseFillEmptyRowsGrad(ValueLike reverse_index_map, ValueLike grad,
+                                       NodeOptions options) {
   const CNode& node =
       AddNode(kPrimSparseFillEmptyRowsGrad, {reverse_index_map, grad}, std::move(options));
   return {node.output(0), node.output(1)};

@@ -72,12 +72,12 @@ Primitive Extremum(std::string name, std::string_view word) {
               "gradient, so it is lost if x1 has no entry there.",
           .differences = kUncheckedOrder,
           .inputs = Join(CooInputs("x1", kData), CooInputs("x2", kData)),
-          .outputs = EntryOutputs("y", kData),
+          .outputs = EntryOutputs("x1", "y", kData),
           .infer = [](InferContext& context) { InferUnion(context); },
           .gradient = ExtremumGradient};
 }
 
-std::vector<Argument> Operands(const CooValue& x1, const CooValue& x2) {
+std::vector<ArgumentLike> Operands(const CooValue& x1, const CooValue& x2) {
   return {x1.indices, x1.values, x1.dense_shape, x2.indices, x2.values, x2.dense_shape};
 }
 
@@ -129,12 +129,12 @@ CooValue SparseSparseMaximum(const CooValue& x1, const CooValue& x2, NodeOptions
   return {node.output(0), node.output(1), x1.dense_shape};
 }
 
-CooValue SparseAdd(const CooValue& x1, const CooValue& x2, Value thresh, NodeOptions options) {
+CooValue SparseAdd(const CooValue& x1, const CooValue& x2, ValueLike thresh, NodeOptions options) {
   return AsCoo(AddNode(kPrimSparseAdd, Join(Operands(x1, x2), {thresh}), std::move(options)));
 }
 
-AddendGrads SparseAddGrad(Value grad, Value x1_indices, Value x2_indices, Value sum_indices,
-                          NodeOptions options) {
+AddendGrads SparseAddGrad(ValueLike grad, ValueLike x1_indices, ValueLike x2_indices,
+                          ValueLike sum_indices, NodeOptions options) {
   const CNode& node =
       AddNode(kPrimSparseAddGrad, {grad, x1_indices, x2_indices, sum_indices}, std::move(options));
   return {node.output(0), node.output(1)};

@@ -149,11 +149,11 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixSparseMatMul,
 
 namespace ops {
 
-CsrValue SparseMatrixMul(const CsrValue& x, Value dense, NodeOptions options) {
+CsrValue SparseMatrixMul(const CsrValue& x, ValueLike dense, NodeOptions options) {
   return AsCsr(AddNode(kPrimSparseMatrixMul, Join(BatchArguments(x), {dense}), std::move(options)));
 }
 
-CsrValue SparseMatrixAdd(const CsrValue& x1, const CsrValue& x2, Value alpha, Value beta,
+CsrValue SparseMatrixAdd(const CsrValue& x1, const CsrValue& x2, ValueLike alpha, ValueLike beta,
                          NodeOptions options) {
   return AsCsr(AddNode(kPrimSparseMatrixAdd,
                        Join(Join(BatchArguments(x1), BatchArguments(x2)), {alpha, beta}),
@@ -164,7 +164,8 @@ CsrValue SparseMatrixSoftmax(const CsrValue& x, NodeOptions options) {
   return AsCsr(AddNode(kPrimSparseMatrixSoftmax, BatchArguments(x), std::move(options)));
 }
 
-Value SparseMatrixMatMul(const CsrValue& x1, Value x2, DenseProduct product, NodeOptions options) {
+Value SparseMatrixMatMul(const CsrValue& x1, ValueLike x2, DenseProduct product,
+                         NodeOptions options) {
   Attrs attrs{{"transpose_output", product.transpose_output},
               {"conjugate_output", product.conjugate_output}};
   AddForm(attrs, "x1", product.x1);

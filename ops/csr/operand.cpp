@@ -89,7 +89,7 @@ void AddBatch(InferContext& context, const BatchDims& dims, size_t shape_source)
   context.AddOutput(4, Shape{dims.entries});
 }
 
-std::vector<Argument> BatchArguments(const CsrValue& x) {
+std::vector<ArgumentLike> BatchArguments(const CsrValue& x) {
   Value batch_pointers = x.batch_pointers;
   if (!batch_pointers.defined() && x.indices.defined())
     batch_pointers = VectorOf({Int64(x.indices, 0), DimOf(x.indices, 0)});

@@ -49,7 +49,7 @@ BatchDims InferBatch(const InferContext& context, size_t first = 0);
 /// Gives the five outputs. The dense shape has the dtype of input `shape_source`.
 void AddBatch(InferContext& context, const BatchDims& dims, size_t shape_source = 0);
 
-std::vector<Argument> BatchArguments(const CsrValue& x);
+std::vector<ArgumentLike> BatchArguments(const CsrValue& x);
 /// The five inputs from `first` on.
 CsrValue BatchAt(const CNode& node, size_t first);
 CsrValue AsCsr(const CNode& node);

@@ -117,7 +117,7 @@ Primitive Elementwise(std::string name, std::string_view verb, std::string_view 
                              more_details),
       .differences = "MindSpore has it in float32 alone, and broadcasts no trailing dims.",
       .inputs = Join(MatrixInputs(kNumericData), {{"dense_tensor", kNumericData}}),
-      .outputs = {{"output", kNumericData}},
+      .outputs = {NewValues("x", GroupKind::kCsr, {"output", kNumericData})},
       .infer =
           [](InferContext& context) {
             const MatrixDims matrix = InferMatrix(context);
@@ -130,7 +130,7 @@ Primitive Elementwise(std::string name, std::string_view verb, std::string_view 
           }};
 }
 
-Value CallOn(PrimitivePtr primitive, const CsrValue& matrix, Value other, NodeOptions options) {
+Value CallOn(PrimitivePtr primitive, const CsrValue& matrix, ValueLike other, NodeOptions options) {
   return Call(primitive, {matrix.indptr, matrix.indices, matrix.values, matrix.dense_shape, other},
               std::move(options));
 }
@@ -202,11 +202,11 @@ GVAR_DEF(PrimitivePtr, kPrimCOO2CSR,
 
 namespace ops {
 
-Value CSRMV(const CsrValue& matrix, Value dense_tensor, NodeOptions options) {
+Value CSRMV(const CsrValue& matrix, ValueLike dense_tensor, NodeOptions options) {
   return CallOn(kPrimCSRMV, matrix, dense_tensor, std::move(options));
 }
 
-Value CSRMM(const CsrValue& matrix, Value dense, NodeOptions options) {
+Value CSRMM(const CsrValue& matrix, ValueLike dense, NodeOptions options) {
   return CallOn(kPrimCSRMM, matrix, dense, std::move(options));
 }
 
@@ -215,28 +215,28 @@ Value CSRReduceSum(const CsrValue& matrix, NodeOptions options) {
   return CallOn(kPrimCSRReduceSum, matrix, axis, std::move(options));
 }
 
-CsrValue CSRMul(const CsrValue& matrix, Value dense, NodeOptions options) {
+CsrValue CSRMul(const CsrValue& matrix, ValueLike dense, NodeOptions options) {
   CsrValue product = matrix;
   product.values = CallOn(kPrimCSRMul, matrix, dense, std::move(options));
   return product;
 }
 
-CsrValue CSRDiv(const CsrValue& matrix, Value dense, NodeOptions options) {
+CsrValue CSRDiv(const CsrValue& matrix, ValueLike dense, NodeOptions options) {
   CsrValue quotient = matrix;
   quotient.values = CallOn(kPrimCSRDiv, matrix, dense, std::move(options));
   return quotient;
 }
 
-Value CSRGather(const CsrValue& pattern, Value dense, NodeOptions options) {
+Value CSRGather(const CsrValue& pattern, ValueLike dense, NodeOptions options) {
   return Call(kPrimCSRGather, {pattern.indptr, pattern.indices, dense, pattern.dense_shape},
               std::move(options));
 }
 
-Value CSR2COO(Value indptr, Value nnz, NodeOptions options) {
+Value CSR2COO(ValueLike indptr, ValueLike nnz, NodeOptions options) {
   return Call(kPrimCSR2COO, {indptr, nnz}, std::move(options));
 }
 
-Value COO2CSR(Value row_indices, Value height, NodeOptions options) {
+Value COO2CSR(ValueLike row_indices, ValueLike height, NodeOptions options) {
   return Call(kPrimCOO2CSR, {row_indices, height}, std::move(options));
 }
 

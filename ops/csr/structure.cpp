@@ -144,7 +144,7 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixOrderingAMD,
 
 namespace ops {
 
-CsrValue DenseToCSRSparseMatrix(Value dense, Value indices, NodeOptions options) {
+CsrValue DenseToCSRSparseMatrix(ValueLike dense, ValueLike indices, NodeOptions options) {
   return AsCsr(AddNode(kPrimDenseToCSRSparseMatrix, {dense, indices}, std::move(options)));
 }
 

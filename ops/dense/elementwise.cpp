@@ -319,7 +319,7 @@ Value Unary::operator()(Value x, NodeOptions options) const {
   return Call(*primitive, {x}, std::move(options));
 }
 
-Value Binary::operator()(Value x, Value y, NodeOptions options) const {
+Value Binary::operator()(ValueLike x, ValueLike y, NodeOptions options) const {
   return Call(*primitive, {x, y}, std::move(options));
 }
 
@@ -327,7 +327,7 @@ Value LeakyReLU(Value x, double alpha, NodeOptions options) {
   return Call(kPrimLeakyReLU, {x}, std::move(options), {{"alpha", alpha}});
 }
 
-Value Select(Value condition, Value x, Value y, NodeOptions options) {
+Value Select(ValueLike condition, ValueLike x, ValueLike y, NodeOptions options) {
   return Call(kPrimSelect, {condition, x, y}, std::move(options));
 }
 
@@ -335,7 +335,7 @@ Value Cast(Value x, DType dtype, NodeOptions options) {
   return Call(kPrimCast, {x}, std::move(options), {{"dtype", ToString(dtype)}});
 }
 
-Value Assert(Value condition, Value x, std::string message, NodeOptions options) {
+Value Assert(ValueLike condition, ValueLike x, std::string message, NodeOptions options) {
   return Call(kPrimAssert, {condition, x}, std::move(options), {{"message", std::move(message)}});
 }
 

@@ -215,12 +215,12 @@ Value Stack(std::vector<Value> tensors, int64_t axis, NodeOptions options) {
   return Call(kPrimStack, {std::move(tensors)}, std::move(options), {{"axis", axis}});
 }
 
-Value Gather(Value params, Value indices, GatherAxes axes, NodeOptions options) {
+Value Gather(ValueLike params, ValueLike indices, GatherAxes axes, NodeOptions options) {
   return Call(kPrimGather, {params, indices}, std::move(options),
               {{"axis", axes.axis}, {"batch_dims", axes.batch_dims}});
 }
 
-Value GatherNd(Value params, Value indices, NodeOptions options) {
+Value GatherNd(ValueLike params, ValueLike indices, NodeOptions options) {
   return Call(kPrimGatherNd, {params, indices}, std::move(options));
 }
 

@@ -51,7 +51,7 @@ GVAR_DEF(PrimitivePtr, kPrimMatMul,
 
 namespace ops {
 
-Value MatMul(Value x, Value y, Transposes transposes, NodeOptions options) {
+Value MatMul(ValueLike x, ValueLike y, Transposes transposes, NodeOptions options) {
   return Call(kPrimMatMul, {x, y}, std::move(options),
               {{"transpose_a", transposes.transpose_a}, {"transpose_b", transposes.transpose_b}});
 }

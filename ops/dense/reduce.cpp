@@ -96,7 +96,7 @@ Value WithKeptDims(const CNode& node, Value reduced) {
   if (std::get<bool>(node.attrs.at("keep_dims")) || !node.attrs.contains("axis")) return reduced;
   Attrs keeping = node.attrs;
   keeping["keep_dims"] = true;
-  const Value kept = Call(node.primitive, node.inputs, {}, keeping);
+  const Value kept = node.output().graph().Apply(node.primitive, node.inputs, keeping).output();
   // Only an unknown rank makes it worth running that reduction, for its shape.
   const Shape& shape = kept.abstract().shape;
   if (!shape.has_rank()) return ShapedLike(reduced, kept);
@@ -176,7 +176,7 @@ void CumSumGradient(GradientContext& context) {
                                            .reverse = !context.attr<bool>("reverse")}));
 }
 
-Value Reduce(PrimitivePtr primitive, std::vector<Argument> inputs, const ops::Axes& axes,
+Value Reduce(PrimitivePtr primitive, std::vector<ArgumentLike> inputs, const ops::Axes& axes,
              NodeOptions options) {
   Attrs attrs{{"keep_dims", axes.keep_dims}};
   if (axes.axis) attrs["axis"] = *axes.axis;
@@ -294,7 +294,7 @@ Value ReduceAll(Value x, const Axes& axes, NodeOptions options) {
   return Reduce(kPrimReduceAll, {x}, axes, std::move(options));
 }
 
-Value SumTo(Value x, Value shape, NodeOptions options) {
+Value SumTo(ValueLike x, ValueLike shape, NodeOptions options) {
   return Call(kPrimSumTo, {x, shape}, std::move(options));
 }
 

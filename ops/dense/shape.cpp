@@ -190,7 +190,7 @@ Value TensorShape(Value x, DType out_type, NodeOptions options) {
   return Call(kPrimTensorShape, {x}, std::move(options), {{"out_type", ToString(out_type)}});
 }
 
-Value Reshape(Value x, Value shape, NodeOptions options) {
+Value Reshape(ValueLike x, ValueLike shape, NodeOptions options) {
   return Call(kPrimReshape, {x, shape}, std::move(options));
 }
 
@@ -207,7 +207,7 @@ Value StopGradient(Value x, NodeOptions options) {
   return Call(kPrimStopGradient, {x}, std::move(options));
 }
 
-Value Range(Value start, Value limit, Value delta, NodeOptions options) {
+Value Range(ValueLike start, ValueLike limit, ValueLike delta, NodeOptions options) {
   return Call(kPrimRange, {start, limit, delta}, std::move(options));
 }
 

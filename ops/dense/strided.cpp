@@ -247,19 +247,19 @@ Value Transpose(Value x, std::vector<int64_t> perm, NodeOptions options) {
   return Call(kPrimTranspose, {x}, std::move(options), {{"perm", std::move(perm)}});
 }
 
-Value BroadcastTo(Value x, Value shape, NodeOptions options) {
+Value BroadcastTo(ValueLike x, ValueLike shape, NodeOptions options) {
   return Call(kPrimBroadcastTo, {x, shape}, std::move(options));
 }
 
-Value Tile(Value x, Value multiples, NodeOptions options) {
+Value Tile(ValueLike x, ValueLike multiples, NodeOptions options) {
   return Call(kPrimTile, {x, multiples}, std::move(options));
 }
 
-Value Slice(Value x, Value begin, Value size, NodeOptions options) {
+Value Slice(ValueLike x, ValueLike begin, ValueLike size, NodeOptions options) {
   return Call(kPrimSlice, {x, begin, size}, std::move(options));
 }
 
-Value StridedSlice(Value x, Value begin, Value end, Value strides, SliceMasks masks,
+Value StridedSlice(ValueLike x, ValueLike begin, ValueLike end, ValueLike strides, SliceMasks masks,
                    NodeOptions options) {
   return Call(kPrimStridedSlice, {x, begin, end, strides}, std::move(options),
               {{"begin_mask", masks.begin_mask},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "definition.h"
 #include "gradient/dependence.h"
 #include "gradient/rule.h"
 
@@ -13,20 +14,22 @@ namespace sporadic {
 /// One walk from a value back to some sources, which applies the rule of each node between them.
 class Backpropagation final : public GradientContext {
  public:
-  static std::vector<Gradient> Run(Value of, const std::vector<Value>& wrt, bool by_rows) {
-    FuncGraph& graph = of.graph();
+  static std::vector<Gradient> Run(const std::vector<Cotangent>& results,
+                                   const std::vector<Value>& wrt, bool by_rows) {
+    if (results.empty()) Fail("there is no result to differentiate");
+    FuncGraph& graph = results[0].of.graph();
     const auto expect_float = [&](Value value) {
       graph.ExpectOwn(value, "a value to differentiate for");
       if (dtypes::kFloat.contains(value.abstract().dtype)) return;
       Fail("{} is {}; only real floats have gradients", Quote(ToString(value)),
            value.abstract().dtype);
     };
-    expect_float(of);
+    std::ranges::for_each(results, expect_float, &Cotangent::of);
     std::ranges::for_each(wrt, expect_float);
 
     const size_t first_added = graph.nodes().size();
     try {
-      std::vector<Gradient> gradients = Backpropagation(graph, wrt).Walk(of, wrt, by_rows);
+      std::vector<Gradient> gradients = Backpropagation(graph, wrt).Walk(results, wrt, by_rows);
       std::vector<Value> kept;
       for (const auto& [values, rows] : gradients) {
         kept.push_back(values);
@@ -102,15 +105,34 @@ class Backpropagation final : public GradientContext {
     }
   }
 
-  std::vector<Gradient> Walk(Value of, const std::vector<Value>& wrt, bool by_rows) {
-    // By reading its shape, the gradient keeps `of` from being dropped with all its checks.
-    if (dependence_.Includes(of))
-      terms_[of].dense = ops::BroadcastTo(Number(of, 1), ops::TensorShape(of));
-    ApplyRules(of.graph(), 0, of.node->id + 1);
+  /// By reading its shape, the gradient keeps `of` from being dropped with all its checks.
+  static Value Seed(Value of, Value weights) {
+    if (!weights.defined()) weights = Number(of, 1);
+    return Within([&] { return "the cotangent of " + Quote(ToString(of)); },
+                  [&] {
+                    of.graph().ExpectOwn(weights, "it");
+                    if (weights.abstract().dtype != of.abstract().dtype)
+                      Fail("it is {}; expected {}", weights.abstract().dtype, of.abstract().dtype);
+                    ExpectBroadcastsTo({weights.abstract(), "it"}, of.abstract().shape,
+                                       "the result's shape");
+                    return ops::BroadcastTo(weights, ops::TensorShape(of));
+                  });
+  }
+
+  std::vector<Gradient> Walk(const std::vector<Cotangent>& results, const std::vector<Value>& wrt,
+                             bool by_rows) {
+    size_t end = 0;
+    for (const auto& [of, weights] : results) {
+      const Value seed = Seed(of, weights);
+      if (dependence_.Includes(of)) Accumulate(terms_[of].dense, seed, of);
+      end = std::max(end, of.node->id + 1);
+    }
+    const Value of = results[0].of;
+    ApplyRules(of.graph(), 0, end);
     const auto missing = std::ranges::find_if(wrt, [&](Value x) { return !terms_.contains(x); });
     if (missing != wrt.end()) {
-      Fail("{} has no gradient for {}: {}", Quote(ToString(of)), Quote(ToString(*missing)),
-           WhyUnreached(of, *missing));
+      Fail("{} has no gradient for {}{}: {}", Quote(ToString(of)), Quote(ToString(*missing)),
+           results.size() > 1 ? ", nor have the other results" : "", WhyUnreached(of, *missing));
     }
     std::vector<Gradient> gradients;
     for (const Value source : wrt) {
@@ -275,16 +297,25 @@ class Backpropagation final : public GradientContext {
   const CNode* node_ = nullptr;
 };
 
-std::vector<Value> Gradients(Value of, const std::vector<Value>& wrt) {
+std::vector<Value> Gradients(const std::vector<Cotangent>& results, const std::vector<Value>& wrt) {
   std::vector<Value> dense;
-  for (const Gradient& gradient : Backpropagation::Run(of, wrt, false)) {
+  for (const Gradient& gradient : Backpropagation::Run(results, wrt, false)) {
     dense.push_back(gradient.values);
   }
   return dense;
 }
 
+std::vector<Value> Gradients(Value of, const std::vector<Value>& wrt) {
+  return Gradients(std::vector{Cotangent{of}}, wrt);
+}
+
+std::vector<Gradient> RowSparseGradients(const std::vector<Cotangent>& results,
+                                         const std::vector<Value>& wrt) {
+  return Backpropagation::Run(results, wrt, true);
+}
+
 std::vector<Gradient> RowSparseGradients(Value of, const std::vector<Value>& wrt) {
-  return Backpropagation::Run(of, wrt, true);
+  return RowSparseGradients(std::vector{Cotangent{of}}, wrt);
 }
 
 }  // namespace sporadic

@@ -29,18 +29,34 @@ RowOrder OrderByRow(Value rows, Value row_count) {
 
 Value MatrixTimes(const Places& places, Value weights, Value row_count, Value x) {
   const auto [entries, splits] = OrderByRow(places.rows, row_count);
-  return ops::EmbeddingBag(
-      x, ops::Gather(places.columns, entries), splits,
-      {.weights = ops::Gather(Converted(weights, x.abstract().dtype), entries)});
+  const Value columns = ops::Gather(places.columns, entries);
+  weights = ops::Gather(Converted(weights, x.abstract().dtype), entries);
+  if (weights.abstract().shape.rank() == 1)
+    return ops::EmbeddingBag(x, columns, splits, {.weights = weights});
+  return ops::Reshape(HeadsTimes(splits, columns, weights, x), ShapeWithRows(x, row_count));
+}
+
+Value ByHeads(Value x, Value weights) {
+  const Value rest = Between(ShapeOf(x), SizeOf(ShapeOf(weights)), Int64(x, INT64_MAX));
+  return ops::Reshape(x, {x.size(0), ops::ReduceProd(DimsFrom(weights, 1)), ops::ReduceProd(rest)});
+}
+
+// The heads are blocks of rows in one matrix, so no row of `x` is copied for each entry.
+Value HeadsTimes(Value indptr, Value columns, Value weights, Value x) {
+  x = ByHeads(x, weights);
+  const Value heads = x.size(1);
+  const Value head = ops::ExpandDims(ops::Range(0, heads, 1), 1);
+  const Value ends = Flat(ops::Slice(AsInt64(indptr), {1}, {-1}) + head * columns.size(0));
+  const Value sums = ops::EmbeddingBag(
+      ops::Reshape(x, {x.size(0) * heads, x.size(2)}), Flat(AsInt64(columns) * heads + head),
+      ops::Concat({VectorOf({Int64(x, 0)}), ends}),
+      {.weights = Flat(ops::Transpose(AsMatrix(weights), {1, 0}))});
+  return ops::Transpose(ops::Reshape(sums, {heads, indptr.size(0) - 1, x.size(2)}), {1, 0, 2});
 }
 
 Value DotsAt(const Places& places, Value a, Value b) {
-  const auto as_matrix = [](Value x) {
-    if (x.abstract().shape.rank() == 2) return x;
-    return ops::Reshape(x, VectorOf({DimOf(x, 0), ops::ReduceProd(ShapeWithRows(x, Int64(x, 1)))}));
-  };
   const CooValue pattern{ops::Stack({places.rows, places.columns}, 1), {}, {}};
-  return ops::SparseSDDMM(pattern, as_matrix(a), as_matrix(b)).values;
+  return ops::SparseSDDMM(pattern, AsMatrix(a), AsMatrix(b)).values;
 }
 
 Value ValuesAt(const Places& wanted, const Places& stored, Value values) {

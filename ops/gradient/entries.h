@@ -28,8 +28,13 @@ struct RowOrder {
 };
 RowOrder OrderByRow(Value rows, Value row_count);
 
-/// The sparse matrix with `weights` at `places`, times `x`, which may have any trailing dims.
+/// The sparse matrix with `weights` at `places`, times `x`, which may have any trailing dims. The
+/// weights may have heads.
 Value MatrixTimes(const Places& places, Value weights, Value row_count, Value x);
+/// `x` as [rows, heads, the rest], where `weights` is [entries] for one head, or [entries, heads].
+Value ByHeads(Value x, Value weights);
+/// A CSR matrix with such `weights` times `x`, in the form of `ByHeads`.
+Value HeadsTimes(Value indptr, Value columns, Value weights, Value x);
 /// For each place (i, j), the dot product of `a[i]` and `b[j]`.
 Value DotsAt(const Places& places, Value a, Value b);
 /// The `values` of a matrix without duplicates at the places `wanted`, or 0 where it has none.

@@ -65,6 +65,12 @@ Value DimIn(Value dims, int64_t position) {
   return AsInt64(ops::StridedSlice(dims, index, index, Int64s(dims, {1}), {.shrink_axis_mask = 1}));
 }
 
+Value Value::size(int64_t axis) const {
+  const Shape& shape = abstract().shape;
+  if (shape.has_rank() && shape[axis] != kUnknown) return Int64(*this, shape[axis]);
+  return DimOf(*this, axis);
+}
+
 Value VectorOf(const std::vector<Value>& scalars) {
   std::vector<int64_t> numbers;
   for (const Value scalar : scalars) {
@@ -78,9 +84,20 @@ Value Flat(Value x) {
   return x.abstract().shape.rank() == 1 ? x : ops::Reshape(x, Int64s(x, {-1}));
 }
 
-Value ShapeWithRows(Value x, Value rows) {
-  return ops::Concat({VectorOf({rows}), Between(ShapeOf(x), Int64(x, 1), Int64(x, INT64_MAX))});
+Value DimsFrom(Value x, int64_t first) {
+  const Shape& shape = x.abstract().shape;
+  if (shape.rank() >= first &&
+      std::find(shape.begin() + first, shape.end(), kUnknown) == shape.end())
+    return Int64s(x, {shape.begin() + first, shape.end()});
+  return Between(ShapeOf(x), Int64(x, first), Int64(x, INT64_MAX));
 }
+
+Value AsMatrix(Value x) {
+  if (x.abstract().shape.rank() == 2) return x;
+  return ops::Reshape(x, {DimOf(x, 0), ops::ReduceProd(DimsFrom(x, 1))});
+}
+
+Value ShapeWithRows(Value x, Value rows) { return ops::Concat({VectorOf({rows}), DimsFrom(x, 1)}); }
 
 Value Between(Value x, Value begin, Value end, int64_t axis) {
   // A negative axis is reached from an ellipsis.
@@ -103,6 +120,15 @@ Value SumAtPositions(Value terms, Value positions, Value x) {
   return ShapedLike(ops::UnsortedSegmentSum(terms, positions, SizeOf(x)), x);
 }
 
+Value DividedByCounts(Value sums, Value counts) {
+  const Value divisors =
+      ops::ExpandDims(ops::Cast(ops::Maximum(counts, 1), sums.abstract().dtype), 1);
+  return sums.abstract().shape.rank() == 2 ? sums / divisors
+                                           : ShapedLike(AsMatrix(sums) / divisors, sums);
+}
+
+Value After(Value checked, Value x) { return ops::Assert(ops::TensorShape(checked) >= 0, x); }
+
 Value WeightsTerm(Value term, Value weights) {
   return ShapedLike(Between(Flat(term), Int64(term, 0), SizeOf(weights)), weights);
 }
@@ -116,13 +142,13 @@ const CNode& Reapply(const CNode& node, const std::map<size_t, Value>& inputs,
   std::erase_if(attrs, [&](const auto& attr) {
     return std::ranges::count(applied->attrs, attr.first, &AttrDef::name) == 0;
   });
-  return AddNode(applied, std::move(arguments), {}, std::move(attrs));
+  return node.output().graph().Apply(applied, std::move(arguments), std::move(attrs));
 }
 
 void AddBroadcast(GradientContext& context, Value input, Value term) {
   const bool is_whole = std::ranges::all_of(context.node().inputs, [&](const Argument& others) {
     return std::ranges::all_of(others, [&](Value other) {
-      return other == input || Covers(input.abstract().shape, other.abstract().shape);
+      return other.is(input) || Covers(input.abstract().shape, other.abstract().shape);
     });
   });
   context.Add(input, is_whole ? term : ops::SumTo(term, ShapeOf(input)));
@@ -154,7 +180,7 @@ void MovedGradient(GradientContext& context) {
                         takes_integers ? DType::kInt64 : DType::kFloat64);
     }
   }
-  const CNode& moved = AddNode(node.primitive, std::move(numbered), {}, node.attrs);
+  const CNode& moved = node.output().graph().Apply(node.primitive, std::move(numbered), node.attrs);
 
   std::vector<Value> terms;
   std::vector<Value> numbers;

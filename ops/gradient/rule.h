@@ -32,20 +32,11 @@ inline Value AsInt64(Value x) { return Converted(x, DType::kInt64); }
 /// 16-bit floats as float32, which counts exactly and which every operator takes.
 Value Unnarrowed(Value x);
 
-inline Value operator-(Value x) { return ops::Neg(x); }
-inline Value operator+(Value x, Value y) { return ops::Add(x, y); }
-inline Value operator-(Value x, Value y) { return ops::Sub(x, y); }
-inline Value operator*(Value x, Value y) { return ops::Mul(x, y); }
-inline Value operator/(Value x, Value y) { return ops::Div(x, y); }
-inline Value operator+(Value x, double y) { return x + Number(x, y); }
-inline Value operator-(Value x, double y) { return x - Number(x, y); }
-inline Value operator-(double x, Value y) { return Number(y, x) - y; }
-inline Value operator*(double x, Value y) { return Number(y, x) * y; }
-inline Value IsZero(Value x) { return ops::Equal(x, Number(x, 0)); }
-inline Value IsPositive(Value x) { return ops::Greater(x, Number(x, 0)); }
+inline Value IsZero(Value x) { return x == 0; }
+inline Value IsPositive(Value x) { return x > 0; }
 /// `x` where `condition` holds, or does not, and 0 elsewhere, even if `x` is not finite there.
-inline Value Where(Value condition, Value x) { return ops::Select(condition, x, Number(x, 0)); }
-inline Value Unless(Value condition, Value x) { return ops::Select(condition, Number(x, 0), x); }
+inline Value Where(Value condition, Value x) { return ops::Select(condition, x, 0); }
+inline Value Unless(Value condition, Value x) { return ops::Select(condition, 0, x); }
 
 /// These give constants where they can, so that inference keeps what it knows. A negative position
 /// or axis counts from the end.
@@ -53,9 +44,13 @@ Value ShapeOf(Value x);
 Value SizeOf(Value x);
 Value DimIn(Value dims, int64_t position);
 inline Value DimOf(Value x, int64_t axis) { return DimIn(ShapeOf(x), axis); }
+/// The dims of `x` from the axis `first` on.
+Value DimsFrom(Value x, int64_t first);
 Value VectorOf(const std::vector<Value>& scalars);
 
 Value Flat(Value x);
+/// `x` with all its dims but the first as one.
+Value AsMatrix(Value x);
 inline Value Joined(const std::vector<Value>& parts) {
   return parts.size() == 1 ? parts[0] : ops::Concat(parts);
 }
@@ -68,6 +63,10 @@ Value Between(Value x, Value begin, Value end, int64_t axis = 0);
 Value PositionsIn(Value x);
 /// The sum of the `terms` for each of `PositionsIn(x)`. Negative `positions` are left out.
 Value SumAtPositions(Value terms, Value positions, Value x);
+/// Each row of `sums` divided by its element of the vector `counts`, unless that is 0.
+Value DividedByCounts(Value sums, Value counts);
+/// `x`, which keeps the node of `checked` from being dropped with its checks.
+Value After(Value checked, Value x);
 /// The term for `weights`, which may be empty, given that for the weights that they stand for.
 Value WeightsTerm(Value term, Value weights);
 

@@ -106,7 +106,7 @@ GVAR_DEF(
         .expand = ExpandSafeLookup,
         .infer = InferSafeLookup});
 
-Value ops::SafeEmbeddingLookup(Value params, const CooValue& ids, const SafePooling& pooling,
+Value ops::SafeEmbeddingLookup(ValueLike params, const CooValue& ids, const SafePooling& pooling,
                                NodeOptions options) {
   Attrs attrs{{"combiner", CombinerNames().at(static_cast<size_t>(pooling.combiner))}};
   attrs["validate_indices"] = pooling.validate_indices;

@@ -1,7 +1,8 @@
+#include <sporadic/composite.h>
 #include <sporadic/ops/segment.h>
 
 #include "dense/operand.h"
-#include "gradient/rule.h"
+#include "gradient/entries.h"
 
 // The reductions that give each slice of their data a segment.
 
@@ -95,8 +96,50 @@ Primitive Unsorted(std::string name, std::string_view gives, std::string_view of
       .infer = InferUnsortedSegments};
 }
 
+/// Makes a mean of the declaration of a sum.
+template <bool kIsSorted>
+Primitive AsMean(Primitive mean) {
+  mean.inputs[0].type = mean.outputs[0].type = kFloatData;
+  mean.expand = [](ExpandContext& context) {
+    const auto [x, ids] = context.inputs<2>();
+    const auto sum = [&](Value terms) {
+      if (kIsSorted) return ops::SegmentSum(terms, ids);
+      return ops::UnsortedSegmentSum(terms, ids, context.input(2));
+    };
+    const Value sums = sum(Unnarrowed(x));
+    const Value counts = sum(ops::BroadcastTo(1, ShapeOf(ids)));
+    context.AddOutput(0, Converted(DividedByCounts(sums, counts), x.abstract().dtype));
+  };
+  return mean;
+}
+
+void InferSegmentSoftmax(InferContext& context) {
+  const auto [x, segment_ids, num_segments] = context.inputs<3>();
+  num_segments.AsSize();
+  context.AddOutput(0, WithTrailingDims({MergeAxes(x, 0, segment_ids, 0)}, x.shape, 1));
+}
+
+void ExpandSegmentSoftmax(ExpandContext& context) {
+  const auto [given, ids, count] = context.inputs<3>();
+  const Value x = Unnarrowed(given);
+  const Value largest = ops::UnsortedSegmentMax(x, ids, count);
+  // Unlike the maximum, this refuses a negative id by its name. Its rows have no elements.
+  const Value checked = ops::SparseSegmentSumGrad(ops::BroadcastTo(0.0F, {largest.size(0), 0}),
+                                                  ops::BroadcastTo(0, ShapeOf(ids)), ids, 1);
+  const Value powers = ops::Exp(x - ops::Gather(After(checked, largest), ids));
+  const Value y = powers / ops::Gather(ops::UnsortedSegmentSum(powers, ids, count), ids);
+  context.AddOutput(0, Converted(y, given.abstract().dtype));
+}
+
+void SegmentSoftmaxGradient(GradientContext& context) {
+  context.Add(context.input(0),
+              SoftmaxTerm(Unnarrowed(context.grad()), Unnarrowed(context.output()),
+                          context.input(1), context.input(2)));
+}
+
 }  // namespace
 
+GVAR_DEF(PrimitivePtr, kPrimSegmentMean, AsMean<true>(SortedSegments("SegmentMean", "mean", "0")));
 GVAR_DEF(PrimitivePtr, kPrimSegmentSum,
          WithRule(SortedSegments("SegmentSum", "sum", "0"), SortedSumGradient));
 GVAR_DEF(PrimitivePtr, kPrimSegmentMax, SortedExtreme("SegmentMax", "maximum"));
@@ -104,6 +147,8 @@ GVAR_DEF(PrimitivePtr, kPrimSegmentMin, SortedExtreme("SegmentMin", "minimum"));
 
 GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentSum,
          WithRule(Unsorted("UnsortedSegmentSum", "sum", "0"), SegmentSumGradient));
+GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentMean,
+         AsMean<false>(Unsorted("UnsortedSegmentMean", "mean", "0")));
 GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentProd,
          WithRule(Unsorted("UnsortedSegmentProd", "product", "1"), SegmentProdGradient));
 GVAR_DEF(
@@ -117,33 +162,68 @@ GVAR_DEF(
                                   "the highest finite number, and no segment more; a NaN spreads")),
              SegmentExtremeGradient));
 
+GVAR_DEF(
+    PrimitivePtr, kPrimSegmentSoftmax,
+    Primitive{
+        .name = "SegmentSoftmax",
+        .summary = "The softmax along dim 0 of x, within each segment.",
+        .details = "`segment_ids` may be in any order, and are in [0, `num_segments`). Further "
+                   "dims of x, such as heads, each have their own softmax. One with NaN, with "
+                   "+inf or with nothing but -inf is all NaN.",
+        .differences = "It is `softmax` of PyTorch Geometric, without its 1e-16 in the divisor.",
+        .inputs = {{"x", kFloatData, {.min = 1}},
+                   {"segment_ids", kIndexType, Rank(1)},
+                   ShapeInput("num_segments", kIndexType, {.max = 1})},
+        .outputs = {{"output", kFloatData}},
+        .expand = ExpandSegmentSoftmax,
+        .infer = InferSegmentSoftmax,
+        .gradient = SegmentSoftmaxGradient});
+
 namespace ops {
 
-Value SegmentSum(Value x, Value segment_ids, NodeOptions options) {
+Value SegmentMean(ValueLike x, ValueLike segment_ids, NodeOptions options) {
+  return Call(kPrimSegmentMean, {x, segment_ids}, std::move(options));
+}
+
+Value UnsortedSegmentMean(ValueLike x, ValueLike segment_ids, ValueLike num_segments,
+                          NodeOptions options) {
+  return Call(kPrimUnsortedSegmentMean, {x, segment_ids, num_segments}, std::move(options));
+}
+
+Value SegmentSoftmax(ValueLike x, ValueLike segment_ids, ValueLike num_segments,
+                     NodeOptions options) {
+  return Call(kPrimSegmentSoftmax, {x, segment_ids, num_segments}, std::move(options));
+}
+
+Value SegmentSum(ValueLike x, ValueLike segment_ids, NodeOptions options) {
   return Call(kPrimSegmentSum, {x, segment_ids}, std::move(options));
 }
 
-Value SegmentMax(Value x, Value segment_ids, NodeOptions options) {
+Value SegmentMax(ValueLike x, ValueLike segment_ids, NodeOptions options) {
   return Call(kPrimSegmentMax, {x, segment_ids}, std::move(options));
 }
 
-Value SegmentMin(Value x, Value segment_ids, NodeOptions options) {
+Value SegmentMin(ValueLike x, ValueLike segment_ids, NodeOptions options) {
   return Call(kPrimSegmentMin, {x, segment_ids}, std::move(options));
 }
 
-Value UnsortedSegmentSum(Value x, Value segment_ids, Value num_segments, NodeOptions options) {
+Value UnsortedSegmentSum(ValueLike x, ValueLike segment_ids, ValueLike num_segments,
+                         NodeOptions options) {
   return Call(kPrimUnsortedSegmentSum, {x, segment_ids, num_segments}, std::move(options));
 }
 
-Value UnsortedSegmentProd(Value x, Value segment_ids, Value num_segments, NodeOptions options) {
+Value UnsortedSegmentProd(ValueLike x, ValueLike segment_ids, ValueLike num_segments,
+                          NodeOptions options) {
   return Call(kPrimUnsortedSegmentProd, {x, segment_ids, num_segments}, std::move(options));
 }
 
-Value UnsortedSegmentMax(Value x, Value segment_ids, Value num_segments, NodeOptions options) {
+Value UnsortedSegmentMax(ValueLike x, ValueLike segment_ids, ValueLike num_segments,
+                         NodeOptions options) {
   return Call(kPrimUnsortedSegmentMax, {x, segment_ids, num_segments}, std::move(options));
 }
 
-Value UnsortedSegmentMin(Value x, Value segment_ids, Value num_segments, NodeOptions options) {
+Value UnsortedSegmentMin(ValueLike x, ValueLike segment_ids, ValueLike num_segments,
+                         NodeOptions options) {
   return Call(kPrimUnsortedSegmentMin, {x, segment_ids, num_segments}, std::move(options));
 }
 

@@ -124,50 +124,52 @@ GVAR_DEF(PrimitivePtr, kPrimSparseSegmentSqrtNGrad,
 
 namespace ops {
 
-Value SparseSegmentSum(Value x, Value indices, Value segment_ids, NodeOptions options) {
+Value SparseSegmentSum(ValueLike x, ValueLike indices, ValueLike segment_ids, NodeOptions options) {
   return Call(kPrimSparseSegmentSum, {x, indices, segment_ids}, std::move(options));
 }
 
-Value SparseSegmentMean(Value x, Value indices, Value segment_ids, NodeOptions options) {
+Value SparseSegmentMean(ValueLike x, ValueLike indices, ValueLike segment_ids,
+                        NodeOptions options) {
   return Call(kPrimSparseSegmentMean, {x, indices, segment_ids}, std::move(options));
 }
 
-Value SparseSegmentSqrtN(Value x, Value indices, Value segment_ids, NodeOptions options) {
+Value SparseSegmentSqrtN(ValueLike x, ValueLike indices, ValueLike segment_ids,
+                         NodeOptions options) {
   return Call(kPrimSparseSegmentSqrtN, {x, indices, segment_ids}, std::move(options));
 }
 
-Value SparseSegmentSumWithNumSegments(Value x, Value indices, Value segment_ids, Value num_segments,
-                                      NodeOptions options) {
+Value SparseSegmentSumWithNumSegments(ValueLike x, ValueLike indices, ValueLike segment_ids,
+                                      ValueLike num_segments, NodeOptions options) {
   return Call(kPrimSparseSegmentSumWithNumSegments, {x, indices, segment_ids, num_segments},
               std::move(options));
 }
 
-Value SparseSegmentMeanWithNumSegments(Value x, Value indices, Value segment_ids,
-                                       Value num_segments, NodeOptions options) {
+Value SparseSegmentMeanWithNumSegments(ValueLike x, ValueLike indices, ValueLike segment_ids,
+                                       ValueLike num_segments, NodeOptions options) {
   return Call(kPrimSparseSegmentMeanWithNumSegments, {x, indices, segment_ids, num_segments},
               std::move(options));
 }
 
-Value SparseSegmentSqrtNWithNumSegments(Value x, Value indices, Value segment_ids,
-                                        Value num_segments, NodeOptions options) {
+Value SparseSegmentSqrtNWithNumSegments(ValueLike x, ValueLike indices, ValueLike segment_ids,
+                                        ValueLike num_segments, NodeOptions options) {
   return Call(kPrimSparseSegmentSqrtNWithNumSegments, {x, indices, segment_ids, num_segments},
               std::move(options));
 }
 
-Value SparseSegmentSumGrad(Value grad, Value indices, Value segment_ids, Value output_dim0,
-                           NodeOptions options) {
+Value SparseSegmentSumGrad(ValueLike grad, ValueLike indices, ValueLike segment_ids,
+                           ValueLike output_dim0, NodeOptions options) {
   return Call(kPrimSparseSegmentSumGrad, {grad, indices, segment_ids, output_dim0},
               std::move(options));
 }
 
-Value SparseSegmentMeanGrad(Value grad, Value indices, Value segment_ids, Value output_dim0,
-                            NodeOptions options) {
+Value SparseSegmentMeanGrad(ValueLike grad, ValueLike indices, ValueLike segment_ids,
+                            ValueLike output_dim0, NodeOptions options) {
   return Call(kPrimSparseSegmentMeanGrad, {grad, indices, segment_ids, output_dim0},
               std::move(options));
 }
 
-Value SparseSegmentSqrtNGrad(Value grad, Value indices, Value segment_ids, Value output_dim0,
-                             NodeOptions options) {
+Value SparseSegmentSqrtNGrad(ValueLike grad, ValueLike indices, ValueLike segment_ids,
+                             ValueLike output_dim0, NodeOptions options) {
   return Call(kPrimSparseSegmentSqrtNGrad, {grad, indices, segment_ids, output_dim0},
               std::move(options));
 }

@@ -94,7 +94,7 @@ Candidates LogUniformCandidateSampler(Value true_classes, const Sampling& sampli
   return {node.output(0), node.output(1), node.output(2)};
 }
 
-SkipGrams SkipGramGenerateCandidates(Value words, const SkipGramWindow& window, Seeds seeds,
+SkipGrams SkipGramGenerateCandidates(ValueLike words, const SkipGramWindow& window, Seeds seeds,
                                      NodeOptions options) {
   const CNode& node = AddNode(kPrimSkipGramGenerateCandidates,
                               {words, window.min_skips, window.max_skips, window.start,

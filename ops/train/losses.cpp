@@ -92,15 +92,15 @@ GVAR_DEF(PrimitivePtr, kPrimSigmoidCrossEntropyWithLogits,
 
 namespace ops {
 
-Value SoftmaxCrossEntropyWithLogits(Value logits, Value labels, NodeOptions options) {
+Value SoftmaxCrossEntropyWithLogits(ValueLike logits, ValueLike labels, NodeOptions options) {
   return Call(kPrimSoftmaxCrossEntropyWithLogits, {logits, labels}, std::move(options));
 }
 
-Value SparseSoftmaxCrossEntropyWithLogits(Value logits, Value labels, NodeOptions options) {
+Value SparseSoftmaxCrossEntropyWithLogits(ValueLike logits, ValueLike labels, NodeOptions options) {
   return Call(kPrimSparseSoftmaxCrossEntropyWithLogits, {logits, labels}, std::move(options));
 }
 
-Value SigmoidCrossEntropyWithLogits(Value logits, Value labels, NodeOptions options) {
+Value SigmoidCrossEntropyWithLogits(ValueLike logits, ValueLike labels, NodeOptions options) {
   return Call(kPrimSigmoidCrossEntropyWithLogits, {logits, labels}, std::move(options));
 }
 

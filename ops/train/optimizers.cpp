@@ -30,7 +30,19 @@ struct Method {
 };
 
 Method MethodOf(const Sgd& sgd) {
-  return {kPrimApplyGradientDescent, kPrimSparseApplyGradientDescent, sgd.learning_rate};
+  if (sgd.momentum == 0) {
+    return {.dense = kPrimApplyGradientDescent,
+            .sparse = kPrimSparseApplyGradientDescent,
+            .learning_rate = sgd.learning_rate,
+            .attrs = {{"weight_decay", sgd.weight_decay}}};
+  }
+  return {.dense = kPrimApplyMomentum,
+          .sparse = kPrimSparseApplyMomentum,
+          .learning_rate = sgd.learning_rate,
+          .slots = {{"_sgd_momentum"}},
+          .attrs = {{"momentum", sgd.momentum},
+                    {"use_nesterov", sgd.nesterov},
+                    {"weight_decay", sgd.weight_decay}}};
 }
 
 Method MethodOf(const Adagrad& adagrad) {
@@ -41,7 +53,7 @@ Method MethodOf(const Adagrad& adagrad) {
           .sparse = kPrimSparseApplyAdagrad,
           .learning_rate = adagrad.learning_rate,
           .slots = {{"_adagrad_accum", initial}},
-          .attrs = {{"epsilon", adagrad.epsilon}}};
+          .attrs = {{"epsilon", adagrad.epsilon}, {"weight_decay", adagrad.weight_decay}}};
 }
 
 Method MethodOf(const Adam& adam) {
@@ -49,7 +61,11 @@ Method MethodOf(const Adam& adam) {
           .sparse = kPrimSparseApplyAdam,
           .learning_rate = adam.learning_rate,
           .slots = {{"_adam_m"}, {"_adam_v"}, {.suffix = "_adam_step", .is_count = true}},
-          .attrs = {{"beta1", adam.beta1}, {"beta2", adam.beta2}, {"epsilon", adam.epsilon}}};
+          .attrs = {{"beta1", adam.beta1},
+                    {"beta2", adam.beta2},
+                    {"epsilon", adam.epsilon},
+                    {"weight_decay", adam.weight_decay},
+                    {"decoupled", adam.decoupled}}};
 }
 
 /// The steps of one variable. They take several additions to the graph, so they are checked first.
@@ -136,7 +152,8 @@ class Trainee {
 }  // namespace
 
 std::optional<std::string> VariableTrainedWith(const std::string& name) {
-  for (const Method& method : {MethodOf(Adagrad()), MethodOf(Adam())}) {
+  for (const Method& method :
+       {MethodOf(Sgd{.momentum = 1}), MethodOf(Adagrad()), MethodOf(Adam())}) {
     for (const SlotDef& slot : method.slots) {
       if (name.ends_with(slot.suffix)) return name.substr(0, name.size() - slot.suffix.size());
     }

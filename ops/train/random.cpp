@@ -114,20 +114,20 @@ Value StandardNormal(Value shape, Seeds seeds, DType dtype, NodeOptions options)
               WithSeeds(seeds, {{"dtype", ToString(dtype)}}));
 }
 
-Value RandomChoice(Value weights, Value shape, Seeds seeds, NodeOptions options) {
+Value RandomChoice(ValueLike weights, ValueLike shape, Seeds seeds, NodeOptions options) {
   return Call(kPrimRandomChoice, {weights, shape}, std::move(options), WithSeeds(seeds));
 }
 
-Value Dropout(Value x, Value rate, Seeds seeds, NodeOptions options) {
+Value Dropout(Value x, ValueLike rate, Seeds seeds, NodeOptions options) {
   return Call(kPrimDropout, {x, rate}, std::move(options), WithSeeds(seeds));
 }
 
-CooValue Dropout(CooValue x, Value rate, Seeds seeds, NodeOptions options) {
+CooValue Dropout(CooValue x, ValueLike rate, Seeds seeds, NodeOptions options) {
   x.values = Dropout(x.values, rate, seeds, std::move(options));
   return x;
 }
 
-CsrValue Dropout(CsrValue x, Value rate, Seeds seeds, NodeOptions options) {
+CsrValue Dropout(CsrValue x, ValueLike rate, Seeds seeds, NodeOptions options) {
   x.values = Dropout(x.values, rate, seeds, std::move(options));
   return x;
 }

@@ -23,8 +23,9 @@ void ExpectSoundConstants(const InferContext& context, const Operand& lr) {
   if (lr.value.defined() && !std::isfinite(NumberIn(lr.value)))
     Fail("lr = {} is not finite", NumberIn(lr.value));
   for (const auto& [name, attr] : context.attrs()) {
+    if (!std::holds_alternative<double>(attr)) continue;
     const double number = std::get<double>(attr);
-    const double limit = name == "epsilon" ? INFINITY : 1;
+    const double limit = name.starts_with("beta") ? 1 : INFINITY;
     const bool is_within = number >= 0 && number < limit;
     if (!is_within) Fail("{} = {} is outside [0, {})", name, number, limit);
   }
@@ -51,6 +52,12 @@ template <UpdateRule kRule>
 Primitive DenseUpdate(Primitive update) {
   update.inputs.push_back(ShapeInput("lr", {kFloat32Or64}, Rank(0)));
   update.inputs.push_back({"grad", kTrainedData});
+  update.attrs.push_back({"weight_decay", AttrType::kFloat, 0.0});
+  update.details += " Before all that, `grad += weight_decay * var`.";
+  if (kRule == UpdateRule::kAdam) {
+    update.attrs.push_back(Flag("decoupled"));
+    update.details += " If `decoupled`, `var *= 1 - lr * weight_decay` instead, which is AdamW.";
+  }
   update.stateful = true;
   update.infer = InferUpdate<kRule>;
   return update;
@@ -61,14 +68,19 @@ Primitive RowSparseForm(Primitive update, std::string summary, std::string_view 
   update.summary = std::move(summary);
   update.details = fmt::format(
       "`{}` on the rows `indices` of `var`, where `grad[k]` is for row `indices[k]`. The gradients "
-      "of a row that repeats are summed first, in a fixed order. The cost does not depend on the "
-      "number of other rows. If an index is refused, no variable changes.{}",
+      "of a row that repeats are summed first, in a fixed order. The other rows do not decay, and "
+      "the cost does not depend on their number."
+      " If an index is refused, no variable changes.{}",
       update.name, more_details);
   update.differences = std::move(differences);
   update.name = "Sparse" + update.name;
   update.inputs[0].rank.min = 1;
   update.inputs.push_back({"indices", kIndexType, Rank(1)});
   return update;
+}
+
+Attrs AttrsOf(ops::Momentum momentum) {
+  return {{"momentum", momentum.momentum}, {"use_nesterov", momentum.use_nesterov}};
 }
 
 Attrs AttrsOf(ops::AdamConstants constants) {
@@ -81,7 +93,7 @@ Pace Pace::Of(const CNode& node, const Tensor& lr) {
   const std::vector<InputDef>& defs = node.primitive->inputs;
   for (size_t later = 1; defs[later].resource; ++later) {
     for (size_t earlier = 0; earlier < later; ++earlier) {
-      if (node.inputs[earlier] != node.inputs[later]) continue;
+      if (!node.inputs[earlier][0].is(node.inputs[later][0])) continue;
       Fail("{} and {} name the same variable", defs[earlier].name, defs[later].name);
     }
   }
@@ -89,7 +101,17 @@ Pace Pace::Of(const CNode& node, const Tensor& lr) {
     const auto found = node.attrs.find(name);
     return found == node.attrs.end() ? 0 : std::get<double>(found->second);
   };
-  return {NumberIn(lr), number("epsilon"), number("beta1"), number("beta2")};
+  const auto flag = [&](std::string_view name) {
+    const auto found = node.attrs.find(name);
+    return found != node.attrs.end() && std::get<bool>(found->second);
+  };
+  return {.rate = NumberIn(lr),
+          .epsilon = number("epsilon"),
+          .beta1 = number(node.attrs.contains("momentum") ? "momentum" : "beta1"),
+          .beta2 = number("beta2"),
+          .is_nesterov = flag("use_nesterov"),
+          .decay = flag("decoupled") ? 0 : number("weight_decay"),
+          .shrink = flag("decoupled") ? NumberIn(lr) * number("weight_decay") : 0};
 }
 
 GVAR_DEF(PrimitivePtr, kPrimAssign,
@@ -111,6 +133,17 @@ GVAR_DEF(PrimitivePtr, kPrimApplyGradientDescent,
               .differences = "MindSpore calls `lr` and `grad` `alpha` and `delta`.",
               .inputs = {Resource("var")},
               .outputs = {}}));
+
+GVAR_DEF(PrimitivePtr, kPrimApplyMomentum,
+         DenseUpdate<UpdateRule::kMomentum>(
+             {.name = "ApplyMomentum",
+              .summary = "A step of gradient descent with momentum, in place.",
+              .details = "`accum = momentum * accum + grad`, and then `var -= lr * accum`. With "
+                         "`use_nesterov`, `var -= lr * (grad + momentum * accum)`.",
+              .differences = "In MindSpore and TensorFlow, `momentum` is an input.",
+              .inputs = {Resource("var"), Resource("accum")},
+              .outputs = {},
+              .attrs = {{"momentum", AttrType::kFloat, 0.9}, Flag("use_nesterov")}}));
 
 GVAR_DEF(
     PrimitivePtr, kPrimApplyAdagrad,
@@ -145,6 +178,11 @@ GVAR_DEF(PrimitivePtr, kPrimSparseApplyGradientDescent,
          RowSparseForm(*kPrimApplyGradientDescent,
                        "A step of gradient descent on some rows, in place.", "", ""));
 
+GVAR_DEF(PrimitivePtr, kPrimSparseApplyMomentum,
+         RowSparseForm(*kPrimApplyMomentum, "A lazy step with momentum on some rows, in place.",
+                       " It is lazy: the other rows do not move.",
+                       "TensorFlow takes a step for each repeat of a row."));
+
 GVAR_DEF(PrimitivePtr, kPrimSparseApplyAdagrad,
          RowSparseForm(*kPrimApplyAdagrad, "A step of Adagrad on some rows, in place.", "",
                        "TensorFlow takes a step for each repeat of a row. In MindSpore, `lr` is an "
@@ -158,38 +196,49 @@ GVAR_DEF(PrimitivePtr, kPrimSparseApplyAdam,
 
 namespace ops {
 
-void Assign(Value variable, Value value, NodeOptions options) {
+void Assign(Value variable, ValueLike value, NodeOptions options) {
   AddNode(kPrimAssign, {variable, value}, std::move(options));
 }
 
-void ApplyGradientDescent(Value var, Value lr, Value grad, NodeOptions options) {
+void ApplyGradientDescent(Value var, ValueLike lr, ValueLike grad, NodeOptions options) {
   AddNode(kPrimApplyGradientDescent, {var, lr, grad}, std::move(options));
 }
 
-void SparseApplyGradientDescent(Value var, Value lr, Value grad, Value indices,
+void SparseApplyGradientDescent(Value var, ValueLike lr, ValueLike grad, ValueLike indices,
                                 NodeOptions options) {
   AddNode(kPrimSparseApplyGradientDescent, {var, lr, grad, indices}, std::move(options));
 }
 
-void ApplyAdagrad(Value var, Value accum, Value lr, Value grad, double epsilon,
+void ApplyMomentum(Value var, Value accum, ValueLike lr, ValueLike grad, Momentum momentum,
+                   NodeOptions options) {
+  AddNode(kPrimApplyMomentum, {var, accum, lr, grad}, std::move(options), AttrsOf(momentum));
+}
+
+void SparseApplyMomentum(Value var, Value accum, ValueLike lr, ValueLike grad, ValueLike indices,
+                         Momentum momentum, NodeOptions options) {
+  AddNode(kPrimSparseApplyMomentum, {var, accum, lr, grad, indices}, std::move(options),
+          AttrsOf(momentum));
+}
+
+void ApplyAdagrad(Value var, Value accum, ValueLike lr, ValueLike grad, double epsilon,
                   NodeOptions options) {
   AddNode(kPrimApplyAdagrad, {var, accum, lr, grad}, std::move(options), {{"epsilon", epsilon}});
 }
 
-void SparseApplyAdagrad(Value var, Value accum, Value lr, Value grad, Value indices, double epsilon,
-                        NodeOptions options) {
+void SparseApplyAdagrad(Value var, Value accum, ValueLike lr, ValueLike grad, ValueLike indices,
+                        double epsilon, NodeOptions options) {
   AddNode(kPrimSparseApplyAdagrad, {var, accum, lr, grad, indices}, std::move(options),
           {{"epsilon", epsilon}});
 }
 
-void ApplyAdam(Value var, const Moments& moments, Value lr, Value grad, AdamConstants constants,
-               NodeOptions options) {
+void ApplyAdam(Value var, const Moments& moments, ValueLike lr, ValueLike grad,
+               AdamConstants constants, NodeOptions options) {
   AddNode(kPrimApplyAdam, {var, moments.m, moments.v, moments.step, lr, grad}, std::move(options),
           AttrsOf(constants));
 }
 
-void SparseApplyAdam(Value var, const Moments& moments, Value lr, Value grad, Value indices,
-                     AdamConstants constants, NodeOptions options) {
+void SparseApplyAdam(Value var, const Moments& moments, ValueLike lr, ValueLike grad,
+                     ValueLike indices, AdamConstants constants, NodeOptions options) {
   AddNode(kPrimSparseApplyAdam, {var, moments.m, moments.v, moments.step, lr, grad, indices},
           std::move(options), AttrsOf(constants));
 }

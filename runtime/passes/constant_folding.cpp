@@ -49,7 +49,7 @@ std::vector<Value> FindFrontier(const FuncGraph& graph, const std::vector<bool>&
   std::ranges::sort(used, {}, [](Value value) {
     return std::tuple(value.node->id, value.output, value.element);
   });
-  used.erase(std::unique(used.begin(), used.end()), used.end());
+  used.erase(std::unique(used.begin(), used.end(), std::mem_fn(&Value::is)), used.end());
   return used;
 }
 

@@ -14,6 +14,7 @@ from . import (  # noqa: F401 (they register themselves)
     elementwise,
     embedding,
     features,
+    gnn,
     lookup,
     nn,
     ragged,

@@ -40,4 +40,5 @@ def sampled_product(draw: Draw) -> list[Tensor]:
     if draw.op == "SDDMM":
         indices = sorted_by_row(indices)
         pattern = [batched_csr.pointers(indices[:, 0], rows), indices[:, 1]]
-    return [*map(draw.index, pattern), draw.values(rows, inner), draw.values(columns, inner)]
+    row = [*draw.shape(0, 1, largest=3), inner]
+    return [*map(draw.index, pattern), draw.values(rows, *row), draw.values(columns, *row)]

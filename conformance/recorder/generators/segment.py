@@ -43,6 +43,7 @@ def gradient(draw: Draw) -> list[Tensor]:
     ]
 
 
+@generates("SegmentMean", FLOATS)
 @generates("SegmentSum SegmentMax SegmentMin", REAL)
 def sorted_segments(draw: Draw) -> list[Tensor]:
     count = draw.size(8)
@@ -50,12 +51,21 @@ def sorted_segments(draw: Draw) -> list[Tensor]:
     return [draw.values(count, *draw.shape(0, 2, largest=2)), draw.index(segments)]
 
 
+@generates("UnsortedSegmentMean", FLOATS)
 @generates("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin", REAL)
 def unsorted_segments(draw: Draw) -> list[Tensor]:
     shape, count = draw.shape(0 if draw.chance(0.2) else 1, 2), draw.size()
     segments = draw.ids(math.prod(shape), count + 1).reshape(shape) - 1
     data = draw.values(*shape, *draw.shape(0, 2, largest=2))
     return [data, draw.index(segments), draw.index(count)]
+
+
+@generates("SegmentSoftmax", FLOATS)
+def segment_softmax(draw: Draw) -> list[Tensor]:
+    segments = draw.size()
+    count = draw.size(8) if segments else 0
+    logits = draw.values(count, *draw.shape(0, 2, largest=2))
+    return [logits, draw.index(draw.ids(count, segments)), draw.index(segments)]
 
 
 @generates("SparseReduceSum SparseReduceMax", REAL)

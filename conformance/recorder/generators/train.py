@@ -24,12 +24,18 @@ def assign(draw: Draw) -> list[Tensor]:
     return [draw.values(*shape), draw.values(*shape)]
 
 
-@generates("ApplyGradientDescent ApplyAdagrad ApplyAdam", WIDE)
-@generates("SparseApplyGradientDescent SparseApplyAdagrad SparseApplyAdam", WIDE)
+@generates("ApplyGradientDescent ApplyMomentum ApplyAdagrad ApplyAdam", WIDE)
+@generates("SparseApplyGradientDescent SparseApplyMomentum", WIDE)
+@generates("SparseApplyAdagrad SparseApplyAdam", WIDE)
 def update(draw: Draw) -> list[Tensor]:
     is_sparse = draw.op.startswith("Sparse")
     shape = draw.shape(1 if is_sparse else 0, 3)
     inputs = [_within(draw, -3, 3, *shape)]
+    draw.attr("weight_decay", [0.0, 0.25], default=0.0)
+    if draw.op.endswith("Momentum"):
+        draw.attr("momentum", [0.9, 0.5], default=0.9)
+        draw.flag("use_nesterov")
+        inputs.append(_within(draw, -3, 3, *shape))
     if draw.op.endswith("Adagrad"):
         draw.attr("epsilon", [1e-10, 0.25], default=1e-10)
         inputs.append(_within(draw, 0, 3, *shape))
@@ -37,6 +43,7 @@ def update(draw: Draw) -> list[Tensor]:
         draw.attr("beta1", [0.9, 0.5, 0.0], default=0.9)
         draw.attr("beta2", [0.999, 0.75], default=0.999)
         draw.attr("epsilon", [1e-8, 0.25], default=1e-8)
+        draw.flag("decoupled")
         step = Tensor.of("int64", draw.pick([0, 1, 7, 10**12]))
         inputs += [_within(draw, -1, 1, *shape), _within(draw, 0, 3, *shape), step]
     inputs.append(Tensor.of(draw.pick(WIDE), draw.pick([0.01, 0.5, 2])))

@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import Lacks
+from . import Lacks, tensorflow_gnn
 from .tensorflow_training import TRAINING
 
 raw = tf.raw_ops
@@ -156,12 +156,17 @@ def _layer_norm(x: Any, scale: Any, bias: Any, axis: Any = (-1,), epsilon: float
 
 
 def _sampled_product(indices: Any, a: Any, b: Any) -> Any:
-    return tf.gather_nd(tf.matmul(a, b, transpose_b=True), indices)
+    rows, columns = tf.unstack(indices, 2, axis=1)
+    return tf.einsum("...k,...k->...", tf.gather(a, rows), tf.gather(b, columns))
 
 
 def _csr_sampled_product(indptr: Any, indices: Any, a: Any, b: Any) -> Any:
     rows = tf.RaggedTensor.from_row_splits(indices, indptr).value_rowids()
     return _sampled_product(tf.stack(_wide(rows, indices), 1), a, b)
+
+
+def _unsorted_segment_mean(x: Any, segment_ids: Any, num_segments: Any) -> Any:
+    return tf.math.unsorted_segment_mean(x, segment_ids, tf.squeeze(num_segments))
 
 
 def _sum_to(x: Any, shape: Any) -> Any:
@@ -216,6 +221,13 @@ FUNCTIONS: dict[str, Function] = {
     "LayerNorm": _in_float32(_layer_norm),
     "SDDMM": _in_float32(_csr_sampled_product),
     "SparseSDDMM": _in_float32(_sampled_product),
+    "SegmentMean": _in_float32(_renamed("SegmentMean")),
+    "UnsortedSegmentMean": _in_float32(_unsorted_segment_mean),
+    "SegmentSoftmax": _in_float32(tensorflow_gnn.segment_softmax),
+    "EdgesToCSR": tensorflow_gnn.edges_to_csr,
+    "SpMM": _in_float32(tensorflow_gnn.spmm),
+    "EdgeSum": tensorflow_gnn.edge_sum,
+    "EdgeSoftmax": _in_float32(tensorflow_gnn.edge_softmax),
     "StringSplit": _renamed("StringSplitV2", sep=""),
     "LogUniformCandidateSampler": _sampler,
     **TRAINING,

@@ -20,6 +20,21 @@ def _descend(var: Any, lr: Any, grad: Any) -> Any:
     return (var.read_value(),)
 
 
+def _momentum(
+    var: Any, accum: Any, lr: Any, grad: Any, momentum: float = 0.9, use_nesterov: bool = False
+) -> Any:
+    var, accum = tf.Variable(var), tf.Variable(accum)
+    raw.ResourceApplyMomentum(
+        var=var.handle,
+        accum=accum.handle,
+        lr=tf.cast(lr, var.dtype),
+        grad=grad,
+        momentum=momentum,
+        use_nesterov=use_nesterov,
+    )
+    return var.read_value(), accum.read_value()
+
+
 def _adagrad(var: Any, accum: Any, lr: Any, grad: Any, epsilon: float = 1e-10) -> Any:
     var, accum = tf.Variable(var), tf.Variable(accum)
     raw.ResourceApplyAdagradV2(
@@ -54,6 +69,20 @@ def _adam(
         grad=tf.cast(grad, tf.float64),
     )
     return *(tf.cast(x.read_value(), var.dtype) for x in variables), step + 1
+
+
+def _decaying(update: Function) -> Function:
+    def decayed(
+        var: Any, *inputs: Any, weight_decay: float = 0, decoupled: bool = False, **attrs: Any
+    ) -> Any:
+        *slots, lr, grad = inputs
+        if decoupled:
+            var = var * (1 - tf.cast(lr, var.dtype) * weight_decay)
+        elif weight_decay:
+            grad = grad + weight_decay * var
+        return update(var, *slots, lr, grad, **attrs)
+
+    return decayed
 
 
 def _on_rows(update: Function) -> Function:
@@ -108,14 +137,16 @@ def _loss(function: Function) -> Function:
     return loss
 
 
+_UPDATES: dict[str, Function] = {
+    "GradientDescent": _descend,
+    "Momentum": _momentum,
+    "Adagrad": _adagrad,
+    "Adam": _adam,
+}
 TRAINING: dict[str, Function] = {
     "Assign": _assign,
-    "ApplyGradientDescent": _descend,
-    "ApplyAdagrad": _adagrad,
-    "ApplyAdam": _adam,
-    "SparseApplyGradientDescent": _on_rows(_descend),
-    "SparseApplyAdagrad": _on_rows(_adagrad),
-    "SparseApplyAdam": _on_rows(_adam),
+    **{f"Apply{name}": _decaying(update) for name, update in _UPDATES.items()},
+    **{f"SparseApply{name}": _on_rows(_decaying(update)) for name, update in _UPDATES.items()},
     "UniformReal": _uniform,
     "StandardNormal": _random(raw.RandomStandardNormal),
     "RandomChoice": _choose,

@@ -67,6 +67,7 @@ class SPORADIC_API FuncGraph {
  private:
   friend class Backpropagation;
   friend class BodyBuilder;
+  friend class LiteralNodes;
   friend class Session;
 
   /// Removes the nodes from the id `first` on that `kept` does not depend on.

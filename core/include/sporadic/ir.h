@@ -26,7 +26,13 @@ struct SPORADIC_API Value {
   bool defined() const { return node != nullptr; }
   FuncGraph& graph() const;
   const Abstract& abstract() const;
-  bool operator==(const Value&) const = default;
+  /// Whether both are the same tensor. `==` compares their elements, in a node.
+  bool is(Value other) const {
+    return node == other.node && output == other.output && element == other.element;
+  }
+  /// A dim as an int64 scalar of the graph, so it need not be known before a run. A negative axis
+  /// counts from the end.
+  Value size(int64_t axis) const;
 };
 
 using CooValue = Coo<Value>;

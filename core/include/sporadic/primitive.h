@@ -79,6 +79,7 @@ struct OutputDef {
   /// In host memory, as it is likely to feed a `shape_like` input. A device is waited for. Where
   /// inference gives its value, the kernel need not.
   bool on_host = false;
+  /// A group that has the name of one among the inputs is that value, with these parts replaced.
   GroupPart member = {};
 };
 

@@ -44,7 +44,7 @@ class SPORADIC_API Match {
   /// pattern.
   std::vector<Match> Readers() const;
 
-  bool Is(const Match& other) const { return *this && value_ == other.value_; }
+  bool Is(const Match& other) const { return *this && value_.is(other.value_); }
   /// Whether it is a constant of that rank with these elements.
   bool IsScalar(double element) const { return Holds(0, {element}); }
   bool IsVector(std::initializer_list<double> elements) const { return Holds(1, elements); }

@@ -18,6 +18,17 @@ namespace sporadic {
 /// then unchanged.
 SPORADIC_API std::vector<Value> Gradients(Value of, const std::vector<Value>& wrt);
 
+/// A result, and the gradient that flows into it. That has the result's dtype, and is broadcast to
+/// its shape; by default, it is ones. It counts as a constant.
+struct Cotangent {
+  Value of;
+  Value weights = {};
+};
+
+/// The gradients of the sum of each `of` times its `weights`: the vector-Jacobian product.
+SPORADIC_API std::vector<Value> Gradients(const std::vector<Cotangent>& results,
+                                          const std::vector<Value>& wrt);
+
 /// The gradient of a tensor: all of it, or some of its rows, the others being zero.
 struct Gradient {
   Value values;
@@ -27,6 +38,8 @@ struct Gradient {
 /// As `Gradients`, but a table that is only read row by row gets the rows that were read, each
 /// once, at a cost that does not depend on its size.
 SPORADIC_API std::vector<Gradient> RowSparseGradients(Value of, const std::vector<Value>& wrt);
+SPORADIC_API std::vector<Gradient> RowSparseGradients(const std::vector<Cotangent>& results,
+                                                      const std::vector<Value>& wrt);
 
 /// `graph` with one more output, `grad_NAME`, for each input, constant or variable in `wrt`: the
 /// gradient of the sum of the output `of`. A sparse one gets a number for each stored value.

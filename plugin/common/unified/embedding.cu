@@ -49,9 +49,26 @@ void PoolSparseBags(KernelContext& context) {
        weights.size() == 0 ? weights : Permuted(context, weights, bags.order), rows);
 }
 
+/// Each head of a row is a row of its own.
+Coordinates PairsOfHeads(KernelContext& context, Coordinates pairs, int64_t heads) {
+  const Span<int64_t> all = Scratch<int64_t>(context, 2 * pairs.size * heads);
+  ForEachCell(context, pairs.size, heads, [=] __device__(int64_t k, int64_t head) {
+    all[2 * (k * heads + head)] = pairs(k, 0) * heads + head;
+    all[2 * (k * heads + head) + 1] = pairs(k, 1) * heads + head;
+  });
+  return {all, pairs.size * heads, 2};
+}
+
 void SampleProducts(KernelContext& context, Coordinates pairs, const Tensor& a, const Tensor& b) {
-  const Tensor wide[] = {Widened(context, a), Widened(context, b)};
-  WriteWidened(context, context.AllocateOutput(0),
+  Tensor& samples = context.AllocateOutput(0);
+  if (samples.size() == 0) return;
+  if (a.dim(-1) == 0) return Clear(context, samples);
+  Tensor wide[] = {Widened(context, a), Widened(context, b)};
+  if (a.rank() == 3) {
+    pairs = PairsOfHeads(context, pairs, a.dim(1));
+    for (Tensor& x : wide) x = x.Reshape({x.dim(0) * x.dim(1), x.dim(2)});
+  }
+  WriteWidened(context, samples,
                [&](Tensor& result) { DotRows(context, pairs, wide[0], wide[1], result); });
 }
 

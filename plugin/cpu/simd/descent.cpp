@@ -23,9 +23,9 @@ void DescendAll(const Pace& pace, const void* HWY_RESTRICT grad, void* HWY_RESTR
 
 DescentFunction ChooseDescentHere(UpdateRule rule, DType dtype) {
   return Dispatch<kWorkingFloats>(dtype, [&]<class Float>() {
-    static constexpr std::array kRules{DescendAll<UpdateRule::kGradientDescent, Float>,
-                                       DescendAll<UpdateRule::kAdagrad, Float>,
-                                       DescendAll<UpdateRule::kAdam, Float>};
+    static constexpr std::array kRules{
+        DescendAll<UpdateRule::kGradientDescent, Float>, DescendAll<UpdateRule::kMomentum, Float>,
+        DescendAll<UpdateRule::kAdagrad, Float>, DescendAll<UpdateRule::kAdam, Float>};
     return kRules.at(static_cast<size_t>(rule));
   });
 }

@@ -134,9 +134,11 @@ void AssignVariable(KernelContext& context) { context.SetVariable(0, context.inp
 const KernelRegistration kUpdateKernels[] = {
     {kPrimAssign, kCpu, MakeKernel(AssignVariable)},
     {kPrimApplyGradientDescent, kCpu, MakeKernel(UpdateAll<UpdateRule::kGradientDescent>)},
+    {kPrimApplyMomentum, kCpu, MakeKernel(UpdateAll<UpdateRule::kMomentum>)},
     {kPrimApplyAdagrad, kCpu, MakeKernel(UpdateAll<UpdateRule::kAdagrad>)},
     {kPrimApplyAdam, kCpu, MakeKernel(UpdateAll<UpdateRule::kAdam>)},
     {kPrimSparseApplyGradientDescent, kCpu, MakeKernel(UpdateRows<UpdateRule::kGradientDescent>)},
+    {kPrimSparseApplyMomentum, kCpu, MakeKernel(UpdateRows<UpdateRule::kMomentum>)},
     {kPrimSparseApplyAdagrad, kCpu, MakeKernel(UpdateRows<UpdateRule::kAdagrad>)},
     {kPrimSparseApplyAdam, kCpu, MakeKernel(UpdateRows<UpdateRule::kAdam>)},
 };

@@ -145,9 +145,11 @@ void AssignVariable(KernelContext& launch) {
 const KernelRegistration kUpdateKernels[] = {
     OnDevice(kPrimAssign, AssignVariable),
     OnDevice(kPrimApplyGradientDescent, UpdateAll<UpdateRule::kGradientDescent>),
+    OnDevice(kPrimApplyMomentum, UpdateAll<UpdateRule::kMomentum>),
     OnDevice(kPrimApplyAdagrad, UpdateAll<UpdateRule::kAdagrad>),
     OnDevice(kPrimApplyAdam, UpdateAll<UpdateRule::kAdam>),
     OnDevice(kPrimSparseApplyGradientDescent, UpdateRows<UpdateRule::kGradientDescent>),
+    OnDevice(kPrimSparseApplyMomentum, UpdateRows<UpdateRule::kMomentum>),
     OnDevice(kPrimSparseApplyAdagrad, UpdateRows<UpdateRule::kAdagrad>),
     OnDevice(kPrimSparseApplyAdam, UpdateRows<UpdateRule::kAdam>),
 };

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -34,13 +35,16 @@ struct SessionOptions {
   bool expand = false;
 };
 
-/// What may stop a run early. It then throws an `Error` of the kind `kCancelled`.
 struct RunOptions {
+  /// These three may stop a run early. It then throws an `Error` of the kind `kCancelled`.
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
   std::stop_token cancel = {};
   /// For a cause that has to be polled, such as a signal. Each thread of a long run calls it about
   /// 20 times a second, until it returns true.
   std::function<bool()> is_interrupted = {};
+  /// The outputs to give, in this order; by default, all. The nodes and inputs that only the others
+  /// need are left out. Updates and random draws happen all the same.
+  std::optional<std::vector<std::string>> outputs = {};
 };
 
 struct NodeTiming {

@@ -21,4 +21,7 @@ std::string ElementToString(const Tensor& tensor, int64_t i);
 /// The place of element `i`, such as "[2, 0]".
 std::string PositionToString(const Shape& shape, int64_t i);
 
+/// `tensor` in `dtype`. Floats may round; any other change of a value is refused, by its position.
+Tensor ConvertDType(const Tensor& tensor, DType dtype);
+
 }  // namespace sporadic

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 #include <optional>
 #include <vector>
@@ -28,21 +28,22 @@ namespace ops {
 
 SPORADIC_API Value TensorShape(Value x, DType out_type = DType::kInt64, NodeOptions options = {});
 /// One dim of `shape` may be -1.
-SPORADIC_API Value Reshape(Value x, Value shape, NodeOptions options = {});
+SPORADIC_API Value Reshape(ValueLike x, ValueLike shape, NodeOptions options = {});
 SPORADIC_API Value ExpandDims(Value x, int64_t axis = 0, NodeOptions options = {});
 /// By default it drops every dim of 1.
 SPORADIC_API Value Squeeze(Value x, std::optional<std::vector<int64_t>> axis = {},
                            NodeOptions options = {});
 /// `x`, as a constant to differentiation.
 SPORADIC_API Value StopGradient(Value x, NodeOptions options = {});
-SPORADIC_API Value Range(Value start, Value limit, Value delta, NodeOptions options = {});
+SPORADIC_API Value Range(ValueLike start, ValueLike limit, ValueLike delta,
+                         NodeOptions options = {});
 
 /// Dim d of the result is dim `perm[d]` of `x`.
 SPORADIC_API Value Transpose(Value x, std::vector<int64_t> perm, NodeOptions options = {});
-SPORADIC_API Value BroadcastTo(Value x, Value shape, NodeOptions options = {});
-SPORADIC_API Value Tile(Value x, Value multiples, NodeOptions options = {});
+SPORADIC_API Value BroadcastTo(ValueLike x, ValueLike shape, NodeOptions options = {});
+SPORADIC_API Value Tile(ValueLike x, ValueLike multiples, NodeOptions options = {});
 /// A size of -1 takes the rest of its dim.
-SPORADIC_API Value Slice(Value x, Value begin, Value size, NodeOptions options = {});
+SPORADIC_API Value Slice(ValueLike x, ValueLike begin, ValueLike size, NodeOptions options = {});
 
 /// Bit i of each concerns element i of `begin`, `end` and `strides`.
 struct SliceMasks {
@@ -52,7 +53,7 @@ struct SliceMasks {
   int64_t new_axis_mask = 0;
   int64_t shrink_axis_mask = 0;
 };
-SPORADIC_API Value StridedSlice(Value x, Value begin, Value end, Value strides,
+SPORADIC_API Value StridedSlice(ValueLike x, ValueLike begin, ValueLike end, ValueLike strides,
                                 SliceMasks masks = {}, NodeOptions options = {});
 
 SPORADIC_API Value Concat(std::vector<Value> tensors, int64_t axis = 0, NodeOptions options = {});
@@ -62,10 +63,10 @@ struct GatherAxes {
   int64_t axis = 0;
   int64_t batch_dims = 0;
 };
-SPORADIC_API Value Gather(Value params, Value indices, GatherAxes axes = {},
+SPORADIC_API Value Gather(ValueLike params, ValueLike indices, GatherAxes axes = {},
                           NodeOptions options = {});
 /// The last dim of `indices` holds the leading coordinates of a slice.
-SPORADIC_API Value GatherNd(Value params, Value indices, NodeOptions options = {});
+SPORADIC_API Value GatherNd(ValueLike params, ValueLike indices, NodeOptions options = {});
 /// The coordinates of the elements that are not zero: int64 [count, rank].
 SPORADIC_API Value NonZero(Value x, NodeOptions options = {});
 

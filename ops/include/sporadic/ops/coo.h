@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 #include <vector>
 
@@ -36,42 +36,46 @@ namespace ops {
 /// The entries in row-major order.
 SPORADIC_API CooValue SparseReorder(const CooValue& x, NodeOptions options = {});
 /// One dim of `new_shape` may be -1.
-SPORADIC_API CooValue SparseReshape(const CooValue& x, Value new_shape, NodeOptions options = {});
+SPORADIC_API CooValue SparseReshape(const CooValue& x, ValueLike new_shape,
+                                    NodeOptions options = {});
 SPORADIC_API CooValue SparseConcat(const std::vector<CooValue>& pieces, int64_t concat_dim = 0,
                                    NodeOptions options = {});
-SPORADIC_API std::vector<CooValue> SparseSplit(const CooValue& x, Value split_dim,
+SPORADIC_API std::vector<CooValue> SparseSplit(const CooValue& x, ValueLike split_dim,
                                                int64_t num_split, NodeOptions options = {});
-SPORADIC_API CooValue SparseSlice(const CooValue& x, Value start, Value size,
+SPORADIC_API CooValue SparseSlice(const CooValue& x, ValueLike start, ValueLike size,
                                   NodeOptions options = {});
 /// The gradient for the values at `indices`, given that of the slice's at `new_indices`.
-SPORADIC_API Value SparseSliceGrad(Value grad, Value indices, Value start, Value new_indices,
-                                   NodeOptions options = {});
+SPORADIC_API Value SparseSliceGrad(ValueLike grad, ValueLike indices, ValueLike start,
+                                   ValueLike new_indices, NodeOptions options = {});
 
 struct FilledRows {
   CooValue filled;
   Value empty_row_indicator;
   Value reverse_index_map;
 };
-SPORADIC_API FilledRows SparseFillEmptyRows(const CooValue& x, Value default_value,
+SPORADIC_API FilledRows SparseFillEmptyRows(const CooValue& x, ValueLike default_value,
                                             NodeOptions options = {});
 
 struct FilledRowsGrad {
   Value values;
   Value default_value;
 };
-SPORADIC_API FilledRowsGrad SparseFillEmptyRowsGrad(Value reverse_index_map, Value grad,
+SPORADIC_API FilledRowsGrad SparseFillEmptyRowsGrad(ValueLike reverse_index_map, ValueLike grad,
                                                     NodeOptions options = {});
 
 /// Of duplicates, the last wins.
 SPORADIC_API Value SparseToDense(const CooValue& x, NodeOptions options = {});
-SPORADIC_API Value SparseToDenseV2(const CooValue& x, Value default_value,
+SPORADIC_API Value SparseToDenseV2(const CooValue& x, ValueLike default_value,
                                    bool validate_indices = true, NodeOptions options = {});
 
 /// `x1` with new values; `x2` is broadcast to its shape.
-SPORADIC_API CooValue SparseDenseCwiseAdd(const CooValue& x1, Value x2, NodeOptions options = {});
-SPORADIC_API CooValue SparseDenseCwiseMul(const CooValue& x1, Value x2, NodeOptions options = {});
-SPORADIC_API CooValue SparseDenseCwiseDiv(const CooValue& x1, Value x2, NodeOptions options = {});
-SPORADIC_API Value SparseTensorDenseAdd(const CooValue& x1, Value x2, NodeOptions options = {});
+SPORADIC_API CooValue SparseDenseCwiseAdd(const CooValue& x1, ValueLike x2,
+                                          NodeOptions options = {});
+SPORADIC_API CooValue SparseDenseCwiseMul(const CooValue& x1, ValueLike x2,
+                                          NodeOptions options = {});
+SPORADIC_API CooValue SparseDenseCwiseDiv(const CooValue& x1, ValueLike x2,
+                                          NodeOptions options = {});
+SPORADIC_API Value SparseTensorDenseAdd(const CooValue& x1, ValueLike x2, NodeOptions options = {});
 
 /// The operands of these are sorted and have no duplicates.
 SPORADIC_API CooValue SparseSparseMinimum(const CooValue& x1, const CooValue& x2,
@@ -79,26 +83,26 @@ SPORADIC_API CooValue SparseSparseMinimum(const CooValue& x1, const CooValue& x2
 SPORADIC_API CooValue SparseSparseMaximum(const CooValue& x1, const CooValue& x2,
                                           NodeOptions options = {});
 /// Sums whose magnitude is below `thresh` are dropped.
-SPORADIC_API CooValue SparseAdd(const CooValue& x1, const CooValue& x2, Value thresh,
+SPORADIC_API CooValue SparseAdd(const CooValue& x1, const CooValue& x2, ValueLike thresh,
                                 NodeOptions options = {});
 
 struct AddendGrads {
   Value x1;
   Value x2;
 };
-SPORADIC_API AddendGrads SparseAddGrad(Value grad, Value x1_indices, Value x2_indices,
-                                       Value sum_indices, NodeOptions options = {});
+SPORADIC_API AddendGrads SparseAddGrad(ValueLike grad, ValueLike x1_indices, ValueLike x2_indices,
+                                       ValueLike sum_indices, NodeOptions options = {});
 
 /// Which operands of a product are conjugated and transposed first.
 struct Adjoints {
   bool sparse = false;
   bool dense = false;
 };
-SPORADIC_API Value SparseTensorDenseMatmul(const CooValue& matrix, Value dense,
+SPORADIC_API Value SparseTensorDenseMatmul(const CooValue& matrix, ValueLike dense,
                                            Adjoints adjoints = {}, NodeOptions options = {});
 /// `alpha * (matrix dense) + beta * addend`.
-SPORADIC_API Value SparseAddmm(const CooValue& matrix, Value dense, Value addend, Value alpha,
-                               Value beta, NodeOptions options = {});
+SPORADIC_API Value SparseAddmm(const CooValue& matrix, ValueLike dense, ValueLike addend,
+                               ValueLike alpha, ValueLike beta, NodeOptions options = {});
 
 /// A sparse matrix whose `indices` are [2, entries].
 struct TransposedCooValue {
@@ -108,7 +112,7 @@ struct TransposedCooValue {
 };
 /// `beta * x1 + alpha * (x2 dense)`, neither merged nor sorted.
 SPORADIC_API TransposedCooValue Sspaddmm(const TransposedCooValue& x1, const TransposedCooValue& x2,
-                                         Value dense, Value alpha, Value beta,
+                                         ValueLike dense, ValueLike alpha, ValueLike beta,
                                          NodeOptions options = {});
 
 /// Along the last dim, over the stored entries.
@@ -120,7 +124,7 @@ struct Counting {
   int64_t maxlength = -1;
 };
 /// `weights` gives the result its dtype, and may be empty. Without it the counts are int64.
-SPORADIC_API CooValue SparseCountSparseOutput(const CooValue& x, Value weights = {},
+SPORADIC_API CooValue SparseCountSparseOutput(const CooValue& x, ValueLike weights = {},
                                               Counting counting = {}, NodeOptions options = {});
 
 /// The crosses as strings, such as "a_X_b".

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 namespace sporadic {
 
@@ -31,24 +31,25 @@ namespace ops {
 // dense block.
 
 /// `matrix` [R, C] times the column `dense_tensor` [C, 1].
-SPORADIC_API Value CSRMV(const CsrValue& matrix, Value dense_tensor, NodeOptions options = {});
+SPORADIC_API Value CSRMV(const CsrValue& matrix, ValueLike dense_tensor, NodeOptions options = {});
 /// `matrix` [R, C] times `dense` [C, K].
-SPORADIC_API Value CSRMM(const CsrValue& matrix, Value dense, NodeOptions options = {});
+SPORADIC_API Value CSRMM(const CsrValue& matrix, ValueLike dense, NodeOptions options = {});
 /// The sum of each row: [R, 1].
 SPORADIC_API Value CSRReduceSum(const CsrValue& matrix, NodeOptions options = {});
 /// `matrix` with new values; `dense` is broadcast to its shape.
-SPORADIC_API CsrValue CSRMul(const CsrValue& matrix, Value dense, NodeOptions options = {});
-SPORADIC_API CsrValue CSRDiv(const CsrValue& matrix, Value dense, NodeOptions options = {});
+SPORADIC_API CsrValue CSRMul(const CsrValue& matrix, ValueLike dense, NodeOptions options = {});
+SPORADIC_API CsrValue CSRDiv(const CsrValue& matrix, ValueLike dense, NodeOptions options = {});
 /// The elements of `dense` at the positions of `pattern`, whose values are unused.
-SPORADIC_API Value CSRGather(const CsrValue& pattern, Value dense, NodeOptions options = {});
+SPORADIC_API Value CSRGather(const CsrValue& pattern, ValueLike dense, NodeOptions options = {});
 /// Row pointers as the row of each entry, and back.
-SPORADIC_API Value CSR2COO(Value indptr, Value nnz, NodeOptions options = {});
-SPORADIC_API Value COO2CSR(Value row_indices, Value height, NodeOptions options = {});
+SPORADIC_API Value CSR2COO(ValueLike indptr, ValueLike nnz, NodeOptions options = {});
+SPORADIC_API Value COO2CSR(ValueLike row_indices, ValueLike height, NodeOptions options = {});
 
 // These take a matrix [R, C], or a batch of them [B, R, C].
 
 /// The elements of `dense` at `indices` [entries, rank].
-SPORADIC_API CsrValue DenseToCSRSparseMatrix(Value dense, Value indices, NodeOptions options = {});
+SPORADIC_API CsrValue DenseToCSRSparseMatrix(ValueLike dense, ValueLike indices,
+                                             NodeOptions options = {});
 SPORADIC_API CsrValue SparseTensorToCSRSparseMatrix(const CooValue& x, NodeOptions options = {});
 SPORADIC_API CooValue CSRSparseMatrixToSparseTensor(const CsrValue& x, NodeOptions options = {});
 /// Duplicates add up.
@@ -58,10 +59,10 @@ SPORADIC_API Value SparseMatrixNNZ(const CsrValue& x, NodeOptions options = {});
 SPORADIC_API CsrValue SparseMatrixTranspose(const CsrValue& x, bool conjugate = false,
                                             NodeOptions options = {});
 /// Entry by entry; `dense` is broadcast to the shape of `x`.
-SPORADIC_API CsrValue SparseMatrixMul(const CsrValue& x, Value dense, NodeOptions options = {});
+SPORADIC_API CsrValue SparseMatrixMul(const CsrValue& x, ValueLike dense, NodeOptions options = {});
 /// `alpha * x1 + beta * x2`.
-SPORADIC_API CsrValue SparseMatrixAdd(const CsrValue& x1, const CsrValue& x2, Value alpha,
-                                      Value beta, NodeOptions options = {});
+SPORADIC_API CsrValue SparseMatrixAdd(const CsrValue& x1, const CsrValue& x2, ValueLike alpha,
+                                      ValueLike beta, NodeOptions options = {});
 /// Of each row, over the stored entries.
 SPORADIC_API CsrValue SparseMatrixSoftmax(const CsrValue& x, NodeOptions options = {});
 
@@ -74,7 +75,7 @@ struct DenseProduct {
   bool transpose_output = false;
   bool conjugate_output = false;
 };
-SPORADIC_API Value SparseMatrixMatMul(const CsrValue& x1, Value x2, DenseProduct product = {},
+SPORADIC_API Value SparseMatrixMatMul(const CsrValue& x1, ValueLike x2, DenseProduct product = {},
                                       NodeOptions options = {});
 
 struct SparseProduct {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 #include <string>
 
@@ -62,7 +62,7 @@ struct SPORADIC_API Unary {
 };
 /// The same for two operands of one dtype, which are broadcast as in NumPy.
 struct SPORADIC_API Binary {
-  Value operator()(Value x, Value y, NodeOptions options = {}) const;
+  Value operator()(ValueLike x, ValueLike y, NodeOptions options = {}) const;
   const PrimitivePtr* primitive;
 };
 
@@ -112,10 +112,10 @@ inline const Unary IsFinite{&kPrimIsFinite};
 
 SPORADIC_API Value LeakyReLU(Value x, double alpha = 0.2, NodeOptions options = {});
 /// `x` where `condition` holds, and `y` elsewhere.
-SPORADIC_API Value Select(Value condition, Value x, Value y, NodeOptions options = {});
+SPORADIC_API Value Select(ValueLike condition, ValueLike x, ValueLike y, NodeOptions options = {});
 SPORADIC_API Value Cast(Value x, DType dtype, NodeOptions options = {});
 /// `x`, if all of `condition` holds. Use the result, or the check is dropped as dead code.
-SPORADIC_API Value Assert(Value condition, Value x, std::string message = {},
+SPORADIC_API Value Assert(ValueLike condition, ValueLike x, std::string message = {},
                           NodeOptions options = {});
 
 }  // namespace ops

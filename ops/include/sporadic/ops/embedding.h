@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 namespace sporadic {
 
@@ -20,14 +20,16 @@ struct Pooling {
 };
 
 /// For each row of `ids`, the rows of `params` that it names, combined. An empty row gives zeros.
-SPORADIC_API Value EmbeddingBag(Value params, Value ids, Value row_splits, Pooling pooling = {},
-                                NodeOptions options = {});
-SPORADIC_API Value SparseEmbeddingBag(Value params, const CooValue& ids, Pooling pooling = {},
+SPORADIC_API Value EmbeddingBag(ValueLike params, ValueLike ids, ValueLike row_splits,
+                                Pooling pooling = {}, NodeOptions options = {});
+SPORADIC_API Value SparseEmbeddingBag(ValueLike params, const CooValue& ids, Pooling pooling = {},
                                       NodeOptions options = {});
 
-/// `pattern` with new values: at (i, j), the dot product of row i of `a` and row j of `b`.
-SPORADIC_API CsrValue SDDMM(const CsrValue& pattern, Value a, Value b, NodeOptions options = {});
-SPORADIC_API CooValue SparseSDDMM(const CooValue& pattern, Value a, Value b,
+/// `pattern` with new values: at (i, j), the dot product of row i of `a` and row j of `b`. If those
+/// are [rows, heads, width], the values are [entries, heads].
+SPORADIC_API CsrValue SDDMM(const CsrValue& pattern, ValueLike a, ValueLike b,
+                            NodeOptions options = {});
+SPORADIC_API CooValue SparseSDDMM(const CooValue& pattern, ValueLike a, ValueLike b,
                                   NodeOptions options = {});
 
 }  // namespace ops

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 #include <vector>
 
@@ -20,12 +20,12 @@ struct Distinct {
 SPORADIC_API Distinct Unique(Value x, DType out_idx = DType::kInt32, NodeOptions options = {});
 
 /// `weights` gives the result its dtype, and may be empty. Without it the counts are int64.
-SPORADIC_API Value Bincount(Value array, Value size, Value weights = {}, bool binary_output = false,
-                            NodeOptions options = {});
+SPORADIC_API Value Bincount(ValueLike array, ValueLike size, ValueLike weights = {},
+                            bool binary_output = false, NodeOptions options = {});
 /// How many of the ascending `boundaries` are at most each element.
 SPORADIC_API Value Bucketize(Value x, std::vector<double> boundaries, NodeOptions options = {});
 /// For each element of `x`, the value that goes with that key.
-SPORADIC_API Value Lookup(Value x, Value keys, Value values, Value default_value,
+SPORADIC_API Value Lookup(ValueLike x, ValueLike keys, ValueLike values, ValueLike default_value,
                           NodeOptions options = {});
 
 }  // namespace ops

@@ -30,7 +30,7 @@ struct SafePooling {
 };
 
 /// As `SparseEmbeddingBag` of a matrix, but it passes over negative ids.
-SPORADIC_API Value SafeEmbeddingLookup(Value params, const CooValue& ids,
+SPORADIC_API Value SafeEmbeddingLookup(ValueLike params, const CooValue& ids,
                                        const SafePooling& pooling = {}, NodeOptions options = {});
 
 }  // namespace ops

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 #include <string>
 #include <vector>
@@ -25,11 +25,12 @@ namespace ops {
 
 /// Pads with `default_value`, and cuts off. `shape` is -1 for the natural one, as is each of its
 /// dims.
-SPORADIC_API Value RaggedTensorToTensor(const RaggedValue& x, Value shape, Value default_value,
-                                        NodeOptions options = {});
+SPORADIC_API Value RaggedTensorToTensor(const RaggedValue& x, ValueLike shape,
+                                        ValueLike default_value, NodeOptions options = {});
 /// The same for any mix of "FIRST_DIM_SIZE", "VALUE_ROWIDS" and "ROW_SPLITS" partitions.
 SPORADIC_API Value RaggedTensorToTensor(Value values, const std::vector<RowPartition>& partitions,
-                                        Value shape, Value default_value, NodeOptions options = {});
+                                        ValueLike shape, ValueLike default_value,
+                                        NodeOptions options = {});
 SPORADIC_API CooValue RaggedTensorToSparse(const RaggedValue& x, NodeOptions options = {});
 
 }  // namespace ops

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 #include <optional>
 #include <vector>
@@ -41,7 +41,7 @@ SPORADIC_API Value ReduceMin(Value x, const Axes& axes = {}, NodeOptions options
 SPORADIC_API Value ReduceAny(Value x, const Axes& axes = {}, NodeOptions options = {});
 SPORADIC_API Value ReduceAll(Value x, const Axes& axes = {}, NodeOptions options = {});
 /// Sums over the dims along which `shape` would be broadcast to that of `x`.
-SPORADIC_API Value SumTo(Value x, Value shape, NodeOptions options = {});
+SPORADIC_API Value SumTo(ValueLike x, ValueLike shape, NodeOptions options = {});
 
 /// Over the stored entries. The result is dense, and zero where there are none.
 SPORADIC_API Value SparseReduceSum(const CooValue& x, const Axes& axes = {},
@@ -70,7 +70,8 @@ struct Transposes {
   bool transpose_b = false;
 };
 /// Of the last two dims; those before them are broadcast.
-SPORADIC_API Value MatMul(Value x, Value y, Transposes transposes = {}, NodeOptions options = {});
+SPORADIC_API Value MatMul(ValueLike x, ValueLike y, Transposes transposes = {},
+                          NodeOptions options = {});
 
 }  // namespace ops
 }  // namespace sporadic

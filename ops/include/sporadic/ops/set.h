@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 
 namespace sporadic {
 
@@ -13,9 +13,10 @@ namespace ops {
 enum class SetOperation : uint8_t { kAMinusB, kBMinusA, kIntersection, kUnion };
 
 /// The last dim of each operand holds a set, and that of the result has its members, ascending.
-SPORADIC_API CooValue DenseToDenseSetOperation(Value a, Value b, SetOperation operation,
+SPORADIC_API CooValue DenseToDenseSetOperation(ValueLike a, ValueLike b, SetOperation operation,
                                                NodeOptions options = {});
-SPORADIC_API CooValue DenseToSparseSetOperation(Value a, const CooValue& b, SetOperation operation,
+SPORADIC_API CooValue DenseToSparseSetOperation(ValueLike a, const CooValue& b,
+                                                SetOperation operation,
                                                 bool validate_indices = true,
                                                 NodeOptions options = {});
 
@@ -24,7 +25,7 @@ struct Difference {
   Value idx;
 };
 /// The elements of `x` that are not in `y`, and their positions.
-SPORADIC_API Difference ListDiff(Value x, Value y, DType out_idx = DType::kInt32,
+SPORADIC_API Difference ListDiff(ValueLike x, ValueLike y, DType out_idx = DType::kInt32,
                                  NodeOptions options = {});
 
 }  // namespace ops

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/graph.h>
+#include <sporadic/literal.h>
 #include <sporadic/ops/seeds.h>
 
 #include <string>
@@ -28,11 +28,11 @@ SPORADIC_API Value AsString(Value x, NodeOptions options = {});
 
 /// int32 scalars, but for the last, which is a bool.
 struct SkipGramWindow {
-  Value min_skips;
-  Value max_skips;
-  Value start;
-  Value limit;  ///< Negative for all the rest.
-  Value emit_self_as_target;
+  ValueLike min_skips;
+  ValueLike max_skips;
+  ValueLike start;
+  ValueLike limit;  ///< Negative for all the rest.
+  ValueLike emit_self_as_target;
 };
 
 struct SkipGrams {
@@ -41,7 +41,7 @@ struct SkipGrams {
 };
 
 /// Pairs each word with its neighbours, in a window of random width. Each run draws anew.
-SPORADIC_API SkipGrams SkipGramGenerateCandidates(Value words, const SkipGramWindow& window,
+SPORADIC_API SkipGrams SkipGramGenerateCandidates(ValueLike words, const SkipGramWindow& window,
                                                   Seeds seeds = {}, NodeOptions options = {});
 
 struct Sampling {

@@ -9,14 +9,17 @@
 
 namespace sporadic {
 
-enum class UpdateRule : uint8_t { kGradientDescent, kAdagrad, kAdam };
+enum class UpdateRule : uint8_t { kGradientDescent, kMomentum, kAdagrad, kAdam };
 
 /// Where an update has its inputs. It starts with `var` and its slots, which have one shape.
 struct UpdateInputs {
   static constexpr size_t kStep = 3;  ///< Of Adam.
 
   constexpr explicit UpdateInputs(UpdateRule rule)
-      : slots(static_cast<size_t>(rule)), lr(rule == UpdateRule::kAdam ? kStep + 1 : slots + 1) {}
+      : slots(rule == UpdateRule::kAdam              ? 2
+              : rule == UpdateRule::kGradientDescent ? 0
+                                                     : 1),
+        lr(rule == UpdateRule::kAdam ? kStep + 1 : slots + 1) {}
 
   size_t slots;
   size_t lr;
@@ -45,8 +48,11 @@ struct Pace {
 
   double rate = 0;
   double epsilon = 0;
-  double beta1 = 0;
+  double beta1 = 0;  ///< Or the momentum.
   double beta2 = 0;
+  bool is_nesterov = false;
+  double decay = 0;   ///< The share of `var` that joins its gradient.
+  double shrink = 0;  ///< The share that it loses besides.
   double root_scale = 1;
 };
 
@@ -56,15 +62,23 @@ template <UpdateRule kRule, class Float>
                                               Float& first, Float& second) {
   const auto rate = static_cast<Float>(pace.rate);
   const auto epsilon = static_cast<Float>(pace.epsilon);
+  // An infinite `var` must not meet a factor of 0.
+  grad += static_cast<Float>(pace.decay) * (pace.decay != 0 ? var : 0);
   if constexpr (kRule == UpdateRule::kGradientDescent) {
     var -= rate * grad;
+  } else if constexpr (kRule == UpdateRule::kMomentum) {
+    const auto momentum = static_cast<Float>(pace.beta1);
+    const Float accum = first = momentum * first + grad;
+    const Float ahead = grad + momentum * accum;
+    var -= rate * (pace.is_nesterov ? ahead : accum);
   } else if constexpr (kRule == UpdateRule::kAdagrad) {
     const Float accum = first += grad * grad;
     var -= rate * grad / (std::sqrt(accum) + epsilon);
   } else {
     const Float m = first += static_cast<Float>(1 - pace.beta1) * (grad - first);
     const Float v = second += static_cast<Float>(1 - pace.beta2) * (grad * grad - second);
-    var -= rate * m / (std::sqrt(v) * static_cast<Float>(pace.root_scale) + epsilon);
+    var = var * static_cast<Float>(1 - pace.shrink) -
+          rate * m / (std::sqrt(v) * static_cast<Float>(pace.root_scale) + epsilon);
   }
 }
 
