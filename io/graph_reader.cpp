@@ -2,15 +2,13 @@
 #include <sporadic/internal/node.h>
 #include <sporadic/io.h>
 
-#include <algorithm>
-#include <charconv>
-
 #include "content_name.h"
 #include "file.h"
 #include "formats/formats.h"
 #include "graph_format.h"
 #include "json_parts.h"
 #include "limits_in_force.h"
+#include "references.h"
 #include "tensor_store.h"
 #include "text.h"
 
@@ -45,26 +43,6 @@ TensorSpec Declaration(std::string_view name, const Json& json,
   });
 }
 
-/// `name`, `name.part` or `name.part[element]`.
-struct Reference {
-  explicit Reference(std::string_view text) {
-    const size_t bracket = std::min(text.find('['), text.size());
-    const size_t dot = std::min(text.find('.'), bracket);
-    name = text.substr(0, dot);
-    if (dot < bracket) part = text.substr(dot + 1, bracket - dot - 1);
-    if (bracket == text.size()) return;
-    const char* const end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data() + bracket + 1, end, element.emplace());
-    if (error != std::errc() || std::string_view(stop, end) != "]" || !part) {
-      Fail("{} is not a reference; expected name, name.part or name.output[2]", Excerpt(text));
-    }
-  }
-
-  std::string_view name;
-  std::optional<std::string_view> part;
-  std::optional<size_t> element;
-};
-
 /// What a graph shares with all the bodies within it.
 struct GraphSource {
   TensorStore store;
@@ -85,9 +63,11 @@ class GraphReader {
       Fail("the graph has version {}, and this release reads version {}", Sketch(*version),
            kGraphVersion);
     }
-    ExpectKeys(*document_, {"version", "inputs", "constants", "variables", "nodes", "outputs"});
+    ExpectKeys(*document_,
+               {"$schema", "version", "inputs", "constants", "variables", "nodes", "outputs"});
     Member(*document_, "version");
-    CountNodes(Section("inputs").size() + Section("variables").size());
+    if (const Json* schema = FindMember(*document_, "$schema")) AsString(*schema, "$schema");
+    CountNodes(Section("inputs").size() + Section("variables").size() + SizeOfContents());
     for (const auto& [name, json] : Section("inputs")) {
       graph_.Input(name, Declaration(name, json, {"layout", "dtype", "shape", "index_dtype"}));
     }
@@ -106,7 +86,7 @@ class GraphReader {
     AsObject(*document_, "a body");
     ExpectKeys(*document_, {"inputs", "constants", "nodes", "outputs"});
     const Json::array_t& inputs = AsArray(Member(*document_, "inputs"), "inputs");
-    CountNodes(inputs.size());
+    CountNodes(inputs.size() + SizeOfContents());
     for (const Json& json : inputs) {
       AsObject(json, "an input");
       const std::string& name = AsString(Member(json, "name"), "an input's name");
@@ -115,7 +95,8 @@ class GraphReader {
     ReadContents();
     for (const Json& json : AsArray(Member(*document_, "outputs"), "outputs")) {
       const std::string position = std::to_string(graph_.outputs().size());
-      graph_.Output(position, Within("output " + position, [&] { return Resolve(json); }));
+      graph_.Output(position,
+                    Within("output " + position, [&] { return references_.Resolve(json); }));
     }
     return std::make_shared<FuncGraph>(std::move(graph_));
   }
@@ -127,15 +108,17 @@ class GraphReader {
     return section != nullptr ? AsObject(*section, key) : empty;
   }
 
-  /// Counts these, and the constants and nodes.
-  void CountNodes(size_t parameters) const {
-    source_->nodes += static_cast<int64_t>(parameters + Section("constants").size() +
-                                           AsArray(Member(*document_, "nodes"), "nodes").size());
+  void CountNodes(size_t count) const {
+    source_->nodes += static_cast<int64_t>(count);
     if (const int64_t limit = LimitsInForce::Current().nodes; source_->nodes > limit) {
       Fail(ErrorKind::kLimit,
            "the graph has {} inputs, constants, variables and nodes; the limit is {}",
            source_->nodes, limit);
     }
+  }
+
+  size_t SizeOfContents() const {
+    return Section("constants").size() + AsArray(Member(*document_, "nodes"), "nodes").size();
   }
 
   void ReadContents() {
@@ -189,75 +172,6 @@ class GraphReader {
     });
   }
 
-  const AnfNode& Find(std::string_view name) const {
-    if (const AnfNode* node = graph_.Find(name)) return *node;
-    for (const Json& node : Member(*document_, "nodes")) {
-      if (const Json* later = FindMember(node, "name"); later != nullptr && *later == name) {
-        Fail("{} is not an earlier node; a node can use only those before it", Quote(name));
-      }
-    }
-    FailUnknown("name", name, NamesOf(graph_.nodes(), [](const auto& node) { return node->name; }));
-  }
-
-  Value Resolve(const Json& json) const {
-    const Reference reference(AsString(json, "the reference"));
-    const AnfNode& node = Find(reference.name);
-    std::vector<std::string> parts = OutputNames(node);
-    size_t output = 0;
-    if (reference.part) {
-      std::erase(parts, "");
-      if (parts.empty())
-        Fail("{} has no parts, so {} is not one", Quote(node.name), Excerpt(*reference.part));
-      output = std::ranges::find(parts, *reference.part) - parts.begin();
-      if (output == parts.size()) {
-        Within(Quote(node.name), [&] { FailUnknown("part", *reference.part, parts); });
-      }
-    } else if (parts.size() != 1) {
-      if (parts.empty()) Fail("{} has no output", Quote(node.name));
-      Fail("{} has several parts; name one of them: {}", Quote(node.name), Alternatives(parts));
-    }
-    const size_t length = node.outputs[output].size();
-    if (!IsList(node, output)) {
-      if (reference.element) Fail("{}.{} is not a list", Escaped(node.name), parts[output]);
-    } else if (reference.element.value_or(length) >= length) {
-      Fail("{0}.{1} is a list of {2}; name an element, as in {0}.{1}[0]", Escaped(node.name),
-           parts[output], length);
-    }
-    return {.node = &node, .output = output, .element = reference.element.value_or(0)};
-  }
-
-  /// As `Resolve`, but the bare name of a sparse input, constant or variable gives all its parts.
-  AnyValue ResolveWhole(const Json& json) const {
-    const AnfNode* node = graph_.Find(AsString(json, "the reference"));
-    if (node == nullptr || node->as<CNode>() != nullptr) return Resolve(json);
-    const auto* constant = node->as<ValueNode>();
-    const Layout layout =
-        constant != nullptr ? LayoutOf(constant->value) : node->as<Parameter>()->spec.layout;
-    std::vector<Value> parts(node->outputs.size());
-    for (size_t i = 0; i < parts.size(); ++i) parts[i] = node->output(i);
-    return FromParts(layout, std::move(parts));
-  }
-
-  std::vector<Argument> Arguments(const Json& json, const Primitive& primitive) const {
-    AsObject(json, "inputs");
-    ExpectKeys(json, NamesOf(primitive.inputs, &InputDef::name), "input");
-    std::vector<Argument> arguments;
-    for (const InputDef& def : primitive.inputs) {
-      const Json* given = FindMember(json, def.name);
-      Argument& argument = arguments.emplace_back();
-      if (given == nullptr && def.optional) continue;
-      if (given == nullptr) Fail("input {} is missing", Quote(def.name));
-      Within([&] { return "input " + Quote(def.name); },
-             [&] {
-               if (!def.list) return argument.push_back(Resolve(*given));
-               for (const Json& element : AsArray(*given, "the list")) {
-                 argument.push_back(Resolve(element));
-               }
-             });
-    }
-    return arguments;
-  }
-
   void AddNode(const Json& json, size_t position) {
     NodeOptions options;
     Within([&] { return fmt::format("nodes[{}]", position); },
@@ -269,11 +183,11 @@ class GraphReader {
     const PrimitivePtr primitive =
         Within([&] { return "node " + Quote(options.name); },
                [&] { return FindPrimitive(AsString(Member(json, "op"), "op")); });
-    std::vector<Argument> arguments;
+    References::Inputs inputs;
     Attrs attrs;
     Within([&] { return Describe(options.name, *primitive); },
            [&] {
-             arguments = Arguments(Member(json, "inputs"), *primitive);
+             inputs = references_.InputsOf(Member(json, "inputs"), *primitive);
              if (const Json* given = FindMember(json, "attrs")) {
                attrs = AttrsFromJson(*given, *primitive, [&](const Json& body) {
                  return GraphReader(body, *source_, depth_ + 1).ReadBody();
@@ -283,7 +197,9 @@ class GraphReader {
                options.device = AsString(*device, "device");
              }
            });
-    CountLists(graph_.Apply(primitive, std::move(arguments), std::move(attrs), std::move(options)));
+    const size_t before = graph_.nodes().size();
+    CountLists(references_.Apply(primitive, inputs, std::move(attrs), std::move(options)));
+    CountNodes(graph_.nodes().size() - before - 1);  // The constants of its literals.
   }
 
   /// A short attribute can ask for a long list, each of whose tensors costs as much as a node.
@@ -300,10 +216,11 @@ class GraphReader {
 
   AnyValue Output(std::string_view name, const Json& json) const {
     return Within("output " + Quote(name), [&]() -> AnyValue {
-      if (!json.is_object()) return ResolveWhole(json);
+      if (!json.is_object()) return references_.ResolveOutput(json);
       const Layout layout = ParseLayout(Member(json, "layout"));
       if (layout == Layout::kDense) Fail("a dense output is a plain reference, not an object");
-      return PartsFromJson(json, layout, [&](const Json& part) { return Resolve(part); });
+      return PartsFromJson(json, layout,
+                           [&](const Json& part) { return references_.Resolve(part); });
     });
   }
 
@@ -311,6 +228,7 @@ class GraphReader {
   GraphSource* source_;
   int depth_;
   FuncGraph graph_;
+  References references_{graph_, *document_};
 };
 
 FuncGraph GraphFromJson(const Json& document, TensorStore store) {

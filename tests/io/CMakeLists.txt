@@ -3,4 +3,5 @@ sporadic_add_tests(io
           conversion_test.cpp damage_test.cpp graph_test.cpp helpers.cpp model_test.cpp mtx_test.cpp
           npy_test.cpp packing_test.cpp round_trip_test.cpp saving_test.cpp state_test.cpp
           text_test.cpp writing_test.cpp
+          short_forms_test.cpp
   USES test_ops)

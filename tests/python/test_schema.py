@@ -42,7 +42,8 @@ def test_it_accepts_our_graphs_and_their_saved_forms(tmp_path):
         ('"csr"', '"csc"'),
         ('"dtype": "float32", "shape"', '"shape"'),
         ('"name": "product"', '"name": "a.b"'),
-        ('"a.indptr"', '"a[0]"'),
+        ('["a", "w"]', '["a[", "w"]'),
+        ('["a", "w"]', '["a", {}]'),
         ('"data"', '"values"'),
     ],
 )
