@@ -28,8 +28,8 @@ ATTRIBUTE_TYPES = {
 
 
 def stub_of(name: str) -> str:
-    from sporadic._groups import named_groups, sparse_groups
-    from sporadic._registry import find_operator
+    from sporadic._groups import named_groups
+    from sporadic._registry import find_operator, sparse_groups
     from sporadic._signatures import docstring, identifier
 
     operator = find_operator(name)

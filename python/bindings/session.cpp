@@ -64,14 +64,17 @@ RunOptions OptionsOfRun(std::optional<double> timeout, const std::stop_source* c
 
 /// Calls no Python code, and leaves to the package the inputs that would need any.
 nb::object RunSession(const Session& session, nb::handle named, std::optional<double> timeout,
-                      const std::stop_source* cancellation) {
+                      const std::stop_source* cancellation,
+                      std::optional<std::vector<std::string>> outputs) {
   const std::optional<BorrowedTensors> inputs = BorrowTensors(named, "input");
   const auto fits = [&](const auto& input) { return HasDeclaredIndices(session.graph(), input); };
   if (!inputs || !std::ranges::all_of(inputs->tensors, fits)) return nb::none();
-  const auto run = [&](const RunOptions& options) {
-    return RunWithoutGil([&] { return session.Run(inputs->tensors, options); });
+  const auto run = [&](const RunOptions& watched) {
+    return RunWithoutGil([&] { return session.Run(inputs->tensors, watched); });
   };
-  return ToDict(Interrupts::Allowing(OptionsOfRun(timeout, cancellation), run));
+  RunOptions options = OptionsOfRun(timeout, cancellation);
+  options.outputs = std::move(outputs);
+  return ToDict(Interrupts::Allowing(std::move(options), run));
 }
 
 /// Returns `use(waiting)`, which may wait for another thread's run.
@@ -121,7 +124,7 @@ void DefineSession(nb::module_& module) {
       .def(nb::init<>())
       .def("request_stop", [](std::stop_source& source) { source.request_stop(); });
   nb::class_<Session>(module, "Session")
-      .def("run", RunSession, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("run", RunSession, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none())
       .def("freeze", FreezeSession, nb::arg().none())
       .def("state", GetState)
       .def("set_state", SetStateFromDict)

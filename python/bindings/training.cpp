@@ -22,20 +22,27 @@ Optimizer ToOptimizer(const FuncGraph& graph, const OptimizerFacts& facts) {
   const auto* number = std::get_if<double>(&given);
   const LearningRate rate =
       number != nullptr ? LearningRate(*number) : Resolve(graph, std::get<Address>(given));
-  if (kind == "adagrad") return Adagrad{rate, settings.at(0), settings.at(1)};
-  if (kind == "adam") return Adam{rate, settings.at(0), settings.at(1), settings.at(2)};
-  return Sgd{rate};
+  const auto at = [&](size_t index) { return std::get<2>(facts).at(index); };
+  if (kind == "adagrad") return Adagrad{rate, at(0), at(1), at(2)};
+  if (kind == "adam") return Adam{rate, at(0), at(1), at(2), at(3), at(4) != 0};
+  return Sgd{rate, at(0), at(1), at(2) != 0};
 }
 
-std::vector<Facts> AddGradients(SharedGraph& self, const Address& of,
+std::vector<Facts> AddGradients(SharedGraph& self, const std::vector<std::vector<Address>>& results,
                                 const std::vector<Address>& wrt, bool is_row_sparse) {
   return self.Change([&](FuncGraph& graph) {
+    std::vector<Cotangent> of;
+    for (const std::vector<Address>& result : results) {
+      std::vector<Value> parts = Resolve(graph, result);
+      parts.resize(2);
+      of.push_back({parts[0], parts[1]});
+    }
     std::vector<Facts> gradients;
     if (is_row_sparse) {
-      for (const auto& [values, rows] : RowSparseGradients(Resolve(graph, of), Resolve(graph, wrt)))
+      for (const auto& [values, rows] : RowSparseGradients(of, Resolve(graph, wrt)))
         gradients.push_back(FactsOf({values, rows}));
     } else {
-      for (const Value dense : Gradients(Resolve(graph, of), Resolve(graph, wrt)))
+      for (const Value dense : Gradients(of, Resolve(graph, wrt)))
         gradients.push_back(FactsOf({dense}));
     }
     return gradients;

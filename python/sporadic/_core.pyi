@@ -64,7 +64,12 @@ class StopSource:
 @final
 class Session:
     def run(
-        self, inputs: Mapping[str, object], timeout: float | None, stop: StopSource | None, /
+        self,
+        inputs: Mapping[str, object],
+        timeout: float | None,
+        stop: StopSource | None,
+        outputs: Sequence[str] | None,
+        /,
     ) -> dict[str, Any] | None:
         """Returns None, and runs nothing, if an input needs converting."""
     def freeze(self, outputs: Sequence[str] | None, /) -> Graph: ...
@@ -88,7 +93,11 @@ def compile(
     /,
 ) -> Session: ...
 def gradients(
-    graph: Graph, of: _Address, wrt: Sequence[_Address], row_sparse: bool, /
+    graph: Graph,
+    results: Sequence[Sequence[_Address]],
+    wrt: Sequence[_Address],
+    row_sparse: bool,
+    /,
 ) -> list[_Facts]:
     """For each, the values and then any rows."""
 

@@ -17,6 +17,7 @@ from sporadic._attributes import typed_attrs
 from sporadic._error import ArgumentError, Error, public
 from sporadic._groups import bind
 from sporadic._operands import to_arguments
+from sporadic._outputs import Outputs, as_operand
 from sporadic._registry import find_operator
 from sporadic._sparse import Coo, Csr
 from sporadic._tensors import to_tensor
@@ -155,11 +156,14 @@ class Graph:
         }
 
     @public
-    def output(self, name: str, value: AnyValue) -> None:
+    def output(self, name: str, value: AnyValue | Outputs) -> None:
         """Makes `value` a result of each run."""
+        value = as_operand(value)
         parts: list[object] = list(value) if isinstance(value, Coo | Csr) else [value]
         if isinstance(value, Csr) and value.batch_pointers is None:
             parts.pop()
+        if any(isinstance(part, Value) for part in parts):  # A sparse result may keep an array.
+            parts = [part if isinstance(part, Value) else self.constant(part) for part in parts]
         self._core.add_output(name, [self._address(part, f'output "{name}"') for part in parts])
 
     @property

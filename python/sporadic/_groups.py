@@ -1,4 +1,4 @@
-"""Splits and joins the sparse values that an operator declares among its operands."""
+"""Splits the sparse values that a call gives whole."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,10 @@ import numpy as np
 
 from sporadic._error import Error
 from sporadic._foreign import from_foreign_sparse, is_foreign_sparse
-from sporadic._registry import Operand, Operator
-from sporadic._sparse import Coo, Csr
-
-_LAYOUTS: dict[str, Any] = {"coo": Coo, "csr": Csr}
+from sporadic._outputs import as_operand, sparse_form
+from sporadic._registry import Operand, Operator, sparse_groups
+from sporadic._sparse import LAYOUTS, Coo, Csr
+from sporadic._value import Value
 
 
 def is_sparse(value: object) -> bool:
@@ -20,13 +20,11 @@ def is_sparse(value: object) -> bool:
     )
 
 
-def sparse_groups(operands: Sequence[Operand]) -> dict[str, list[Operand]]:
-    """The parts of each COO and CSR value. Python has no type for a whole ragged one."""
-    groups: dict[str, list[Operand]] = {}
-    for operand in operands:
-        if operand.layout in _LAYOUTS:
-            groups.setdefault(operand.group, []).append(operand)
-    return groups
+def layout_of(value: Any) -> str:
+    value = sparse_form(value)
+    if is_foreign_sparse(value):
+        value = from_foreign_sparse(value)
+    return type(value).__name__.lower() if isinstance(value, Coo | Csr) else "dense"
 
 
 def named_groups(operator: Operator) -> dict[str, list[Operand]]:
@@ -36,24 +34,32 @@ def named_groups(operator: Operator) -> dict[str, list[Operand]]:
     return {name: parts for name, parts in groups.items() if name not in taken}
 
 
-def bind(operator: Operator, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
+def bind(
+    operator: Operator,
+    positional: Sequence[Any],
+    named: Mapping[str, Any],
+    wholes: dict[str, Any] | None = None,
+) -> dict[str, Any]:
     """The inputs by name, with each sparse value in parts.
 
     One that is given by position fills the parts that are adjacent there. It also has those that
-    come later, unless the call gives them.
+    come later, unless the call gives them. `wholes` gets each such value, by its group.
     """
+    wholes = {} if wholes is None else wholes
     values: list[Any] = []
     later: dict[str, Any] = {}
     for value in positional:
         rest = operator.inputs[len(values) :]
+        parts = sparse_groups(operator.inputs).get(rest[0].group) if rest else None
+        if parts and parts[0] is rest[0]:
+            value = _sparse_forms(value, rest[0])
         if not _is_whole(value, rest[0] if rest else None):
             values.append(value)
             continue
         place = f"{operator.name}: {rest[0].name if rest else 'after the last input'}"
-        parts = sparse_groups(operator.inputs).get(rest[0].group) if rest else None
         if not parts or parts[0] is not rest[0]:
             raise Error(f"{place}: got a sparse tensor; expected one of its parts")
-        later |= _split(value, parts, place)
+        later |= _split(value, parts, place, wholes)
         values += [later.pop(part.name) for part in itertools.takewhile(parts.__contains__, rest)]
     if len(values) > len(operator.inputs):
         raise Error(f"{operator.name}: got {len(values)} inputs; expected {len(operator.inputs)}")
@@ -63,8 +69,11 @@ def bind(operator: Operator, positional: Sequence[Any], named: Mapping[str, Any]
     for key, value in named.items():
         if key not in groups:
             given = {key: value}
+        elif value is None:
+            given = {}
         else:
-            given = {} if value is None else _split(value, groups[key], f"{operator.name}: {key}")
+            whole = _sparse_forms(value, groups[key][0])
+            given = _split(whole, groups[key], f"{operator.name}: {key}", wholes)
         for name in given:
             if name in inputs:
                 raise Error(f"{operator.name}: the input {name} is given twice")
@@ -72,49 +81,42 @@ def bind(operator: Operator, positional: Sequence[Any], named: Mapping[str, Any]
     return later | inputs
 
 
-def join(operator: Operator, outputs: Sequence[Any]) -> Any:
-    """The first sparse value among the outputs that has all its parts, or a list of such."""
-    by_name = dict(zip((output.name for output in operator.outputs), outputs, strict=True))
-    for parts in sparse_groups(operator.outputs).values():
-        whole = _LAYOUTS[parts[0].layout]
-        members = {part.part: by_name[part.name] for part in parts}
-        if not members.keys() >= set(whole._fields) - set(whole._field_defaults):
-            continue
-        if not parts[0].list:
-            return whole(**members)
-        return [
-            whole(**dict(zip(members, tensors, strict=True)))
-            for tensors in zip(*members.values(), strict=True)
-        ]
-    raise Error(f"the outputs of {operator.name} are not a whole sparse tensor")
+def _sparse_forms(value: Any, first: Operand) -> Any:
+    if not first.list:
+        return sparse_form(value)
+    value = as_operand(value)
+    is_list = isinstance(value, list | tuple) and not is_sparse(value)
+    return [sparse_form(element) for element in value] if is_list else value
 
 
 def _is_whole(value: object, declared: Operand | None) -> bool:
     """Whether `value` is a sparse value, or a list of them where lists of parts are declared."""
     if is_sparse(value):
         return True
-    takes_lists = declared is not None and declared.list and declared.layout in _LAYOUTS
+    takes_lists = declared is not None and declared.list and declared.layout in LAYOUTS
     return takes_lists and isinstance(value, list | tuple) and any(map(is_sparse, value))
 
 
-def _split(value: Any, parts: list[Operand], place: str) -> dict[str, Any]:
+def _split(value: Any, parts: list[Operand], place: str, wholes: dict[str, Any]) -> dict[str, Any]:
     if not parts[0].list:
-        return _split_one(value, parts, place)
+        wholes[parts[0].group], split = _split_one(value, parts, place)
+        return split
     if is_sparse(value) or not isinstance(value, list | tuple):
         raise Error(f"{place} must be a list of sparse tensors")
     each = [_split_one(tensor, parts, f"{place}[{index}]") for index, tensor in enumerate(value)]
-    return {part.name: [split[part.name] for split in each] for part in parts}
+    return {part.name: [split[part.name] for _, split in each] for part in parts}
 
 
-def _split_one(tensor: Any, parts: list[Operand], place: str) -> dict[str, Any]:
+def _split_one(tensor: Any, parts: list[Operand], place: str) -> tuple[Any, dict[str, Any]]:
+    """The tensor as a `Coo` or `Csr`, and its declared parts."""
     layout = parts[0].layout
     try:
         if is_foreign_sparse(tensor):
             tensor = from_foreign_sparse(tensor, layout)
-        if not isinstance(tensor, _LAYOUTS[layout]):
+        if not isinstance(tensor, LAYOUTS[layout]):
             kind = type(tensor).__name__.lower() if is_sparse(tensor) else "dense"
             raise Error(f"got a {kind} tensor; expected {layout}")
-        return {part.name: _member(tensor, part.part) for part in parts}
+        return tensor, {part.name: _member(tensor, part.part) for part in parts}
     except Error as error:
         raise error.at(place) from None
 
@@ -124,10 +126,14 @@ def _member(tensor: Any, part: str) -> object:
         raise Error(
             f'the operator declares the part "{part}", which a {type(tensor).__name__} lacks'
         )
-    if part != "batch_pointers" or tensor.batch_pointers is not None:
+    if getattr(tensor, part) is not None:
         return getattr(tensor, part)
+    if part != "batch_pointers":
+        raise Error(f"its {part} is missing")
     indices = tensor.indices
+    if isinstance(indices, Value) and (not indices.shape or indices.shape[0] is None):
+        return [0, indices.size(0)]
     shape = indices.shape if hasattr(indices, "shape") else (len(indices),)
-    if not shape or shape[0] is None:
-        raise Error("batch_pointers is missing, and the number of entries is not known")
+    if not shape:
+        raise Error("its indices are a scalar; expected a vector")
     return np.array([0, shape[0]], dtype=np.int32 if shape[0] < 2**31 else np.int64)

@@ -8,6 +8,7 @@ from typing import Any
 from sporadic._arrays import DTYPE_NAMES, cast, is_literal, to_array
 from sporadic._error import Error
 from sporadic._groups import is_sparse, named_groups
+from sporadic._outputs import as_operand
 from sporadic._registry import Operand, Operator
 from sporadic._sparse import Coo, Csr
 from sporadic._value import Value
@@ -16,6 +17,7 @@ from sporadic._value import Value
 _FLOATS = ("float64", "float32", "float16", "bfloat16", "complex128", "complex64")
 _INTEGERS = ("int64", "int32", "uint64", "uint32", "int16", "uint16", "int8", "uint8", *_FLOATS)
 _PREFERRED = {"i": _INTEGERS, "u": _INTEGERS, "f": _FLOATS, "c": _FLOATS[-2:]}
+_MOST_DIMS = 256
 _REAL_PARTS = {"complex64": "float32", "complex128": "float64"}
 
 
@@ -25,6 +27,7 @@ class _Slot:
     def __init__(self, declared: Operand, place: str, given: object) -> None:
         self.declared = declared
         self.place = place
+        given = _stacked(as_operand(given))
         self.is_literal = is_literal(given)
         if is_sparse(given):
             raise Error(f"{place}: got a sparse tensor; expected one of its parts")
@@ -71,6 +74,15 @@ def to_arguments(operator: Operator, given: Mapping[str, Any]) -> list[list[Any]
         if slot.is_literal:
             _cast_alone(slot, data_dtype)
     return [[slot.tensor for slot in slots] for slots in arguments]
+
+
+def _stacked(given: object) -> object:
+    """A list of dims with values in it, such as `[x.size(0), 8]`, as their `Stack`."""
+    if isinstance(given, list | tuple) and len(given) <= _MOST_DIMS and not is_sparse(given):
+        for element in given:
+            if isinstance(element, Value):
+                return element._node("Stack", tensors=given)
+    return given
 
 
 def _cast_together(group: list[_Slot]) -> str:

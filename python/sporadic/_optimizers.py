@@ -1,7 +1,7 @@
 """Optimisers. They add nodes that update variables, so each run of the graph is one step."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, TypeAlias
 
 from sporadic import _core
@@ -16,9 +16,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Sgd:
-    """Plain gradient descent. Any optimiser's learning rate may be a scalar of the graph."""
+    """Gradient descent. With momentum, it keeps `w_sgd_momentum` for the variable `w`.
+
+    Any optimiser's learning rate may be a scalar of the graph. `weight_decay` times a variable joins
+    its gradient; a row-sparse step decays only its rows.
+    """
 
     learning_rate: float | Value = 0.01
+    momentum: float = 0
+    weight_decay: float = 0
+    nesterov: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,19 +35,23 @@ class Adagrad:
     learning_rate: float | Value = 0.01
     initial_accumulator: float = 0
     epsilon: float = 1e-10
+    weight_decay: float = 0
 
 
 @dataclass(frozen=True)
 class Adam:
     """For the variable `w`, it keeps `w_adam_m`, `w_adam_v` and `w_adam_step`.
 
-    A row-sparse step is lazy: the other rows and their moments stay as they are.
+    A row-sparse step is lazy: the other rows and their moments stay as they are. If `decoupled`,
+    the decay shrinks the variable itself, as in AdamW.
     """
 
     learning_rate: float | Value = 0.001
     beta1: float = 0.9
     beta2: float = 0.999
     epsilon: float = 1e-8
+    weight_decay: float = 0
+    decoupled: bool = False
 
 
 Optimizer: TypeAlias = Sgd | Adagrad | Adam
@@ -72,14 +83,9 @@ def minimize(loss: Value, variables: Iterable[Value], optimizer: Optimizer) -> N
 
 
 def _settings(graph: Graph, optimizer: Optimizer) -> "_Optimizer":
-    match optimizer:
-        case Sgd(rate):
-            kind, others = "sgd", []
-        case Adagrad(rate, initial_accumulator, epsilon):
-            kind, others = "adagrad", [initial_accumulator, epsilon]
-        case Adam(rate, beta1, beta2, epsilon):
-            kind, others = "adam", [beta1, beta2, epsilon]
-        case _:
-            raise ArgumentError(f"expected an Sgd, Adagrad or Adam, not {optimizer!r}")
+    kinds = [kind for kind in (Sgd, Adagrad, Adam) if isinstance(optimizer, kind)]
+    if not kinds:
+        raise ArgumentError(f"expected an Sgd, Adagrad or Adam, not {optimizer!r}")
+    rate, *others = (getattr(optimizer, field.name) for field in fields(kinds[0]))
     given = graph._address(rate, "learning_rate") if isinstance(rate, Value) else float(rate)
-    return kind, given, [float(setting) for setting in others]
+    return kinds[0].__name__.lower(), given, [float(setting) for setting in others]

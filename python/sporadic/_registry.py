@@ -1,6 +1,7 @@
 """The declarations of the operators, as the library has them."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +55,15 @@ class Operator:
     outputs: tuple[Operand, ...]
     attrs: tuple[Attribute, ...]
     stateful: bool
+
+
+def sparse_groups(operands: Sequence[Operand]) -> dict[str, list[Operand]]:
+    """The parts of each COO and CSR value. Python has no type for a whole ragged one."""
+    groups: dict[str, list[Operand]] = {}
+    for operand in operands:
+        if operand.layout in ("coo", "csr"):
+            groups.setdefault(operand.group, []).append(operand)
+    return groups
 
 
 @functools.cache

@@ -66,6 +66,7 @@ class Session:
     def run(
         self,
         inputs: Mapping[str, object] | None = None,
+        outputs: Iterable[str] | None = None,
         *,
         timeout: float | None = None,
         cancellation: Cancellation | None = None,
@@ -74,6 +75,9 @@ class Session:
 
         An output is an array, or a `Coo` or `Csr` of arrays. It is read-only if it shares its
         buffer with the session or with another output.
+
+        With a list of `outputs`, the nodes and inputs that only the others need are left out. Updates
+        and random draws happen all the same.
 
         The run stops after `timeout` seconds, by `cancellation`, or by Ctrl-C. One that fails or
         stops changes no state.
@@ -84,15 +88,17 @@ class Session:
             raise ArgumentError(f"expected a Cancellation, not {type(cancellation).__name__}")
         stop = cancellation._core if cancellation else None
         try:  # Not `public`, whose call a small request would feel.
-            outputs = self._core.run(inputs, timeout, stop)
-            if outputs is None:
-                outputs = self._core.run(_prepare(inputs, "input", self._inputs), timeout, stop)
+            names = None if outputs is None else _names(outputs)
+            results = self._core.run(inputs, timeout, stop, names)
+            if results is None:
+                prepared = _prepare(inputs, "input", self._inputs)
+                results = self._core.run(prepared, timeout, stop, names)
         except Error:
             raise
         except FOREIGN_REFUSALS as refusal:
             raise as_error(refusal, "Session.run") from refusal
-        assert outputs is not None
-        return outputs
+        assert results is not None
+        return results
 
     @public
     def freeze(self, outputs: Iterable[str] | None = None) -> Graph:
@@ -101,10 +107,8 @@ class Session:
         Variables become constants with their present values. Updates, dropout, and the nodes and
         inputs that those outputs do not need are gone.
         """
-        if isinstance(outputs, str):
-            raise ArgumentError("outputs must be a list of names")
         frozen = Graph()
-        frozen._core = self._core.freeze(None if outputs is None else list(outputs))
+        frozen._core = self._core.freeze(None if outputs is None else _names(outputs))
         return frozen
 
     def state(self) -> dict[str, Any]:
@@ -163,6 +167,12 @@ def _prepare(given: Mapping[str, object], role: str, specs: dict[str, _Spec]) ->
         _printable(name): to_tensor(value, f'{role} "{name}"', *specs.get(name, ()))
         for name, value in given.items()
     }
+
+
+def _names(outputs: Iterable[str]) -> list[str]:
+    if isinstance(outputs, str):
+        raise ArgumentError("outputs must be a list of names")
+    return [_printable(name) for name in outputs]
 
 
 def _printable(name: object) -> str:

@@ -1,7 +1,7 @@
 """A sparse tensor is a named group of dense parts: arrays for data, `Value`s in a graph."""
 
 import numbers
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
@@ -11,16 +11,35 @@ Part = TypeVar("Part")
 _Group = TypeVar("_Group", bound=type[Any])
 
 
+def _multiply(a: object, b: object) -> Any:
+    from sporadic._products import multiply
+
+    return multiply(a, b)
+
+
 def group_of_tensors(group: _Group) -> _Group:
-    """A tuple never equals a number, so `matrix == 0` would pass for the constant False."""
+    """A tuple never equals a number, so `matrix == 0` would pass for the constant False.
+
+    Nor may `matrix * 2` repeat its parts.
+    """
+
+    def refuse(own: tuple[Any, ...], other: object) -> NoReturn:
+        raise ArgumentError(f"this {group.__name__} has several tensors; multiply one of them")
 
     def equals(own: tuple[Any, ...], other: object) -> bool:
         if isinstance(other, numbers.Number | str | bytes):
             raise ArgumentError(f"this {group.__name__} has several tensors; compare one of them")
         return tuple.__eq__(own, other)
 
-    for name, method in (("__eq__", equals), ("__ne__", object.__ne__)):
-        setattr(group, name, method)
+    methods = {
+        "eq": equals,
+        "ne": object.__ne__,
+        "mul": refuse,
+        "rmul": refuse,
+        "matmul": _multiply,
+    }
+    for name, method in methods.items():
+        setattr(group, f"__{name}__", method)
     return group
 
 
@@ -60,6 +79,9 @@ class Csr(NamedTuple, Generic[Part]):
         if len(shape) != 2:
             raise Error(f"the dense shape is {list(shape)}, but SciPy's CSR holds one matrix")
         return csr_array((self.values, self.indices, self.indptr), shape=shape, copy=False)
+
+
+LAYOUTS: dict[str, Any] = {"coo": Coo, "csr": Csr}
 
 
 def _dims(dense_shape: object) -> tuple[int, ...]:

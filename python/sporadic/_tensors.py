@@ -7,6 +7,7 @@ import numpy as np
 from sporadic._arrays import DTYPE_NAMES, Array, cast, to_array
 from sporadic._error import Error
 from sporadic._foreign import from_foreign_sparse, is_foreign_sparse
+from sporadic._outputs import as_operand, sparse_form
 from sporadic._sparse import Coo, Csr
 
 Tensor: TypeAlias = Array | Coo[Array] | Csr[Array]
@@ -25,6 +26,7 @@ def to_tensor(
     A refusal starts with `place`.
     """
     try:
+        value = sparse_form(value) if layout else as_operand(value)
         if is_foreign_sparse(value):
             value = from_foreign_sparse(value, layout)
         if isinstance(value, Coo):
