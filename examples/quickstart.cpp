@@ -10,10 +10,8 @@ int main() try {
   FuncGraph graph;
   const CsrValue adj = graph.CsrInput("adj", DType::kFloat32);
   const Value x = graph.Input("x", DType::kFloat32, {kUnknown, 2});
-  const Value members = graph.Constant("members", Tensor::Of<int>({0, 1}));
-  const Value groups = graph.Constant("groups", Tensor::Of<int>({0, 0}));
-  graph.Output("mean",
-               ops::SparseSegmentMean(ops::CSRMM(adj, ops::CSRMM(adj, x)), members, groups));
+  const Value h = ops::CSRMM(adj, ops::CSRMM(adj, x));
+  graph.Output("mean", ops::SparseSegmentMean(h, {0, 1}, {0, 0}));  // Of rows 0 and 1.
 
   const Session session(graph);  // Compiles once; runs any number of times, from any thread.
   const CsrTensor triangle{.indptr = Tensor::Of<int>({0, 2, 4, 6}),

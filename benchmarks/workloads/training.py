@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.io
-from scipy.sparse import coo_array, csr_array, diags_array, eye_array
+from scipy.sparse import coo_array, csr_array, diags_array
 
 import sporadic
 from inputs import GcnTraining, Inputs, SkipGrams, Word2vecTraining, as_float32_csr, seeded, zipf
@@ -56,7 +56,7 @@ def gcn_epoch(inputs: Inputs) -> Workload:
         )
         labels, nodes = (np.load(data / f"{x}.npy").astype(np.int64) for x in ("labels", "train"))
 
-    edges = edges + eye_array(edges.shape[0])
+    edges = edges + diags_array((edges.diagonal() == 0) * 1.0)
     scale = diags_array(edges.sum(axis=1) ** -0.5)
     session = sporadic.Session(graph)
     start = GcnTraining(

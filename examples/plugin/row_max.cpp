@@ -23,12 +23,11 @@ void InferRowMax(InferContext& context) {
 /// The largest values of a row share its gradient evenly.
 void RowMaxGradient(GradientContext& context) {
   const auto [splits, values] = context.inputs<2>();
-  const auto length = [](Value vector) { return ops::ReduceProd(ops::TensorShape(vector)); };
-  const Value rows = values.graph().Apply(kPrimCSR2COO, {splits, length(values)}).output();
+  const Value rows = ops::CSR2COO(splits, values.size(0));
   const Value wins =
-      ops::Cast(ops::Equal(values, ops::Gather(context.output(), rows)), values.abstract().dtype);
-  const Value winners = ops::UnsortedSegmentSum(wins, rows, length(context.output()));
-  context.Add(values, ops::Mul(wins, ops::Gather(ops::DivNoNan(context.grad(), winners), rows)));
+      ops::Cast(values == ops::Gather(context.output(), rows), values.abstract().dtype);
+  const Value winners = ops::UnsortedSegmentSum(wins, rows, context.output().size(0));
+  context.Add(values, wins * ops::Gather(ops::DivNoNan(context.grad(), winners), rows));
 }
 
 class RowMax final : public KernelMod {

@@ -13,7 +13,7 @@ void ExpandRowRange(ExpandContext& context) {
     return context.graph().Apply(kPrimRowMax, {context.input(0), values}).output();
   };
   const Value values = context.input(1);
-  context.AddOutput(0, ops::Add(largest(values), largest(ops::Neg(values))));
+  context.AddOutput(0, largest(values) + largest(-values));
 }
 
 }  // namespace

@@ -23,18 +23,10 @@ constexpr int kEpochs = 10;
 constexpr double kLearningRate = 0.1;
 constexpr size_t kNeighbours = 6;
 
-template <class T>
-Value Number(FuncGraph& graph, T number) {
-  return graph.Constant("", Tensor::Scalar(number));
-}
-Value Dims(FuncGraph& graph, const std::vector<int64_t>& dims) {
-  return graph.Constant("", Tensor::Of(dims));
-}
-
 Tensor RandomVectors(int64_t words) {
   FuncGraph graph;
-  const Value normal = ops::StandardNormal(Dims(graph, {words, kDims}), {.seed = 1});
-  graph.Output("vectors", ops::Mul(normal, Number(graph, 1.F / kDims)));
+  const Value shape = graph.Constant("", Tensor::Of<int64_t>({words, kDims}));
+  graph.Output("vectors", ops::StandardNormal(shape, {.seed = 1}) / kDims);
   return Session(graph).Run()["vectors"];
 }
 
@@ -49,38 +41,33 @@ FuncGraph Model(const Corpus& corpus) {
 
   const auto [words, neighbours] =
       ops::SkipGramGenerateCandidates(graph.Constant("text", Tensor::Of(corpus.text)),
-                                      {.min_skips = Number(graph, 1),
-                                       .max_skips = Number(graph, kWindow),
+                                      {.min_skips = 1,
+                                       .max_skips = kWindow,
                                        .start = start,
-                                       .limit = Number(graph, kBatch),
-                                       .emit_self_as_target = Number(graph, false)},
+                                       .limit = kBatch,
+                                       .emit_self_as_target = false},
                                       {.seed = 2}, {.name = "pairs"});
 
   // Each word has a row of candidates: its true neighbour, and then random words.
-  const Value weights =
-      ops::Pow(graph.Constant("counts", Tensor::Of(corpus.counts)), Number(graph, 0.75));
-  const Value noise = ops::RandomChoice(
-      weights, ops::Concat({ops::TensorShape(words), Dims(graph, {kCandidates - 1})}), {.seed = 3});
+  const Value weights = ops::Pow(graph.Constant("counts", Tensor::Of(corpus.counts)), 0.75);
+  const Value noise = ops::RandomChoice(weights, {words.size(0), kCandidates - 1}, {.seed = 3});
   const Value candidates =
       ops::Concat({ops::ExpandDims(neighbours, 1), noise}, 1, {.name = "candidates"});
 
   // Those rows make a sparse matrix, at whose entries SDDMM gives the dot products of the vectors.
-  const Value columns = ops::Reshape(candidates, Dims(graph, {-1}));
-  const Value end = ops::Add(ops::Squeeze(ops::TensorShape(columns)), Number(graph, kCandidates));
-  const Value splits = ops::Range(Number<int64_t>(graph, 0), end, Number(graph, kCandidates));
+  const Value columns = ops::Reshape(candidates, {-1});
+  const Value splits = ops::Range(0, columns.size(0) + 1, kCandidates);
   const Value rows = ops::Gather(vectors, words);
   const Value logits = ops::SDDMM({splits, columns, {}, {}}, rows, contexts).values;
 
-  const Value one_row = graph.Constant("", Tensor::Of<float>({1, 0, 0, 0, 0, 0}, {kCandidates}));
-  const Value losses =
-      ops::SigmoidCrossEntropyWithLogits(logits, ops::Tile(one_row, ops::TensorShape(words)));
+  const Value labels = ops::Tile({1.F, 0, 0, 0, 0, 0}, {words.size(0)});
+  const Value losses = ops::SigmoidCrossEntropyWithLogits(logits, labels);
   const Value loss = ops::ReduceMean(losses);
   graph.Output("loss", loss);
   Minimize(loss, {vectors, contexts}, Adagrad{.learning_rate = kLearningRate});
 
   // A batch starts before the last word, so it always has a pair.
-  const Value last = Number(graph, static_cast<int32_t>(corpus.text.size() - 1));
-  ops::Assign(start, ops::FloorMod(ops::Add(start, Number(graph, kBatch)), last));
+  ops::Assign(start, (start + kBatch) % (corpus.text.size() - 1));
   return graph;
 }
 
@@ -103,10 +90,8 @@ Tensor Train(const Corpus& corpus) {
 void PrintNearest(const Corpus& corpus, const Tensor& vectors, int64_t word) {
   FuncGraph graph;
   const Value all = graph.Constant("", vectors);
-  const Value unit =
-      ops::Mul(all, ops::Rsqrt(ops::ReduceSum(ops::Mul(all, all), ops::Along(1, true))));
-  graph.Output("cosines",
-               ops::MatMul(unit, ops::Gather(unit, Dims(graph, {word})), {.transpose_b = true}));
+  const Value unit = all * ops::Rsqrt(ops::ReduceSum(all * all, ops::Along(1, true)));
+  graph.Output("cosines", ops::MatMul(unit, ops::Gather(unit, {word}), {.transpose_b = true}));
   const Tensor cosines = Session(graph).Run()["cosines"];
 
   std::vector<int64_t> others(corpus.words.size());
