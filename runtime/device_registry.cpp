@@ -1,11 +1,13 @@
 #include <sporadic/internal/fork.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/registry.h>
+#include <sporadic/internal/suggestion.h>
 
 #include <dlfcn.h>
 
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace sporadic {
 namespace {
@@ -48,6 +50,19 @@ std::filesystem::path PluginOf(std::string_view device) {
          fmt::format("{}.so", device);
 }
 
+/// Those that are registered, or have a plugin.
+std::vector<std::string> DeviceNames() {
+  std::set<std::string> names;
+  std::error_code no_folder;
+  for (const auto& file :
+       std::filesystem::directory_iterator(PluginOf("").parent_path(), no_folder)) {
+    if (file.path().extension() == ".so") names.insert(file.path().stem());
+  }
+  const std::scoped_lock lock(TheRegistry().mutex);
+  for (const auto& [name, entry] : TheRegistry().entries) names.insert(name);
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 DeviceRegistration::DeviceRegistration(std::string name,
@@ -72,14 +87,15 @@ const Device& FindDevice(std::string_view name) {
   if (const Device* device = Open(name)) return *device;
   // The name may come from a graph file, and must not lead to a library elsewhere.
   if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string_view::npos) {
-    Fail("device {} is absent: names are lower-case words, such as \"{}\"", Excerpt(name), kCpu);
+    Fail("device {} is absent: names are lower-case words, such as \"{}\"{}", Excerpt(name), kCpu,
+         Suggestion(name, DeviceNames()));
   }
   const std::filesystem::path plugin = PluginOf(name);
   std::error_code ignored;
   if (std::filesystem::exists(plugin, ignored)) LoadPlugin(plugin);
   if (const Device* device = Open(name)) return *device;
-  Fail("device {} is absent: it is not built in, and no plugin at {} provides it", Excerpt(name),
-       plugin.string());
+  Fail("device {} is absent: it is not built in, and no plugin at {} provides it{}", Excerpt(name),
+       plugin.string(), Suggestion(name, DeviceNames()));
 }
 
 }  // namespace sporadic

@@ -29,7 +29,8 @@ target_link_libraries(mock PRIVATE mock_device test_ops)
 set_target_properties(mock PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sporadic)
 
-sporadic_add_tests(core SOURCES core/graph_test.cpp core/quota_test.cpp core/tensor_test.cpp
+sporadic_add_tests(core SOURCES core/graph_test.cpp core/quota_test.cpp core/suggestion_test.cpp
+                          core/tensor_test.cpp
                   USES sporadic_internals test_ops)
 sporadic_add_tests(runtime
   SOURCES runtime/device_test.cpp runtime/fusion_test.cpp runtime/matrix_layout_test.cpp
