@@ -54,6 +54,10 @@ class FileSource final : public Source {
     }
   }
 
+  void Skip(int64_t count) override {
+    if (lseek(file_.get(), count, SEEK_CUR) < 0) FailWithErrno("read it");
+  }
+
   std::string ReadAll() override {
     std::string bytes;
     bytes.reserve(size());
@@ -107,6 +111,13 @@ void FailWithErrno(std::string_view action) {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
+}
+
+void Source::Skip(int64_t count) {
+  std::array<char, 1 << 14> block{};
+  for (; count > 0; count -= std::ssize(block)) {
+    Read(block.data(), std::min(count, std::ssize(block)));
+  }
 }
 
 std::unique_ptr<Source> OpenFile(const fs::path& path) {

@@ -39,6 +39,8 @@ class Source {
   virtual int64_t size() const = 0;
   /// Fills `count` bytes at `to` with the next, or throws.
   virtual void Read(void* to, int64_t count) = 0;
+  /// Passes over the next `count` bytes, which are there.
+  virtual void Skip(int64_t count);
   /// In place of any `Read`.
   virtual std::string ReadAll() = 0;
   /// Looks without reading. False if that cannot be done.

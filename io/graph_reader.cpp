@@ -160,7 +160,7 @@ class GraphReader {
     const Wanted wanted = WantedFromJson(json);
     const StoredFile file = source_->store(name);
     return Within(file.place, [&] {
-      const AnyTensor contents = DecodeTensorFile(file.open(), name, wanted);
+      const AnyTensor contents = DecodeTensorFile(file.open(), file.name, wanted);
       // A save states both. Without them, a name of its form is the author's own.
       if (wanted.dtype && wanted.shape.has_rank())
         ExpectNamedContents(name, contents, *wanted.dtype);

@@ -41,6 +41,24 @@ bool FitsInt32(const Shape& shape) {
   return std::ranges::all_of(shape, [](int64_t dim) { return dim <= INT32_MAX; });
 }
 
+/// The shape of a vector as a column, or of a column as a vector, if that is what is `wanted`.
+std::optional<Shape> TurnedShape(const Shape& own, const Shape& wanted) {
+  if (own.rank() == 1 && wanted.rank() == 2 && wanted[1] == 1) return Shape{own[0], 1};
+  if (own.rank() == 2 && own[1] == 1) return Shape{own[0]};
+  return std::nullopt;
+}
+
+AnyTensor Turned(const AnyTensor& tensor, const Shape& shape) {
+  if (const auto* dense = std::get_if<Tensor>(&tensor)) return dense->Reshape(shape);
+  const CooTensor coo = ToCoo(tensor);
+  Tensor indices = Tensor::Zeros(DType::kInt64, {coo.values.size(), shape.rank()});
+  const std::span positions = indices.mutable_values<int64_t>();
+  for (int64_t k = 0; k < coo.values.size(); ++k) {
+    positions[k * shape.rank()] = coo.indices.integer(k * coo.indices.dim(1));
+  }
+  return CooTensor{indices, coo.values, Tensor::Of<int64_t>({shape.begin(), shape.end()})};
+}
+
 }  // namespace
 
 void ExpectOnHost(const AnyTensor& tensor) {
@@ -57,6 +75,8 @@ AnyTensor Convert(const AnyTensor& tensor, const Wanted& wanted) {
   ExpectOnHost(tensor);
   const TensorSpec own = SpecOf(tensor);
   if (!wanted.shape.Admits(own.shape)) {
+    const std::optional<Shape> turned = TurnedShape(own.shape, wanted.shape);
+    if (turned && wanted.shape.Admits(*turned)) return Convert(Turned(tensor, *turned), wanted);
     Fail("got the shape {}; expected {}", own.shape, wanted.shape);
   }
   TensorSpec spec{wanted.layout.value_or(own.layout), wanted.dtype.value_or(own.dtype)};

@@ -15,6 +15,10 @@ std::errc ParseWhole(std::string_view text, T& value) {
   return end == text.data() + text.size() ? error : std::errc::invalid_argument;
 }
 
+std::string_view WithoutPlus(std::string_view text) {
+  return text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
+}
+
 /// Whether a number that is out of a double's range is too near to zero, rather than too far.
 bool Underflows(std::string_view number) {
   const std::string_view digits = number.substr(0, number.find('e'));
@@ -80,13 +84,17 @@ Number FromDecimal(double value, DType dtype) {
   return value;
 }
 
+bool IsNumber(std::string_view text) {
+  double value = 0;
+  return ParseWhole(WithoutPlus(text), value) != std::errc::invalid_argument;
+}
+
 Number ParseNumber(std::string_view text, DType dtype) {
   if (dtype == DType::kBool) {
     const std::string word = Lowercase(text);
     if (word == "true" || word == "false") return ToNumber(word == "true");
   }
-  const bool has_plus = text.starts_with('+') && !text.starts_with("+-");
-  const std::string_view digits = text.substr(has_plus ? 1 : 0);
+  const std::string_view digits = WithoutPlus(text);
   if (dtypes::kInteger.contains(dtype)) {
     if (int64_t value = 0; ParseWhole(digits, value) == std::errc()) return value;
     if (uint64_t value = 0; ParseWhole(digits, value) == std::errc()) return value;

@@ -78,6 +78,8 @@ T FromNumber(const Number& number) {
 /// A number that was written with a fraction or an exponent, if it can stand for a `dtype`: beyond
 /// 2^53 its last digits are already lost to an integer.
 Number FromDecimal(double value, DType dtype);
+/// Whether it is written as a real number, of any size.
+bool IsNumber(std::string_view text);
 /// A real number, as exactly as `dtype` needs it.
 Number ParseNumber(std::string_view text, DType dtype);
 

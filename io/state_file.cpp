@@ -121,7 +121,7 @@ void WriteStateArchive(const Sink& sink, const TensorMap& state) {
 TensorMap ReadState(const std::filesystem::path& path, const ReadLimits& limits) {
   const LimitsInForce in_force(limits);
   return Within(path.string(), [&] {
-    const TensorMap archive = ReadNpyArchive(*OpenFile(path));
+    const TensorMap archive = NpyArchive(*OpenFile(path)).ReadAll();
     Members members(archive);
     CheckVersion(members);
     TensorMap state;

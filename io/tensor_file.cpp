@@ -26,8 +26,9 @@ auto ReadInLayout(const fs::path& path, Wanted wanted = {}, const ReadLimits& li
 
 AnyTensor ReadTensorAs(const fs::path& path, const PartialSpec& spec, const ReadLimits& limits) {
   const LimitsInForce in_force(limits);
-  return Within(Escaped(path.string()),
-                [&] { return Convert(DecodeTensorFile(OpenFile(path), path, spec), spec); });
+  const TensorName name = ParseTensorName(path);
+  return Within(Escaped(name.file),
+                [&] { return Convert(DecodeTensorFile(OpenFile(name.file), name, spec), spec); });
 }
 
 AnyTensor ReadTensor(const fs::path& path) { return ReadTensorAs(path, {}); }

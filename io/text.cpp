@@ -71,6 +71,12 @@ bool IsText(std::string_view bytes) {
   return bytes.find('\0') == std::string_view::npos && ToUtf32(bytes).has_value();
 }
 
+std::string_view Trimmed(std::string_view text) {
+  while (!text.empty() && IsBlank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && IsBlank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 std::string Lowercase(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) {

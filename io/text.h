@@ -45,6 +45,8 @@ class Fields {
 
 /// Whether it is UTF-8 without zero bytes. UTF-16 may be valid UTF-8, but has those.
 bool IsText(std::string_view bytes);
+/// Without the spaces and tabs around it.
+std::string_view Trimmed(std::string_view text);
 std::string Lowercase(std::string_view text);
 /// As `Quote`, without the quotation marks.
 std::string Escaped(std::string_view text);

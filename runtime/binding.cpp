@@ -7,6 +7,15 @@
 #include <algorithm>
 
 namespace sporadic {
+namespace {
+
+/// A vector stands for a single column.
+AnyTensor AsColumn(const AnyTensor& tensor) {
+  const auto* dense = std::get_if<Tensor>(&tensor);
+  return dense != nullptr && dense->rank() == 1 ? dense->Reshape({dense->size(), 1}) : tensor;
+}
+
+}  // namespace
 
 Binding Binding::OfInputs(const FuncGraph& graph, const SessionOptions& options) {
   Binding binding("input");
@@ -14,6 +23,7 @@ Binding Binding::OfInputs(const FuncGraph& graph, const SessionOptions& options)
     const bool is_on_device = std::ranges::count(options.device_inputs, input->name) > 0;
     binding.Add(input->name, input->spec,
                 is_on_device ? DeviceMemory(options.device) : HostMemory());
+    binding.entries_.back().is_column = input->spec.shape.rank() == 2 && input->spec.shape[1] == 1;
   }
   return binding;
 }
@@ -39,11 +49,12 @@ std::vector<Tensor> Binding::Flatten(const TensorMap& given) const {
     }
     const Entry& entry = entries_[found->second];
     if (parts[entry.first_part].defined()) Fail("{} {} is given twice", kind_, Quote(name));
+    const auto bind = [&](const AnyTensor& whole) {
+      std::ranges::move(CheckedParts(whole, entry.spec.layout, entry.parts, *entry.memory),
+                        &parts[entry.first_part]);
+    };
     Within([&] { return fmt::format("{} {}", kind_, Quote(name)); },
-           [&] {
-             std::ranges::move(CheckedParts(tensor, entry.spec.layout, entry.parts, *entry.memory),
-                               &parts[entry.first_part]);
-           });
+           [&] { entry.is_column ? bind(AsColumn(tensor)) : bind(tensor); });
   }
   return parts;
 }

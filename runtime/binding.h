@@ -31,6 +31,7 @@ class Binding {
     size_t first_part;
     std::vector<Abstract> parts;
     const Memory* memory;
+    bool is_column = false;  // An input of shape [?, 1].
   };
 
   explicit Binding(std::string_view kind) : kind_(kind) {}

@@ -4,12 +4,15 @@
 
 #include <array>
 
+#include "formats/edges.h"
 #include "formats/packing.h"
 
 namespace sporadic {
 namespace {
 
-constexpr std::array kFormats{&kNpyFormat, &kNpzFormat, &kMtxFormat, &kJsonFormat, &kTxtFormat};
+constexpr std::array kFormats{&kNpyFormat, &kNpzFormat,  &kSafetensorsFormat,
+                              &kCsvFormat, &kTsvFormat,  &kEdgesFormat,
+                              &kMtxFormat, &kJsonFormat, &kTxtFormat};
 
 const TensorFormat* FindFormat(const std::filesystem::path& name) {
   const bool is_packed = IsPacked(name);
@@ -28,19 +31,33 @@ const TensorFormat* FindFormat(const std::filesystem::path& name) {
 
 }  // namespace
 
-AnyTensor DecodeTensorFile(std::unique_ptr<Source> source, const std::filesystem::path& name,
+AnyTensor DecodeTensorFile(std::unique_ptr<Source> source, const TensorName& name,
                            const Wanted& wanted) {
-  const TensorFormat* format = FindFormat(name);
-  source = Unpack(std::move(source), name);
+  const TensorFormat* format = FindFormat(name.file);
+  source = Unpack(std::move(source), name.file);
+  if (name.is_edges) {
+    if (format != nullptr && !format->is_text) {
+      return EdgesOfArray(format->read(*source, name, {}), wanted);
+    }
+    format = &kEdgesFormat;
+  }
   // Other tools call these files .mm, or anything.
   if (format == nullptr && source->StartsWith("%%MatrixMarket")) format = &kMtxFormat;
   if (format == nullptr) FailForName();
-  return format->read(*source, wanted);
+  if (name.has_header && format != &kCsvFormat && format != &kTsvFormat &&
+      format != &kEdgesFormat) {
+    Fail("header: and noheader: are for tables and edge lists");
+  }
+  return format->read(*source, name, wanted);
 }
 
 void EncodeTensorFile(const Sink& sink, const std::filesystem::path& name,
                       const AnyTensor& tensor) {
   ExpectOnHost(tensor);
+  if (const TensorName parsed = ParseTensorName(name);
+      parsed.is_edges || parsed.has_header || (parsed.array && FindFormat(name) == nullptr)) {
+    Fail("a prefix or an array's name is only for reading; the extension says what is written");
+  }
   const TensorFormat* format = FindFormat(name);
   if (format == nullptr) FailForName();
   if (!IsPacked(name)) return format->write(sink, tensor);

@@ -6,6 +6,7 @@
 
 #include "file.h"
 #include "layout.h"
+#include "tensor_name.h"
 
 namespace sporadic {
 
@@ -14,18 +15,22 @@ struct TensorFormat {
   bool is_text;
   /// Gives the file's contents, unconverted. Only where a format leaves something open, such as the
   /// dtype of a .txt file, does it consult what is wanted.
-  AnyTensor (*read)(Source&, const Wanted&);
+  AnyTensor (*read)(Source&, const TensorName&, const Wanted&);
   void (*write)(const Sink&, const AnyTensor&);
 };
 
+extern const TensorFormat kCsvFormat;
+extern const TensorFormat kEdgesFormat;
 extern const TensorFormat kJsonFormat;
 extern const TensorFormat kMtxFormat;
 extern const TensorFormat kNpyFormat;
 extern const TensorFormat kNpzFormat;
+extern const TensorFormat kSafetensorsFormat;
+extern const TensorFormat kTsvFormat;
 extern const TensorFormat kTxtFormat;
 
 // As `read` and `write` of the format that `name` stands for, packed if it says so.
-AnyTensor DecodeTensorFile(std::unique_ptr<Source> source, const std::filesystem::path& name,
+AnyTensor DecodeTensorFile(std::unique_ptr<Source> source, const TensorName& name,
                            const Wanted& wanted);
 void EncodeTensorFile(const Sink& sink, const std::filesystem::path& name, const AnyTensor& tensor);
 

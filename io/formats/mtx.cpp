@@ -213,7 +213,7 @@ DType StorageOf(const MtxHeader& header, const Wanted& wanted) {
   return header.field == "integer" || wants_integers ? DType::kInt64 : DType::kFloat64;
 }
 
-AnyTensor ReadMtx(Source& source, const Wanted& wanted) {
+AnyTensor ReadMtx(Source& source, const TensorName& /*name*/, const Wanted& wanted) {
   const std::string text = ReadText(source);
   Lines lines(text);
   return Within(

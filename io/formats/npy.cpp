@@ -218,7 +218,9 @@ std::pair<std::string, Tensor> EncodeStrings(const Tensor& tensor) {
   return {is_text ? fmt::format("U{}", item_size / 4) : fmt::format("S{}", item_size), padded};
 }
 
-AnyTensor ReadNpy(Source& source, const Wanted& /*wanted*/) { return DecodeNpy(source); }
+AnyTensor ReadNpy(Source& source, const TensorName& /*name*/, const Wanted& /*wanted*/) {
+  return DecodeNpy(source);
+}
 
 void WriteNpy(const Sink& sink, const AnyTensor& tensor) {
   const Tensor dense = ToDense(tensor);

@@ -3,7 +3,6 @@
 #include <sporadic/internal/message.h>
 
 #include "formats/npy.h"
-#include "formats/zip_reader.h"
 #include "formats/zip_writer.h"
 
 namespace sporadic {
@@ -13,14 +12,23 @@ constexpr std::string_view kSuffix = ".npy";
 
 }  // namespace
 
-TensorMap ReadNpyArchive(Source& source) {
-  const ZipReader archive(source, "an .npz file");
-  TensorMap members;
-  for (const std::string& name : archive.names()) {
-    if (!name.ends_with(kSuffix)) continue;
-    members.Add(name.substr(0, name.size() - kSuffix.size()),
-                Within("member " + Excerpt(name), [&] { return DecodeNpy(*archive.Open(name)); }));
+std::vector<std::string> NpyArchive::Names() const {
+  std::vector<std::string> names;
+  for (const std::string& member : zip_.names()) {
+    if (member.ends_with(kSuffix))
+      names.push_back(member.substr(0, member.size() - kSuffix.size()));
   }
+  return names;
+}
+
+Tensor NpyArchive::Read(const std::string& name) const {
+  const std::string member = name + std::string(kSuffix);
+  return Within("member " + Excerpt(member), [&] { return DecodeNpy(*zip_.Open(member)); });
+}
+
+TensorMap NpyArchive::ReadAll() const {
+  TensorMap members;
+  for (const std::string& name : Names()) members.Add(name, Read(name));
   return members;
 }
 

@@ -3,11 +3,12 @@
 
 #include <algorithm>
 
+#include "formats/arrays.h"
 #include "formats/formats.h"
 #include "formats/npy_archive.h"
 #include "number.h"
 
-// SciPy's sparse files, as scipy.sparse.save_npz writes them.
+// One array of those that numpy.savez writes, or a matrix that scipy.sparse.save_npz writes.
 
 namespace sporadic {
 namespace {
@@ -17,9 +18,7 @@ bool Has(const TensorMap& members, std::string_view name) {
 }
 
 const Tensor& Get(const TensorMap& members, std::string_view name) {
-  if (!Has(members, name)) {
-    Fail("it has no member {}.npy, as SciPy's sparse files do; save a dense array as .npy", name);
-  }
+  if (!Has(members, name)) Fail("it has no member {}.npy, as SciPy's sparse files do", name);
   return members[name];
 }
 
@@ -61,8 +60,7 @@ Tensor Coordinates(const CooTensor& coo, int64_t axis) {
   return Tensor::Of(coordinates);
 }
 
-AnyTensor ReadNpz(Source& source, const Wanted& /*wanted*/) {
-  const TensorMap members = ReadNpyArchive(source);
+AnyTensor SparseOfSciPy(const TensorMap& members) {
   const Tensor& format_member = Get(members, "format");
   const std::string_view format = Within("format", [&] { return format_member.string(0); });
   if (format != "coo" && format != "csr" && format != "csc") {
@@ -88,6 +86,14 @@ AnyTensor ReadNpz(Source& source, const Wanted& /*wanted*/) {
   const CooTensor transposed = ToCoo(csr);
   return CooTensor{Positions(Coordinates(transposed, 1), Coordinates(transposed, 0)), values,
                    shape};
+}
+
+AnyTensor ReadNpz(Source& source, const TensorName& name, const Wanted& /*wanted*/) {
+  const NpyArchive archive(source);
+  const std::vector<std::string> arrays = archive.Names();
+  const auto has = [&](std::string_view array) { return std::ranges::count(arrays, array) > 0; };
+  if (!name.array && has("format") && has("shape")) return SparseOfSciPy(archive.ReadAll());
+  return archive.Read(arrays[ChooseArray(arrays, name.array)]);
 }
 
 void WriteNpz(const Sink& sink, const AnyTensor& tensor) {

@@ -233,7 +233,7 @@ std::string ToJson(const Attrs& attrs, const BodyWriter& write_body) {
 constinit const TensorFormat kJsonFormat{
     .extension = ".json",
     .is_text = true,
-    .read = [](Source& source,
+    .read = [](Source& source, const TensorName&,
                const Wanted&) { return AnyTensorFromJson(ParseJson(ReadText(source))); },
     .write = [](const Sink& sink, const AnyTensor& tensor) { sink(ToJson(tensor) + "\n"); }};
 

@@ -42,7 +42,7 @@ Tensor ParseNumbers(std::string_view text) {
   return Tensor::Of(values);
 }
 
-AnyTensor ReadTxt(Source& source, const Wanted& wanted) {
+AnyTensor ReadTxt(Source& source, const TensorName& /*name*/, const Wanted& wanted) {
   const std::string text = ReadText(source);
   const DType dtype = wanted.dtype.value_or(DType::kString);
   const Tensor vector =

@@ -17,6 +17,7 @@ class ZipReader {
   /// `kind` is what the file should be, such as "an .npz file".
   ZipReader(Source& source, std::string_view kind);
 
+  bool Has(const std::string& name) const { return members_.contains(name); }
   /// In the archive's order.
   const std::vector<std::string>& names() const { return names_; }
   /// Reading its last byte compares its checksum. It must not outlive the reader.

@@ -31,7 +31,7 @@ void ExpectSurvival(std::string_view name, const std::string& intact,
   }
 }
 
-void ReadDense(const std::filesystem::path& path) {
+void ReadAsComplex(const std::filesystem::path& path) {
   ReadTensor(path, {.dtype = DType::kComplex64});
 }
 
@@ -54,15 +54,15 @@ TEST(Damage, TextFilesAreReadOrRefused) {
   ExpectSurvival(
       "a.mtx",
       "%%MatrixMarket matrix coordinate complex hermitian\n3 3 3\n1 1 1 0\n3 2 .5 -2e1\n3 2 1 1\n",
-      ReadDense);
+      ReadAsComplex);
   ExpectSurvival("a.mtx", "%%MatrixMarket matrix array integer skew-symmetric\n3 3\n1\n2\n3\n",
-                 ReadDense);
-  ExpectSurvival("a.txt", "1.5 -2e3\r\nnan inf\n", ReadDense);
+                 ReadAsComplex);
+  ExpectSurvival("a.txt", "1.5 -2e3\r\nnan inf\n", ReadAsComplex);
   const CsrTensor batch{Int32s({0, 2, 0, 1}), Int32s({1, 0, 1}), Floats({1, 2, 3}),
                         Int32s({2, 1, 2}), Int32s({0, 2, 3})};
   const ScratchFolder folder;
   WriteTensor(folder / "a.json", batch);
-  ExpectSurvival("a.json", ReadFile(folder / "a.json"), ReadDense);
+  ExpectSurvival("a.json", ReadFile(folder / "a.json"), ReadAsComplex);
 }
 
 TEST(Damage, GraphFilesAreReadOrRefused) {

@@ -105,8 +105,6 @@ TEST(Npz, OtherRanksThanTwoArriveAsCoo) {
 TEST(Npz, OtherArchivesAreRefusedWithTheRemedy) {
   EXPECT_THAT(Refusal([] { ReadTensor(Fixture("dia.npz")); }),
               HasSubstr("dia.npz: the sparse format \"dia\" is not supported; convert it with"));
-  EXPECT_THAT(Refusal([] { ReadTensor(Fixture("dense.npz")); }),
-              HasSubstr("save a dense array as .npy"));
   EXPECT_THAT(Refusal([] { ReadFrom("a.npz", "text"); }), HasSubstr("it is not an .npz file"));
 }
 

@@ -85,7 +85,8 @@ class RoundTrip : public ::testing::TestWithParam<DType> {
 
   static std::vector<std::string> SparseFiles() {
     if (GetParam() == DType::kString) return {"a.json", "a.npz"};
-    return {"a.json", "a.npz", "a.mtx"};
+    if (dtypes::kComplex.contains(GetParam())) return {"a.json", "a.npz", "a.mtx"};
+    return {"a.json", "a.npz", "a.mtx", "a.edges"};
   }
 
  private:
@@ -103,6 +104,10 @@ TEST_P(RoundTrip, DenseTensorsKeepEveryBit) {
   }
   ExpectDenseKept("a.txt", {{200}});
   ExpectDenseKept("a.mtx", {{0}, {9}, {0, 3}, {3, 0}, {20, 7}});
+  if (GetParam() != DType::kComplex128) ExpectDenseKept("a.safetensors", any_rank);
+  if (dtypes::kComplex.contains(GetParam())) return;
+  ExpectDenseKept("a.csv", {{}, {0}, {9}, {0, 3}, {1, 4}, {4, 1}, {20, 7}});
+  ExpectDenseKept("a.tsv.gz", {{20, 7}});
 }
 
 TEST_P(RoundTrip, SparseMatricesKeepEveryBit) {
@@ -124,7 +129,7 @@ TEST_P(RoundTrip, SparseTensorsMayBeEmptyHugeOrVectors) {
     ExpectKept(name, MakeCoo({3, 0}, {}, none), Layout::kCoo, {3, 0});
     ExpectKept(name, CsrTensor{Int32s({0}), Int32s({}), none, Int32s({0, 2}), Int32s({0, 0})},
                Layout::kCsr, {0, 2});
-    ExpectKept(name, MakeCoo({5}, {1, 4}, two), Layout::kCoo, {5});
+    if (name != "a.edges") ExpectKept(name, MakeCoo({5}, {1, 4}, two), Layout::kCoo, {5});
     ExpectKept(name, MakeCoo({INT64_MAX, INT64_MAX}, {0, INT64_MAX - 1, INT64_MAX - 1, 0}, two),
                Layout::kCoo, {INT64_MAX, INT64_MAX});
   }

@@ -93,7 +93,11 @@ TEST(Writing, WhatAFormatCannotHoldIsRefusedAndLeavesNothing) {
   EXPECT_THAT(refusal("a.txt", Tensor()), HasSubstr("the tensor is undefined"));
   EXPECT_THAT(refusal("a.npy", Strings({"a\0"s})), HasSubstr("element 0 ends in a zero byte"));
   EXPECT_THAT(refusal("a.npz", Tensor::Scalar(1.0)), HasSubstr("cannot hold a scalar"));
-  EXPECT_THAT(refusal("a.csv", cube), HasSubstr("must end in .npy, .npz, .mtx, .json or .txt"));
+  EXPECT_THAT(refusal("a.xls", cube), HasSubstr("must end in .npy, .npz, .safetensors, .csv"));
+  EXPECT_THAT(refusal("a.csv", cube), HasSubstr("a table cannot hold the shape"));
+  EXPECT_THAT(refusal("a.edges", cube), HasSubstr("an edge list cannot hold the shape"));
+  EXPECT_THAT(refusal("a.tsv", Strings({"\xff"})), HasSubstr("is not UTF-8 text"));
+  EXPECT_THAT(refusal("a.safetensors", Strings({"a"})), HasSubstr("cannot hold string"));
   EXPECT_THAT(refusal("absent/a.npy", cube), HasSubstr("cannot write it: No such file"));
   EXPECT_THAT(FilesIn(folder), IsEmpty());
 }

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The syntax of CSV, as RFC 4180 has it, with any separator and any line ending.
+
+namespace sporadic {
+
+struct Cell {
+  std::string_view text;  ///< As written, without the quotation marks around it.
+  bool is_quoted = false;
+};
+using Record = std::vector<Cell>;
+
+/// As a separator, it stands for any run of spaces and tabs.
+inline constexpr char kBlanks = ' ';
+
+/// Moves the first record of `text` into `record`. A blank line is one cell.
+void TakeRecord(std::string_view& text, char separator, Record& record);
+
+/// The string that a cell stands for, and the quoted cell that stands for a string.
+std::string Unquoted(const Cell& cell);
+std::string Quoted(std::string_view text);
+
+}  // namespace sporadic
