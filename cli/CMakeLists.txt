@@ -1,6 +1,6 @@
 add_executable(sporadic_program
-  conform_command.cpp declaration.cpp graph_commands.cpp main.cpp ops_command.cpp profile.cpp
-  summary.cpp)
+  conform_command.cpp convert_command.cpp declaration.cpp graph_commands.cpp main.cpp
+  ops_command.cpp profile.cpp summary.cpp)
 target_link_libraries(sporadic_program PRIVATE sporadic CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(sporadic_program PRIVATE SPORADIC_VERSION="${PROJECT_VERSION}")
 

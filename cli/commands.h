@@ -2,6 +2,7 @@
 
 #include <sporadic/sporadic.h>
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,14 @@ namespace sporadic::cli {
 
 /// NAME=FILE.
 using NamedFile = std::pair<std::string, std::string>;
+
+struct Conversion {
+  std::string from;
+  std::string to;
+  std::optional<Layout> layout;
+  std::optional<std::string> dtype;
+  std::vector<int64_t> shape;
+};
 
 /// What the command line says. Each command reads the fields that it has options for.
 struct Arguments {
@@ -23,6 +32,7 @@ struct Arguments {
   std::string of;
   std::vector<std::string> wrt;
   std::string new_graph;
+  Conversion conversion;
   std::string op;
   std::vector<std::string> case_paths;
   std::vector<std::string> plugins;
@@ -38,6 +48,7 @@ struct Arguments {
 int Run(const Arguments& arguments);
 int Bench(const Arguments& arguments);
 int Check(const Arguments& arguments);
+int Convert(const Arguments& arguments);
 int Grad(const Arguments& arguments);
 int Ops(const Arguments& arguments);
 int Conform(const Arguments& arguments);

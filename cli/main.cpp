@@ -14,9 +14,9 @@ constexpr int kRefused = 1;
 constexpr int kWrongUsage = 2;
 
 constexpr const char* kTensorFiles =
-    "A tensor file is .npy, .npz (SciPy's sparse), .mtx, .json or .txt; the last three may add "
-    ".gz.\n"
-    "It is converted to the layout and dtype that the graph declares.\n\n";
+    "A tensor file is .npy, .npz or .safetensors, or text: .csv, .tsv, .edges, .mtx, .json or\n"
+    ".txt, which may add .gz. FILE:NAME is one array of several. edges:FILE reads any text, or a\n"
+    "2 x E array, as edges. header:FILE and noheader:FILE say what a table's first line is.\n\n";
 
 std::string NotEmpty(const std::string& file) { return file.empty() ? "expected a file" : ""; }
 
@@ -57,10 +57,7 @@ void AddDeviceOptions(CLI::App& command, Arguments& arguments) {
   AddPlugins(command, arguments);
 }
 
-void AddGraph(CLI::App& command, Arguments& arguments) {
-  command.add_option("GRAPH", arguments.graph, "A .sporadic model, or a graph in JSON")
-      ->type_name("")
-      ->required();
+void AddMemoryLimit(CLI::App& command, Arguments& arguments) {
   const auto limit_memory = [&](int64_t bytes) {
     arguments.limits.memory = arguments.session.memory_limit = bytes;
   };
@@ -70,6 +67,13 @@ void AddGraph(CLI::App& command, Arguments& arguments) {
       ->transform(CLI::AsSizeValue(true).description(""))
       ->check(CLI::Range(int64_t{0}, INT64_MAX - 1).description(""))
       ->type_name("SIZE");
+}
+
+void AddGraph(CLI::App& command, Arguments& arguments) {
+  command.add_option("GRAPH", arguments.graph, "A .sporadic model, or a graph in JSON")
+      ->type_name("")
+      ->required();
+  AddMemoryLimit(command, arguments);
   command
       .add_option("--node-limit", arguments.limits.nodes,
                   "Refuse a graph with more nodes (default: 1000000)")
@@ -97,11 +101,32 @@ void AddGraphOptions(CLI::App& command, Arguments& arguments) {
 
 void AddInputOptions(CLI::App& command, Arguments& arguments) {
   AddNamedFiles(command, "--input", arguments.inputs,
-                "Feed an input from a tensor file; may be repeated");
+                "Feed an input from a tensor file, converted as declared; may be repeated");
   command
       .add_option("--inputs", arguments.feeds, "Feed inputs from one object of name to tensor JSON")
       ->type_name("FEEDS.json")
       ->check(NotEmpty);
+}
+
+void AddConversion(CLI::App& command, Conversion& conversion) {
+  command.add_option("IN", conversion.from, "The tensor file to read")->type_name("")->required();
+  command.add_option("OUT", conversion.to, "The one to write")->type_name("")->required();
+  const auto set_layout = [&](const std::string& name) {
+    for (const Layout layout : {Layout::kDense, Layout::kCoo, Layout::kCsr}) {
+      if (name == ToString(layout)) conversion.layout = layout;
+    }
+  };
+  command
+      .add_option_function<std::string>("--layout", set_layout, "dense, coo or csr (default: IN's)")
+      ->check(CLI::IsMember({"dense", "coo", "csr"}).description(""))
+      ->type_name("LAYOUT");
+  command.add_option("--dtype", conversion.dtype, "Such as float32 (default: IN's)")
+      ->type_name("DTYPE");
+  command.add_option("--shape", conversion.shape, "The shape to read IN as, such as 2708,-1")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(kUnknown, INT64_MAX).description(""))
+      ->type_name("DIMS");
 }
 
 using Command = int (*)(const Arguments&);
@@ -174,6 +199,13 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       ->check(NotEmpty)
       ->required();
   AddPlugins(grad, arguments);
+
+  CLI::App& convert =
+      add("convert", Convert, "Write a tensor file in another format, layout or dtype",
+          std::string(kTensorFiles) +
+              "Example:\n  sporadic convert edges:edge.csv.gz adjacency.npz --layout csr");
+  AddConversion(convert, arguments.conversion);
+  AddMemoryLimit(convert, arguments);
 
   CLI::App& ops = add("ops", Ops, "List the operators, or describe one",
                       "Example:\n  sporadic ops SparseSegmentMean");

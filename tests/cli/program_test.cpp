@@ -49,6 +49,29 @@ TEST_F(Program, RunsTheExampleAndWritesItsOutput) {
   EXPECT_EQ(pooled.values<float>()[2 * 5 + 1], 10);
 }
 
+TEST_F(Program, ConvertsThroughEveryFormatAndSaysWhatAFileKeeps) {
+  ASSERT_EQ(Call("convert borders.mtx a.npz --layout csr --dtype float32"), 0) << err;
+  EXPECT_EQ(out, "a.npz: csr float32[13, 13]\n");
+  std::string last = "a.npz";
+  for (const std::string next :
+       {"a.edges.gz", "a.safetensors", "a.tsv", "a.json", "a.npy", "a.csv"}) {
+    ASSERT_EQ(Call("convert " + std::exchange(last, next).append(" " + next)), 0) << err;
+  }
+  EXPECT_THAT(ReadDense(folder / "a.csv"), IsTensor(ReadDense(folder / "borders.mtx")));
+  ASSERT_EQ(Call("convert a.npz a.npy --dtype bfloat16"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("csr bfloat16[13, 13], which is read as float32[13, 13]"));
+}
+
+TEST_F(Program, ConvertsEdgesAndRefusesToChangeAValue) {
+  folder.Write("edge.csv", "0,1,0.5\n");
+  ASSERT_EQ(Call("convert edges:edge.csv a.csv --shape 2,3"), 0) << err;
+  EXPECT_EQ(ReadFile(folder / "a.csv"), "0.0,0.5,0.0\n0.0,0.0,0.0\n");
+  EXPECT_EQ(Call("convert a.csv b.npy --dtype int32"), 1);
+  EXPECT_THAT(err, HasSubstr("a.csv: line 1, column 2: 0.5 does not fit int32"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "b.npy"));
+  EXPECT_EQ(Call("convert a.csv b.npy --layout csc"), 2);
+}
+
 TEST_F(Program, PrintsNothingButJsonWhenAsked) {
   ASSERT_EQ(
       Call("run --inputs feeds.json add.json --json --profile trace.json --threads 7" + plugin), 0)
