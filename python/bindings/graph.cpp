@@ -39,13 +39,6 @@ AnyValue JoinParts(std::vector<Value> parts) {
   return CsrValue{parts[0], parts[1], parts[2], parts[3], parts[4]};
 }
 
-Layout ParseLayout(std::string_view name) {
-  for (const Layout layout : {Layout::kDense, Layout::kCoo, Layout::kCsr}) {
-    if (name == ToString(layout)) return layout;
-  }
-  throw Error(fmt::format(R"(the layout {:?} is not "dense", "coo" or "csr")", name));
-}
-
 std::string StringOfBytes(nb::handle bytes) {
   const auto checked = nb::cast<nb::bytes>(bytes);
   return {checked.c_str(), checked.size()};

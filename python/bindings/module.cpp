@@ -1,8 +1,11 @@
 #include "module.h"
 
+#include <sporadic/internal/suggestion.h>
 #include <sporadic/io.h>
 
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "arrays.h"
 #include "gil.h"
@@ -50,7 +53,9 @@ void DefineModule(nb::module_& module) {
   module.attr("DTYPES") = names;
   module.def("convert", ConvertArray);
   module.def("from_dlpack", ArrayFromDlpack);
+  module.def("unknown_name", UnknownName);
   DefineOperators(module);
+  DefineFiles(module);
   DefineGraph(module);
   DefineBodies(module);
   DefineSession(module);

@@ -54,27 +54,19 @@ nb::object NewNamedTuple(PyTypeObject* type, const nb::tuple& fields) {
   return nb::steal(tuple);
 }
 
-nb::object ToPython(const AnyTensor& tensor) {
-  if (const auto* coo = std::get_if<CooTensor>(&tensor)) {
-    return NewNamedTuple(coo_class, nb::make_tuple(ToArray(coo->indices), ToArray(coo->values),
-                                                   ToArray(coo->dense_shape)));
-  }
-  if (const auto* csr = std::get_if<CsrTensor>(&tensor)) {
-    const Tensor& batches = csr->batch_pointers;
-    return NewNamedTuple(
-        csr_class, nb::make_tuple(ToArray(csr->indptr), ToArray(csr->indices), ToArray(csr->values),
-                                  ToArray(csr->dense_shape),
-                                  batches.defined() ? ToArray(batches) : nb::object(nb::none())));
-  }
-  return ToArray(std::get<Tensor>(tensor));
-}
-
 }  // namespace
 
 void ImportSparseClasses() {
   const nb::module_ sparse = nb::module_::import_("sporadic._sparse");
   coo_class = reinterpret_cast<PyTypeObject*>(nb::getattr(sparse, "Coo").release().ptr());
   csr_class = reinterpret_cast<PyTypeObject*>(nb::getattr(sparse, "Csr").release().ptr());
+}
+
+Layout ParseLayout(std::string_view name) {
+  for (const Layout layout : {Layout::kDense, Layout::kCoo, Layout::kCsr}) {
+    if (name == ToString(layout)) return layout;
+  }
+  throw Error(fmt::format(R"(the layout {:?} is not "dense", "coo" or "csr")", name));
 }
 
 std::optional<AnyTensor> BorrowTensor(nb::handle tensor, std::string_view role,
@@ -99,6 +91,21 @@ std::optional<BorrowedTensors> BorrowTensors(nb::handle named, std::string_view 
     borrowed.owners.push_back(nb::borrow(value));
   }
   return borrowed;
+}
+
+nb::object ToPython(const AnyTensor& tensor) {
+  if (const auto* coo = std::get_if<CooTensor>(&tensor)) {
+    return NewNamedTuple(coo_class, nb::make_tuple(ToArray(coo->indices), ToArray(coo->values),
+                                                   ToArray(coo->dense_shape)));
+  }
+  if (const auto* csr = std::get_if<CsrTensor>(&tensor)) {
+    const Tensor& batches = csr->batch_pointers;
+    return NewNamedTuple(
+        csr_class, nb::make_tuple(ToArray(csr->indptr), ToArray(csr->indices), ToArray(csr->values),
+                                  ToArray(csr->dense_shape),
+                                  batches.defined() ? ToArray(batches) : nb::object(nb::none())));
+  }
+  return ToArray(std::get<Tensor>(tensor));
 }
 
 nb::dict ToDict(const TensorMap& tensors) {

@@ -17,6 +17,8 @@ namespace nb = nanobind;
 /// Must precede the other functions.
 void ImportSparseClasses();
 
+Layout ParseLayout(std::string_view name);
+
 /// As `BorrowArray`. A refusal names the tensor, such as the `role` "input" of the `name` "x".
 std::optional<AnyTensor> BorrowTensor(nb::handle tensor, std::string_view role,
                                       std::string_view name);
@@ -36,6 +38,7 @@ struct BorrowedTensors {
 /// Nothing, unless `named` is a dict from names to what `BorrowTensor` takes.
 std::optional<BorrowedTensors> BorrowTensors(nb::handle named, std::string_view role);
 
+nb::object ToPython(const AnyTensor& tensor);
 nb::dict ToDict(const TensorMap& tensors);
 
 }  // namespace sporadic::python

@@ -5,6 +5,7 @@ import typing as _typing
 from sporadic import _core, ops
 from sporadic._control import Step, cond, loop
 from sporadic._error import Error
+from sporadic._files import read_tensor, write_tensor
 from sporadic._gradients import RowSparse, differentiate, gradients, row_sparse_gradients
 from sporadic._graph import Graph, load
 from sporadic._optimizers import Adagrad, Adam, Sgd, apply_gradient, minimize
@@ -44,7 +45,9 @@ __all__ = [
     "minimize",
     "operators",
     "ops",
+    "read_tensor",
     "row_sparse_gradients",
+    "write_tensor",
 ]
 
 # Pickles and tracebacks then hold only names that will last.

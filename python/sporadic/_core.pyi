@@ -76,6 +76,19 @@ class Session:
 
 def make_body(graph: Graph, /) -> Body: ...
 def load_graph(path: _Path, memory: int, nodes: int, json_depth: int, /) -> Graph: ...
+def read_tensor(
+    path: _Path,
+    layout: str | None,
+    dtype: str | None,
+    shape: list[int] | None,
+    index_dtype: str | None,
+    memory: int,
+    /,
+) -> _Tensor: ...
+def write_tensor(path: _Path, tensor: _Tensor, /) -> None: ...
+def unknown_name(kind: str, name: str, known: Sequence[str], /) -> str:
+    """The message that refuses such a name."""
+
 def compile(
     graph: Graph,
     device: str,

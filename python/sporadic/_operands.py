@@ -1,10 +1,10 @@
 """What a call gives for an operator's inputs, as values and arrays."""
 
 import contextlib
-import difflib
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from sporadic import _core
 from sporadic._arrays import DTYPE_NAMES, cast, is_literal, to_array
 from sporadic._error import Error
 from sporadic._groups import is_sparse, named_groups
@@ -123,9 +123,7 @@ def _check_names(operator: Operator, given: Collection[str]) -> None:
     for name in given:
         if name not in names:
             names += named_groups(operator)
-            nearest = difflib.get_close_matches(str(name), names, n=1)
-            hint = f'did you mean "{nearest[0]}"?' if nearest else f"it has {', '.join(names)}"
-            raise Error(f'{operator.name}: unknown input "{name}"; {hint}')
+            raise Error(f"{operator.name}: {_core.unknown_name('input', str(name), names)}")
     for declared in operator.inputs:
         if declared.name not in given and not declared.optional:
             raise Error(f"{operator.name}: the input {declared.name} is missing")
