@@ -20,16 +20,28 @@ void TryGraph(const fs::path& path) {
 }
 
 /// As one of these, so that conversions are reached too.
-void TryTensor(const fs::path& path, size_t choice) {
-  const std::array<TensorSpec, 7> specs{
-      {{Layout::kDense, DType::kFloat32},
+void TryTensor(const std::string& path, size_t choice) {
+  const std::array<PartialSpec, 11> specs{
+      {{},
+       {Layout::kDense, DType::kFloat32},
        {Layout::kDense, DType::kString},
        {Layout::kDense, DType::kUInt8, {kUnknown}},
+       {Layout::kDense, DType::kBool, {2, kUnknown}},
        {Layout::kCoo, DType::kInt64},
        {Layout::kCoo, DType::kComplex64},
-       {Layout::kCsr, DType::kFloat64},
+       {Layout::kCsr},
+       {Layout::kCsr, DType::kFloat16, {kUnknown, 1}},
+       {Layout::kCsr, DType::kFloat64, Shape::Unknown(), DType::kInt32},
        {Layout::kCsr, DType::kBFloat16, Shape::Unknown(), DType::kInt64}}};
-  ToJson({{"x", ReadTensor(path, specs[choice % specs.size()], kLimits)}});
+  ToJson({{"x", ReadTensorAs(path, specs[choice % specs.size()], kLimits)}});
+}
+
+/// The ways in which a file of this format may be named. The arrays are those of the fixtures.
+std::vector<std::string> TensorNames(const std::string& format, const std::string& path) {
+  if (format == "csv" || format == "tsv") return {path, "header:" + path, "noheader:" + path};
+  if (format == "npy") return {path, "edges:" + path};
+  if (format != "npz" && format != "safetensors") return {path};
+  return {path, path + ":dense/kernel:0", "edges:" + path + ":edge_index"};
 }
 
 }  // namespace
@@ -45,7 +57,10 @@ std::string FuzzParser(const std::string& format, std::string_view bytes) {
   if (format == "graph" || format == "sporadic") {
     readers.emplace_back([&] { TryGraph(path); });
   } else {
-    readers.emplace_back([&] { TryTensor(path, std::hash<std::string_view>()(bytes)); });
+    for (const std::string& tensor : TensorNames(format, path)) {
+      readers.emplace_back(
+          [&, tensor] { TryTensor(tensor, std::hash<std::string_view>()(bytes)); });
+    }
   }
   if (format == "npz") readers.emplace_back([&] { ReadState(path, kLimits); });
   for (const auto& read : readers) {
