@@ -2,6 +2,8 @@
 #include <sporadic/internal/serving.h>
 #include <sporadic/session.h>
 
+#include <optional>
+
 #include "binding.h"
 #include "compiler.h"
 #include "scheduler_pool.h"
@@ -27,7 +29,7 @@ struct Session::Impl {
     const Watch watch(options);
     const std::vector<Tensor> parts = inputs.Flatten(named);
     std::optional<Selection> selection;
-    if (options.outputs) selection.emplace(placed, plan, *options.outputs);
+    if (!options.outputs.empty()) selection.emplace(placed, plan, options.outputs);
     selection ? inputs.ExpectAll(parts, selection->inputs) : inputs.ExpectAll(parts);
     return state.Lend(watch, [&](std::span<Tensor> variables, bool are_shared) {
       return schedulers.Run(

@@ -53,11 +53,11 @@ target_compile_definitions(cli_tests PRIVATE
 
 sporadic_add_tests(examples
   SOURCES examples/csv_test.cpp examples/plugin_test.cpp examples/training_test.cpp)
-add_dependencies(examples_tests gcn row_max sporadic_program wide_and_deep word2vec)
+add_dependencies(examples_tests gcn row_max sage sporadic_program wide_and_deep word2vec)
 target_compile_definitions(examples_tests PRIVATE
   SPORADIC_GCN="$<TARGET_FILE:gcn>" SPORADIC_WORD2VEC="$<TARGET_FILE:word2vec>"
   SPORADIC_PROGRAM="$<TARGET_FILE:sporadic_program>" SPORADIC_ROW_MAX="$<TARGET_FILE:row_max>"
-  SPORADIC_WIDE_AND_DEEP="$<TARGET_FILE:wide_and_deep>")
+  SPORADIC_SAGE="$<TARGET_FILE:sage>" SPORADIC_WIDE_AND_DEEP="$<TARGET_FILE:wide_and_deep>")
 
 add_test(NAME Demo.PrintsALabelledTable
          COMMAND ${PROJECT_SOURCE_DIR}/examples/propagate/demo.sh $<TARGET_FILE:sporadic_program>)

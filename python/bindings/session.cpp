@@ -73,7 +73,8 @@ nb::object RunSession(const Session& session, nb::handle named, std::optional<do
     return RunWithoutGil([&] { return session.Run(inputs->tensors, watched); });
   };
   RunOptions options = OptionsOfRun(timeout, cancellation);
-  options.outputs = std::move(outputs);
+  if (outputs && outputs->empty()) throw Error("outputs is empty; name some, or leave it out");
+  if (outputs) options.outputs = std::move(*outputs);
   return ToDict(Interrupts::Allowing(std::move(options), run));
 }
 

@@ -79,6 +79,11 @@ TEST_F(Gcn, LearnsFromTheEdges) {
   EXPECT_THAT(NumbersAfter("over 5 seeds:"), ::testing::ElementsAre(::testing::Gt(90))) << output;
 }
 
+TEST_F(Gcn, AndSoDoesGraphSage) {
+  ASSERT_EQ(Call(SPORADIC_SAGE, "."), 0) << output;
+  EXPECT_THAT(NumbersAfter("over 5 seeds:"), ::testing::ElementsAre(::testing::Gt(90))) << output;
+}
+
 TEST_F(Gcn, NamesAMissingFileAndABadNode) {
   EXPECT_EQ(Call(SPORADIC_GCN, "nowhere"), 1);
   EXPECT_THAT(output, HasSubstr("nowhere/adjacency.mtx"));

@@ -17,6 +17,7 @@ function(extract_examples page)
 endfunction()
 
 file(GLOB pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(FILTER pages EXCLUDE REGEX tutorial.md$) # It quotes programs, which test_manual.py runs.
 foreach(page ${pages})
   extract_examples(${page})
 endforeach()

@@ -31,12 +31,18 @@ TEST(Readme, PropagatesFeatures) {
   EXPECT_THAT(mean, IsTensor(Tensor::Of<float>({6, 12}, {1, 2})));
 }
 
+TEST_F(Manual, ComputesWithLiterals) {
+  const Value x = Constant<float>({0, 2, 4, 6}, {1, 4});
+#include "cpp_0.inc"
+  EXPECT_THAT(Session(graph).Run()["kept"], IsTensor(Tensor::Of<float>({0, 2, 0, 4}, {1, 2, 2})));
+}
+
 TEST_F(Manual, ChainsSparseOperators) {
   const CooValue user{Constant<int64_t>({0, 0}, {1, 2}), Constant<int64_t>({7}, {1}),
                       Constant<int64_t>({2, 1}, {2})};
   const CooValue item = user;
   const Value unknown_id = Constant<int64_t>({1000}, {});
-#include "cpp_0.inc"
+#include "cpp_1.inc"
   const Tensor ids = Session(graph).Run()["ids"];
   EXPECT_THAT(std::vector(ids.values<int64_t>().begin(), ids.values<int64_t>().end()),
               ::testing::ElementsAre(::testing::Lt(1000), 1000));
@@ -45,14 +51,14 @@ TEST_F(Manual, ChainsSparseOperators) {
 TEST_F(Manual, ScoresSearchesAndServesTheSavedGraph) {
   const Value table = Constant(std::vector<float>(10'000, 1), {10'000, 1});
   const Value weights = Constant<float>({100}, {1, 1});
-#include "cpp_1.inc"
+#include "cpp_2.inc"
   const ScratchFolder folder;
   WriteGraph(folder / "model.sporadic", graph);
 
   const TensorMap request{{"searches", Tensor::Of<std::string>({"red shoes", ""})}};
   const std::filesystem::path before = std::filesystem::current_path();
   std::filesystem::current_path(folder.path());
-#include "cpp_3.inc"
+#include "cpp_4.inc"
   std::filesystem::current_path(before);
   EXPECT_THAT(score, IsTensor(Tensor::Of<float>({1, 0.5}, {2, 1})));
 }
@@ -60,7 +66,7 @@ TEST_F(Manual, ScoresSearchesAndServesTheSavedGraph) {
 TEST_F(Manual, NamesANode) {
   const CsrValue adj = graph.CsrInput("adj", DType::kFloat32);
   const Value x = graph.Input("x", DType::kFloat32);
-#include "cpp_2.inc"
+#include "cpp_3.inc"
   graph.Output("h", h);
   EXPECT_THAT(ToString(graph), HasSubstr("hop1"));
 }
@@ -68,8 +74,6 @@ TEST_F(Manual, NamesANode) {
 TEST_F(Manual, LoopsAndBranches) {
   const Value x = Constant<float>({1, 2, 3, 4}, {2, 2});
   const Value zeros = Constant<float>({0, 0}, {2});
-  const Value rows = Constant<int64_t>({2}, {});
-  const Value zero = Constant<int64_t>({0}, {});
 #include "control-flow_0.inc"
   const TensorMap results = Session(graph).Run();
   EXPECT_THAT(results["sums"], IsTensor(Tensor::Of<float>({1, 2, 4, 6}, {2, 2})));
@@ -92,7 +96,7 @@ TEST_F(Manual, GivesARunADeadline) {
   const Session session(graph);
   const TensorMap request{{"x", Tensor::Zeros(DType::kFloat64, {6000, 6000})}};
   const auto run = [&] {
-#include "cpp_4.inc"
+#include "cpp_5.inc"
   };
   EXPECT_EQ(KindOfRefusal(run), "cancelled");
 }

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse
 
 import sporadic
 from sporadic import ops
@@ -72,3 +74,29 @@ def test_the_readme_scores_searches():
     names = {}
     exec(examples("README.md", "python")[0], names)
     assert names["scores"].tolist() == [False, True]
+
+
+def test_the_tutorial_quotes_the_examples():
+    sources = "".join((ROOT / "examples" / f).read_text() for f in ("gat/gat.cpp", "gcn/sage.cpp"))
+    for block in examples("docs/tutorial.md", "cpp"):
+        assert "".join(block.split()) in "".join(sources.split()), block
+
+
+def test_the_tutorial_trains_a_model_and_runs_it_twice():
+    """A node's word tells its class half the time. Only its neighbours tell the rest."""
+    random, count = np.random.default_rng(1), 240
+    labels = np.arange(count) % 3
+    others = random.integers(count // 3, size=(4, count)) * 3 + labels
+    words = np.where(random.random(count) < 0.5, labels, random.integers(3, size=count))
+    links = np.zeros((count, count))
+    links[others, np.arange(count)] = links[np.arange(count), others] = 1
+    scipy.io.mmwrite("cora/adjacency.mtx", scipy.sparse.coo_array(links))
+    scipy.io.mmwrite("cora/features.mtx", scipy.sparse.coo_array(np.eye(3)[words]))
+    for name, array in ("labels", labels), ("train", range(120)), ("test", range(120, count)):
+        np.save(f"cora/{name}.npy", array)
+
+    shell("\n".join(examples("docs/tutorial.md", "sh")))
+    names = {}
+    exec(examples("docs/tutorial.md", "python")[0], names)
+    assert names["accuracy"] > 0.9
+    assert np.loadtxt("classes.csv").tolist() == names["classes"].tolist()

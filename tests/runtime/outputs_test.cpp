@@ -22,7 +22,6 @@ TEST(SomeOutputs, NeedOnlyTheirOwnNodesAndInputs) {
   EXPECT_EQ(results.size(), 1);
   EXPECT_THAT(results["twice"], IsTensor(Tensor::Of<float>({2, 4})));
   EXPECT_EQ(session.Run({{"x", given}, {"ids", Tensor::Scalar(9)}}, Only({"twice"})).size(), 1);
-  EXPECT_EQ(session.Run({}, Only({})).size(), 0);
   const auto refusal = [&](const RunOptions& options) {
     return Refusal([&] { session.Run({{"x", given}}, options); });
   };
@@ -40,7 +39,7 @@ TEST(SomeOutputs, StillTakeTheStep) {
   Minimize(w * graph.Input("x", DType::kFloat32, {}), {w}, Sgd{1.0});
   const Session session(graph);
   EXPECT_THAT(Refusal([&] { session.Run({}, Only({"negated"})); }), HasSubstr(R"("x" is missing)"));
-  session.Run({{"x", Tensor::Scalar(3.F)}}, Only({}));
+  session.Run({{"x", Tensor::Scalar(3.F)}}, {.outputs = {"negated"}});
   EXPECT_THAT(session.state()["w"], IsTensor(Tensor::Scalar(-2.F)));
 }
 

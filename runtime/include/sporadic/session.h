@@ -5,7 +5,6 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -42,9 +41,9 @@ struct RunOptions {
   /// For a cause that has to be polled, such as a signal. Each thread of a long run calls it about
   /// 20 times a second, until it returns true.
   std::function<bool()> is_interrupted = {};
-  /// The outputs to give, in this order; by default, all. The nodes and inputs that only the others
+  /// The outputs to give, in this order; if empty, all. The nodes and inputs that only the others
   /// need are left out. Updates and random draws happen all the same.
-  std::optional<std::vector<std::string>> outputs = {};
+  std::vector<std::string> outputs = {};
 };
 
 struct NodeTiming {
