@@ -50,10 +50,16 @@ void ExpectRoomFor(const Shape& shape, Layout layout, DType dtype) {
   const auto place = [&] {
     return fmt::format("its ids, as rows and columns, make a {} matrix of shape {}", layout, shape);
   };
+  const bool is_dense = layout == Layout::kDense;
+  constexpr int64_t kBytesOfCsrRow = 12;  // indptr is made as int64, and then as int32.
   Within(place, [&] {
+    int64_t bytes = is_dense ? SizeOf(dtype) : kBytesOfCsrRow;
+    if (__builtin_mul_overflow(bytes, shape[0], &bytes) ||
+        __builtin_mul_overflow(bytes, is_dense ? shape[1] : 1, &bytes)) {
+      Fail(ErrorKind::kLimit, "it has more bytes than int64 can count");
+    }
     const Allowance trial(LimitsInForce::Current().memory);
-    if (layout == Layout::kDense) return void(Tensor::Uninitialized(dtype, shape));
-    Tensor::Uninitialized(DType::kInt32, {shape[0], 3});  // indptr as int64, and then as int32.
+    HostMemory().Allocate(bytes);
   });
 }
 

@@ -33,11 +33,14 @@ TEST(Csv, EverySpellingOfATableGivesTheSameNumbers) {
     for (int64_t i = random() % 2 == 0 ? 0 : -shape[1]; i < shape.size(); ++i) {
       if (i >= 0) values.push_back(static_cast<double>(random() % 4000) / 4 - 500);
       const std::string quote = any_of({"", "\""});
-      text += quote + (i < 0 ? any_of({"x1", "é", "a b"}) : std::to_string(values.back())) + quote;
+      AppendAll(text,
+                {quote, i < 0 ? any_of({"x1", "é", "a b"}) : std::to_string(values.back()), quote});
       if ((i + 1) % shape[1] != 0) text += separator;
       if ((i + 1) % shape[1] == 0 && i + 1 < shape.size()) text += ending;
     }
-    text += any_of({"", ending, ending + ending + " " + ending});
+    for (const char* line : {"", "", " ", ""}) {
+      if (random() % 2 == 0) AppendAll(text, {ending, line});
+    }
     EXPECT_THAT(ReadTable(text, {.shape = Shape::Unknown(2)}), IsTensor(Tensor::Of(values, shape)))
         << text;
   }

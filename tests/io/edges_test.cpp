@@ -28,14 +28,16 @@ TEST(Edges, EverySpellingGivesTheSameMatrix) {
     const std::string gap = any_of({" ", "\t", " \t ", ",", ", ", ";"});
     const std::string ending = any_of({"\n", "\r\n", "\r", "\n\n", " # 1 2\n", "\n% 1 2\n"});
     const std::string quote = any_of({"", "\""});
-    std::string text = any_of({"", "\xef\xbb\xbf"}) + any_of({"", "from" + gap + "to" + ending});
+    std::string text = any_of({"", "\xef\xbb\xbf"});
+    if (random() % 2 == 0) AppendAll(text, {"from", gap, "to", ending});
     std::vector<float> dense(12);
     for (int edge = 0; edge < round % 9; ++edge) {
       const size_t at = random() % dense.size();
       const bool has_value = random() % 2 == 0;
       dense[at] += has_value ? 2.5 : 1;
-      text += quote + std::to_string(at / 4) + quote + gap + std::to_string(at % 4);
-      text += (has_value ? gap + "2.5" : "") + ending;
+      AppendAll(text, {quote, std::to_string(at / 4), quote, gap, std::to_string(at % 4)});
+      if (has_value) AppendAll(text, {gap, "2.5"});
+      text += ending;
     }
     EXPECT_TRUE(Same(ReadEdgeText(text, {Layout::kDense, DType::kFloat32, {3, 4}}),
                      Tensor::Of(dense, {3, 4})))
@@ -82,8 +84,8 @@ TEST(Edges, AHugeIdFitsOnlyCoo) {
   for (const Layout layout : {Layout::kCsr, Layout::kDense}) {
     EXPECT_THAT(Refusal([&] { ReadEdgeText(text, {layout}); }),
                 HasSubstr("its ids, as rows and columns, make a " + ToString(layout)));
+    EXPECT_EQ(KindOf([&] { ReadEdgeText(text, {layout}); }), ErrorKind::kLimit);
   }
-  EXPECT_EQ(KindOf([&] { ReadEdgeText(text, {Layout::kCsr}); }), ErrorKind::kLimit);
 }
 
 }  // namespace

@@ -36,6 +36,10 @@ std::filesystem::path Fixture(std::string_view name);
 AnyTensor ReadFrom(std::string_view name, std::string_view contents);
 AnyTensor ReadFrom(std::string_view name, std::string_view contents, const TensorSpec& spec);
 
+inline void AppendAll(std::string& text, std::initializer_list<std::string_view> pieces) {
+  for (const std::string_view piece : pieces) text += piece;
+}
+
 /// A text that is refused, and a piece of the message.
 struct Refused {
   std::string text;
