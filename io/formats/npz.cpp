@@ -39,7 +39,7 @@ Tensor Transposed(const Tensor& matrix) {
   return result;
 }
 
-Tensor Positions(const Tensor& rows, const Tensor& columns) {
+Tensor PositionsOf(const Tensor& rows, const Tensor& columns) {
   if (rows.rank() != 1 || rows.shape() != columns.shape()) {
     Fail("row {} and col {} must be vectors of one length", rows.shape(), columns.shape());
   }
@@ -71,7 +71,7 @@ AnyTensor SparseOfSciPy(const TensorMap& members) {
   if (format == "coo") {
     return CooTensor{Has(members, "coords")
                          ? Transposed(GetIndices(members, "coords"))
-                         : Positions(GetIndices(members, "row"), GetIndices(members, "col")),
+                         : PositionsOf(GetIndices(members, "row"), GetIndices(members, "col")),
                      values, shape};
   }
 
@@ -84,7 +84,7 @@ AnyTensor SparseOfSciPy(const TensorMap& members) {
   if (shape.size() != 2) Fail("shape has {} elements; expected 2", shape.size());
   csr.dense_shape = Tensor::Of<int64_t>({shape.integer(1), shape.integer(0)});
   const CooTensor transposed = ToCoo(csr);
-  return CooTensor{Positions(Coordinates(transposed, 1), Coordinates(transposed, 0)), values,
+  return CooTensor{PositionsOf(Coordinates(transposed, 1), Coordinates(transposed, 0)), values,
                    shape};
 }
 
