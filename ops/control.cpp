@@ -147,13 +147,13 @@ namespace ops {
 LoopResults Loop(const LoopStart& start,
                  const std::function<LoopStep(Value, const std::vector<Value>&)>& step,
                  NodeOptions options) {
-  const Value any = start.count.defined() ? start.count : start.condition;
-  if (!any.defined() && start.carried.empty())
-    Fail("Loop got no values, so it belongs to no graph");
+  FuncGraph* const found =
+      LiteralNodes::GraphOf(std::vector<ArgumentLike>{start.count, start.condition, start.carried});
+  if (found == nullptr) Fail("Loop got no values, so it belongs to no graph");
   if (!start.shapes.empty() && start.shapes.size() != start.carried.size()) {
     Fail("Loop got {} shapes for {} carried values", start.shapes.size(), start.carried.size());
   }
-  FuncGraph& graph = (any.defined() ? any : start.carried[0]).graph();
+  FuncGraph& graph = *found;
   bool has_condition = false;
   const Closure closure = [&] {
     BodyBuilder body(graph);
@@ -176,12 +176,10 @@ LoopResults Loop(const LoopStart& start,
     results.insert(results.end(), stacked.begin(), stacked.end());
     return body.Finish(results);
   }();
-  const Value condition = has_condition && !start.condition.defined()
-                              ? graph.Constant("", Tensor::Scalar(true))
-                              : start.condition;
-  const CNode& node =
-      graph.Apply(kPrimLoop, {start.count, condition, start.carried, closure.captured},
-                  {{"body", closure.body}}, std::move(options));
+  const ValueLike condition =
+      has_condition && !start.condition.defined() ? ValueLike(true) : start.condition;
+  const CNode& node = AddNode(kPrimLoop, {start.count, condition, start.carried, closure.captured},
+                              std::move(options), {{"body", closure.body}});
   return {node.list(0), node.list(1)};
 }
 

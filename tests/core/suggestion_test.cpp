@@ -13,7 +13,7 @@ TEST(Suggestions, KnowOtherLibrariesOperators) {
   for (const auto& [theirs, ours] : Meanings{{"Relu", "ReLU"},
                                              {"Multiply", "Mul"},
                                              {"matmul", "MatMul"},
-                                             {"spmm", "CSRMM"},
+                                             {"gspmm", "SpMM"},
                                              {"scatter_add", "UnsortedSegmentSum"},
                                              {"index_select", "Gather"},
                                              {"GatherV2", "Gather"},

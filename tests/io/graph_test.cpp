@@ -214,7 +214,7 @@ TEST(GraphFile, FaultyReferencesAreRefused) {
           {"b.total[0]", "b.total is not a list"},
           {"b.buckets[-1]", "is not a reference"},
           {"b.buckets[0]x", "is not a reference"},
-          {"b[0]", "is not a reference"},
+          {"b[0]", "has several parts"},
       },
       GraphStart() + R"(, {"name": "n", "op": "TestForward", "inputs": {"x": ")",
       R"("}}, {"name": "later"}], "outputs": {}})");

@@ -154,9 +154,12 @@ TEST_F(Embeddings, InferAllThatIsKnown) {
                       ops::SparseEmbeddingBag(params, CooInput({2, kUnknown, 9}, DType::kInt64))}),
             "[3, 8, ?] [?, 8, ?] [2, ?, 8, ?]");
   const Sparse pattern{{2, 3}, {{{0, 1}, 0}}};
-  EXPECT_EQ(Inferred({ops::SDDMM(graph().Constant("", AsCsr(pattern)), matrix, matrix).values,
+  EXPECT_EQ(Inferred({ops::SDDMM(graph().Constant("", AsCsr(pattern)), matrix,
+                                 Input(DType::kFloat32, Shape::Unknown(2)))
+                          .values,
+                      ops::SparseSDDMM(CooInput({2, 3}), params, matrix).values,
                       ops::SparseSDDMM(CooInput({2, 3}), matrix, matrix).values}),
-            "[1] [?]");
+            "[1] [?, 8] [...]");
 }
 
 }  // namespace

@@ -236,8 +236,8 @@ TEST_F(Differentiation, MakesANewGraphWithAnOutputForEachName) {
   EXPECT_THAT(Session(Differentiate(graph, "doubled", {"a"}), TestedOptions()).Run(feeds)["grad_a"],
               IsTensor(Tensor::Of<double>({2, 2, 2})));
 
-  EXPECT_THAT(Refusal([&] { Differentiate(graph, "y", {"xx"}); }), HasSubstr(R"(mean "x")"));
-  EXPECT_THAT(Refusal([&] { Differentiate(graph, "yy", {"x"}); }), HasSubstr(R"(mean "y")"));
+  EXPECT_THAT(Refusal([&] { Differentiate(graph, "y", {"X"}); }), HasSubstr(R"(mean "x")"));
+  EXPECT_THAT(Refusal([&] { Differentiate(graph, "Y", {"x"}); }), HasSubstr(R"(mean "y")"));
   EXPECT_THAT(Refusal([&] { Differentiate(graph, "y", {"x", "x"}); }), HasSubstr("twice"));
   EXPECT_THAT(Refusal([&] { Differentiate(graph, "doubled", {"x"}); }),
               HasSubstr(R"(output "doubled": )"));

@@ -99,7 +99,7 @@ def test_a_value_keeps_its_graph_alive():
         (lambda g, x: g.apply("Gather", {"param": x}), 'did you mean "params"'),
         (lambda g, x: g.apply("Neg", {"x": Graph().input("x", "int8")}), "another graph"),
         (lambda g, x: g.apply("Concat", {"tensors": x}), "tensors must be a list"),
-        (lambda g, x: g.apply("Neg", {"x": [x]}), "Neg: x: the elements must"),
+        (lambda g, x: g.apply("Neg", {"x": [[x]]}), "Neg: x: the elements must"),
         (lambda g, x: g.apply("CumSum", {"x": x}, {"axes": 0}), 'attribute "axes".*"axis"'),
         (lambda g, x: ops.LogicalNot(x, name="not"), r'node "not" \(LogicalNot\): x is float32'),
         (lambda g, x: g.output("y", Graph().input("x", "int8")), "another graph"),

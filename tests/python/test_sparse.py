@@ -173,4 +173,4 @@ def test_a_sparse_tensor_in_the_wrong_place():
     with pytest.raises(Error, match="Neg: x: got a sparse tensor"):
         ops.Neg(x=sparse.csr_array(DENSE))
     with pytest.raises(Error, match="not a whole sparse tensor"):
-        ops.SparseReorder(coo).to_sparse()
+        ops.SparseReshape(coo.indices, coo.dense_shape, [-1]).to_sparse()

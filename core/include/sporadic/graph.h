@@ -58,7 +58,7 @@ class SPORADIC_API FuncGraph {
   std::span<const NamedValue> outputs() const { return outputs_; }
   /// The parameters that a run must be fed.
   std::vector<const Parameter*> inputs() const;
-  /// These refuse an unknown name, suggesting the nearest.
+  /// These refuse an unknown name, suggesting a close one.
   const Parameter& input(std::string_view name) const;
   const AnyValue& output(std::string_view name) const;
   /// The node of that name, or null.

@@ -123,7 +123,7 @@ class PrimitivePtr {
   const Primitive& (*get_)();
 };
 
-/// Refuses an unknown name, suggesting the nearest, and a name that is defined twice.
+/// Refuses an unknown name, suggesting a close one, and a name that is defined twice.
 SPORADIC_API PrimitivePtr FindPrimitive(std::string_view name);
 /// In order of name.
 SPORADIC_API std::vector<PrimitivePtr> AllPrimitives();

@@ -59,7 +59,7 @@ std::string Excerpt(std::string_view text);
 /// "a, b or c".
 std::string Alternatives(const std::vector<std::string>& words);
 
-/// Refuses a `name` that is not among the `known` ones of its `kind`, suggesting the nearest.
+/// Refuses a `name` that is not among the `known` ones of its `kind`, suggesting a close one.
 [[noreturn]] void FailUnknown(std::string_view kind, std::string_view name,
                               const std::vector<std::string>& known);
 

@@ -17,7 +17,7 @@ namespace ops {
 
 struct LoopStart {
   std::vector<Value> carried = {};
-  Value count = {};      ///< The most iterations.
+  ValueLike count = {};  ///< The most iterations.
   Value condition = {};  ///< Whether to run the first; by default, true.
   /// What each carried value keeps to; by default, the shape that it starts with.
   std::vector<Shape> shapes = {};
