@@ -47,8 +47,18 @@ size_t PositionOf(const GroupPart& member) {
   return found - names.begin();
 }
 
-[[noreturn]] void FailAsDense(const std::string& group, const Json& given) {
-  Fail("input {} is {}, which is not a sparse value", Quote(group), Sketch(given));
+Value PartFor(const InputDef& def, const AnyValue& whole) {
+  std::vector<Value> parts = PartsOf(whole);
+  parts.resize(PartNames(LayoutOf(whole)).size());
+  const Value part = parts[PositionOf(def.member)];
+  if (part.defined()) return part;
+  Fail("input {} has no {}, since the node that made it got only some parts",
+       Quote(def.member.group), def.member.part);
+}
+
+[[noreturn]] void FailAsDense(const InputDef& first, const Json& given) {
+  Fail("input {} is {}, which is not {}", Quote(first.member.group), Sketch(given),
+       first.list ? "an array of sparse values" : "a sparse value");
 }
 
 /// The first sparse value among the outputs of `node`, or the list of them. Parts that it lacks are
@@ -139,70 +149,56 @@ Value References::Resolve(const Json& json) const {
   return {.node = &node, .output = output, .element = reference.element.value_or(0)};
 }
 
-std::vector<AnyValue> References::WholesOf(const Json& json) const {
-  if (!json.is_string()) return {};
+std::optional<AnyValue> References::WholeOf(const Json& json) const {
+  if (!json.is_string()) return std::nullopt;
   const Reference reference(AsString(json, "the reference"));
-  if (reference.part) return {};
+  if (reference.part) return std::nullopt;
   const AnfNode& node = Find(reference.name);
-  std::vector<AnyValue> wholes;
-  if (const auto found = sparse_results_.find(&node); found != sparse_results_.end()) {
-    if (reference.element && *reference.element < found->second.size())
-      return {found->second[*reference.element]};
-    wholes = found->second;
-  } else if (node.as<CNode>() == nullptr && node.outputs.size() > 1) {
+  if (node.as<CNode>() == nullptr && node.outputs.size() > 1 && !reference.element) {
     std::vector<Value> parts(node.outputs.size());
     for (size_t i = 0; i < parts.size(); ++i) parts[i] = node.output(i);
-    wholes = {FromParts(
-        parts.size() == PartNames(Layout::kCoo).size() ? Layout::kCoo : Layout::kCsr, parts)};
+    const bool is_coo = parts.size() == PartNames(Layout::kCoo).size();
+    return FromParts(is_coo ? Layout::kCoo : Layout::kCsr, parts);
   }
-  if (reference.element && !wholes.empty())
-    Fail("{} has {} sparse values, so none is number {}", Quote(node.name), wholes.size(),
-         *reference.element);
-  return wholes;
+  const auto found = sparse_results_.find(&node);
+  if (found == sparse_results_.end()) return std::nullopt;
+  const std::vector<AnyValue>& results = found->second;
+  if (reference.element.value_or(results.size() - 1) >= results.size() ||
+      (!reference.element && results.size() > 1)) {
+    Fail("{} has {} sparse results; name one, as in {}[0]", Quote(node.name), results.size(),
+         Escaped(node.name));
+  }
+  return results[reference.element.value_or(0)];
 }
 
 AnyValue References::ResolveOutput(const Json& json) const {
-  const std::vector<AnyValue> wholes = WholesOf(json);
   const AnfNode& node = Find(Reference(AsString(json, "the reference")).name);
-  return wholes.size() == 1 && node.outputs.size() > 1 ? wholes[0] : Resolve(json);
+  const std::optional<AnyValue> whole = node.outputs.size() > 1 ? WholeOf(json) : std::nullopt;
+  return whole ? *whole : Resolve(json);
 }
 
 bool References::GiveWhole(const Json& json, const Primitive& primitive, const InputDef& first,
                            Inputs& inputs) const {
   const std::string& group = first.member.group;
-  return Within([&] { return "input " + Quote(group); },
-                [&] {
-                  std::vector<AnyValue> wholes = WholesOf(json);
-                  for (size_t i = 0; first.list && json.is_array() && i < json.size(); ++i) {
-                    const std::vector<AnyValue> more = WholesOf(json[i]);
-                    if (more.empty()) return false;
-                    wholes.insert(wholes.end(), more.begin(), more.end());
-                  }
-                  if (wholes.empty() && !(first.list && json == Json::array())) return false;
-                  if (!first.list && wholes.size() > 1)
-                    Fail("{} is a list of {}; name an element", Sketch(json), wholes.size());
-                  for (const AnyValue& whole : wholes) {
-                    if (LayoutOf(whole) != LayoutOf(first.member))
-                      Fail("got a {} value; expected {}", LayoutOf(whole), LayoutOf(first.member));
-                  }
-                  if (!first.list) inputs.wholes[group] = wholes[0];
-                  for (size_t i = 0; i < primitive.inputs.size(); ++i) {
-                    const InputDef& def = primitive.inputs[i];
-                    if (def.member.group != group) continue;
-                    if (inputs.is_given[i]) Fail("its part {} is given twice", Quote(def.name));
-                    inputs.is_given[i] = true;
-                    for (const AnyValue& whole : wholes) {
-                      std::vector<Value> parts = PartsOf(whole);
-                      parts.resize(PartNames(LayoutOf(whole)).size());
-                      const Value part = parts[PositionOf(def.member)];
-                      if (!part.defined())
-                        Fail("{} has no {}, since its own input was not given whole", Sketch(json),
-                             def.member.part);
-                      inputs.arguments[i].emplace_back(part);
-                    }
-                  }
-                  return true;
-                });
+  if (first.list && !json.is_array()) return false;
+  std::vector<AnyValue> wholes;
+  for (const Json& given : first.list ? std::span(AsArray(json, "it")) : std::span(&json, 1)) {
+    const auto whole = Within("input " + Quote(group), [&] { return WholeOf(given); });
+    if (!whole) return false;
+    if (LayoutOf(*whole) != LayoutOf(first.member))
+      Fail("input {}: got a {} value; expected {}", Quote(group), LayoutOf(*whole),
+           LayoutOf(first.member));
+    wholes.push_back(*whole);
+  }
+  if (!first.list) inputs.wholes[group] = wholes[0];
+  for (size_t i = 0; i < primitive.inputs.size(); ++i) {
+    const InputDef& def = primitive.inputs[i];
+    if (def.member.group != group) continue;
+    if (inputs.is_given[i]) Fail("input {} is given twice", Quote(def.name));
+    inputs.is_given[i] = true;
+    for (const AnyValue& whole : wholes) inputs.arguments[i].emplace_back(PartFor(def, whole));
+  }
+  return true;
 }
 
 ArgumentLike References::ArgumentOf(const Json& json, const InputDef& def) const {
@@ -211,15 +207,14 @@ ArgumentLike References::ArgumentOf(const Json& json, const InputDef& def) const
     const std::string dtype = ToString(DTypeOfLiteral(given));
     return ValueLike::Literal(TensorFromJson(Json::object({{"dtype", dtype}, {"data", given}})));
   };
-  return Within([&] { return "input " + Quote(def.name); },
-                [&] {
-                  ArgumentLike argument;
-                  if (json.is_null() && def.optional) return argument;
-                  if (!def.list) return ArgumentLike(one(json));
-                  for (const Json& element : AsArray(json, "the list"))
-                    argument.push_back(one(element));
-                  return argument;
-                });
+  const auto all = [&] {
+    ArgumentLike argument;
+    if (json.is_null() && def.optional) return argument;
+    if (!def.list) return ArgumentLike(one(json));
+    for (const Json& element : AsArray(json, "the list")) argument.push_back(one(element));
+    return argument;
+  };
+  return Within([&] { return "input " + Quote(def.name); }, all);
 }
 
 void References::GiveByName(const Json& json, const Primitive& primitive, Inputs& inputs) const {
@@ -241,7 +236,7 @@ void References::GiveByName(const Json& json, const Primitive& primitive, Inputs
         std::ranges::find(defs, group, [](const InputDef& def) { return def.member.group; });
     if (const Json* given = FindMember(json, group);
         given != nullptr && !GiveWhole(*given, primitive, *first, inputs))
-      FailAsDense(group, *given);
+      FailAsDense(*first, *given);
   }
 }
 
@@ -267,7 +262,7 @@ void References::GiveByPosition(const Json& json, const Primitive& primitive,
     } else {
       if (starts_group && !def.optional &&
           json.size() - position < static_cast<size_t>(std::ranges::count_if(defs, is_of_group)))
-        FailAsDense(def.member.group, json[position]);
+        FailAsDense(def, json[position]);
       inputs.arguments[next] = ArgumentOf(json[position], def);
       inputs.is_given[next++] = true;
     }

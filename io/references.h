@@ -4,6 +4,7 @@
 #include <sporadic/internal/literal_nodes.h>
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -33,8 +34,8 @@ class References {
 
  private:
   const AnfNode& Find(std::string_view name) const;
-  /// The sparse values that `json` names, if any: one, or all those of a list output.
-  std::vector<AnyValue> WholesOf(const Json& json) const;
+  /// The sparse value that `json` names, if any.
+  std::optional<AnyValue> WholeOf(const Json& json) const;
   /// Whether `json` names sparse values, in which case it gives the parts of the group of `first`.
   bool GiveWhole(const Json& json, const Primitive& primitive, const InputDef& first,
                  Inputs& inputs) const;

@@ -30,8 +30,8 @@ class RowSparse(NamedTuple):
 def gradients(of: _Results, wrt: Iterable[AnyValue], cotangents: Any = None) -> list[Value]:
     """Adds to the graph the gradient of the sum of `of` for each of `wrt`, in that value's shape.
 
-    With `cotangents`, which is broadcast to `of`, it is the sum of their product. `of` may be a list
-    of results, and `cotangents` then has one, or None, for each.
+    With `cotangents`, which is broadcast to `of`, it is the sum of their product. `of` may be a
+    list of results, and `cotangents` then has one, or None, for each.
 
     A sparse value stands for its stored values. A gradient that does not exist is refused.
     """

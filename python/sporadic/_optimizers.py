@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class Sgd:
     """Gradient descent. With momentum, it keeps `w_sgd_momentum` for the variable `w`.
 
-    Any optimiser's learning rate may be a scalar of the graph. `weight_decay` times a variable joins
-    its gradient; a row-sparse step decays only its rows.
+    Any optimiser's learning rate may be a scalar of the graph. `weight_decay` times a variable
+    joins its gradient; a row-sparse step decays only its rows.
     """
 
     learning_rate: float | Value = 0.01

@@ -76,8 +76,8 @@ class Session:
         An output is an array, or a `Coo` or `Csr` of arrays. It is read-only if it shares its
         buffer with the session or with another output.
 
-        With a list of `outputs`, the nodes and inputs that only the others need are left out. Updates
-        and random draws happen all the same.
+        With a list of `outputs`, the nodes and inputs that only the others need are left out.
+        Updates and random draws happen all the same.
 
         The run stops after `timeout` seconds, by `cancellation`, or by Ctrl-C. One that fails or
         stops changes no state.

@@ -55,6 +55,9 @@ TEST(ShortForms, ChainSparseResults) {
                        "," + Node("p", "SparseSplit", R"([1, "c"], "attrs": {"num_split": 2})") +
                        "," + Node("y", "SparseToDense", R"(["p[1]"])")),
               IsMatrix({0, 8, 7, 0}));
+  const std::string split = Node("y", "SparseSplit", R"([1, "coo"], "attrs": {"num_split": 2})");
+  for (const char* output : {"y", "y[2]"})
+    EXPECT_THAT(Refusal([&] { WithNodes(split, output); }), HasSubstr("has 2 sparse results"));
   const TensorMap sorted = Session(WithNodes(Node("y", "SparseReorder", R"(["coo"])"))).Run();
   EXPECT_THAT(sorted.coo("y").values, IsTensor(Tensor::Of<float>({8, 7})));
   // A node's only output stays a dense one.
@@ -92,7 +95,7 @@ TEST(ShortForms, AreRefusedWithThePlaceAndTheCause) {
            {"CSRMM", R"(["x", "csr"])", R"("x", which is not a sparse value)"},
            {"CSRMM", R"({"x": "x", "dense": "x"})", "not a sparse value"},
            {"CSRMM", R"({"x": "csr", "values": [1, 2, 3], "dense": "x"})", "given twice"},
-           {"CSRMM", R"(["csr[1]", "x"])", "none is number 1"}}) {
+           {"Neg", R"(["csr[1]"])", "has several parts"}}) {
     const std::string node = Node("y", op, inputs);
     EXPECT_THAT(Refusal([&] { WithNodes(node); }),
                 ::testing::AllOf(HasSubstr(R"(node "y")"), HasSubstr(words)))

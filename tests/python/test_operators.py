@@ -45,7 +45,7 @@ def test_the_other_operators():
     check(lambda x: X[0].T @ x @ X[1].T, X)
     with pytest.raises(sporadic.Error, match="use //"):
         evaluate(lambda n: n / 2, np.arange(3))
-    with pytest.raises(sporadic.Error, match="0.5 does not fit int64"):
+    with pytest.raises(sporadic.Error, match=r"0\.5 does not fit int64"):
         evaluate(lambda n: n * 0.5, np.arange(3))
     with pytest.raises(TypeError, match="cannot be unpacked"):
         evaluate(list, X)
@@ -145,7 +145,7 @@ def test_some_outputs_and_cotangents():
     assert session.run({"x": [1, 2], "seed": [0, -1]}, outputs=["one"])["one"].tolist() == [0, -4]
     with pytest.raises(TypeError, match="a list of names"):
         session.run({"x": [1, 2]}, "y")
-    with pytest.raises(sporadic.Error, match="cotangent.*does not broadcast"):
+    with pytest.raises(sporadic.Error, match=r"cotangent.*does not broadcast"):
         sporadic.gradients(y, [x], [1, 2, 3])
 
 
