@@ -26,6 +26,7 @@ struct Arguments {
   std::vector<NamedFile> inputs;
   std::string feeds;
   std::vector<NamedFile> outputs;
+  std::vector<std::string> only;
   std::string trace;
   std::string state_to_load;
   std::string state_to_save;

@@ -55,8 +55,11 @@ int Run(const Arguments& arguments) {
   const TensorMap inputs = ReadAllInputs(arguments, session.graph());
 
   const bool is_profiled = !arguments.trace.empty();
+  if (is_profiled && !arguments.only.empty())
+    throw Error("--profile times a whole run; drop --only");
   Profile profile;
-  const TensorMap outputs = is_profiled ? session.Run(inputs, profile) : session.Run(inputs);
+  const TensorMap outputs =
+      is_profiled ? session.Run(inputs, profile) : session.Run(inputs, {.outputs = arguments.only});
 
   const std::string report = arguments.json ? ToJson(outputs) + "\n" : Summary(outputs);
   FileBatch files;

@@ -147,6 +147,9 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
   AddInputOptions(run, arguments);
   AddNamedFiles(run, "--output", arguments.outputs,
                 "Write an output to a tensor file; may be repeated");
+  run.add_option("--only", arguments.only, "Compute only this output; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   run.add_flag("--json", arguments.json, "Print all outputs as tensor JSON, and nothing else");
   run.add_option("--profile", arguments.trace,
                  "Write a Chrome trace, and print the time of each node")

@@ -35,15 +35,18 @@ Tensor ConvertDType(const Tensor& tensor, DType dtype) {
   });
   Tensor converted = Tensor::Uninitialized(dtype, tensor.shape());
   int64_t i = 0;
-  Within([&] { return "element " + PositionToString(tensor.shape(), i); },
-         [&] {
-           Dispatch<kFixedSizeDTypes>(dtype, [&]<class To>() {
-             for (To& element : converted.mutable_values<To>()) {
-               element = FromNumber<To>(read(tensor.data(), i));
-               ++i;
-             }
-           });
-         });
+  Within(
+      [&] {
+        return tensor.rank() == 0 ? "its value" : "element " + PositionToString(tensor.shape(), i);
+      },
+      [&] {
+        Dispatch<kFixedSizeDTypes>(dtype, [&]<class To>() {
+          for (To& element : converted.mutable_values<To>()) {
+            element = FromNumber<To>(read(tensor.data(), i));
+            ++i;
+          }
+        });
+      });
   return converted;
 }
 

@@ -104,7 +104,9 @@ DType DTypeOfLiteral(const Json& json) {
                               : is_huge              ? DType::kUInt64
                                                      : DType::kInt64);
     } else if (!next.is_boolean()) {
-      Fail("got {}; expected a reference, or a number, a bool or an array of them", Sketch(next));
+      Fail("got {}; expected {}", Sketch(next),
+           &next == &json ? "a reference, a number, a bool or an array"
+                          : "only numbers or bools in this array; a Stack node joins references");
     }
   }
   return dtype;
@@ -194,7 +196,7 @@ bool References::GiveWhole(const Json& json, const Primitive& primitive, const I
   for (size_t i = 0; i < primitive.inputs.size(); ++i) {
     const InputDef& def = primitive.inputs[i];
     if (def.member.group != group) continue;
-    if (inputs.is_given[i]) Fail("input {} is given twice", Quote(def.name));
+    if (inputs.is_given[i]) continue;  // A part that is named replaces that of the whole.
     inputs.is_given[i] = true;
     for (const AnyValue& whole : wholes) inputs.arguments[i].emplace_back(PartFor(def, whole));
   }

@@ -142,7 +142,7 @@ Primitive Samples(std::string name, std::string_view layout, std::vector<InputDe
 Value Pool(PrimitivePtr primitive, std::vector<ArgumentLike> inputs, ops::Pooling pooling,
            NodeOptions options) {
   inputs.emplace_back(pooling.weights);
-  return Call(primitive, std::move(inputs), std::move(options),
+  return Call(primitive, inputs, std::move(options),
               {{"combiner", CombinerNames().at(static_cast<size_t>(pooling.combiner))}});
 }
 

@@ -90,8 +90,7 @@ ValueLike::ValueLike(std::initializer_list<ValueLike> elements)
 
 ValueLike LiteralNodes::List(std::span<const ValueLike> elements) {
   if (elements.empty()) return {};
-  ArgumentLike list;
-  list.assign(elements.begin(), elements.end());
+  const ArgumentLike list(elements);
   if (FuncGraph* const graph = GraphOf({&list, 1}))
     return Apply(*graph, kPrimStack, {list}, {}, {}).output();
   std::vector<Tensor> rows;

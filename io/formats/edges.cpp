@@ -13,6 +13,14 @@
 namespace sporadic {
 namespace {
 
+/// Columns go by position, so a header must not show an id before the ends of each edge.
+void ExpectEndsFirst(const Record& header) {
+  constexpr std::array kTargets{"target", "to", "dst", "dest", "destination"};
+  if (header.size() == 3 && std::ranges::count(kTargets, Lowercase(Trimmed(header[2].text))) > 0)
+    Fail("column 3 is {}, but would be read as the value; put the ends of an edge first",
+         Excerpt(header[2].text));
+}
+
 /// Our own first line, without which the last rows and columns would be lost if they were empty.
 constexpr std::string_view kShapeComment = "# sporadic shape:";
 constexpr std::array<std::string_view, 2> kEnds{"row", "column"};
@@ -94,7 +102,7 @@ void ForEachEdge(std::string_view text, std::optional<bool> has_header,
     if (has_header == true) return void(has_header = false);
     const char own = separator.value_or(SeparatorOfEdge(line));
     TakeRecord(line, own, record);
-    if (!std::exchange(has_header, false) && AreNames(record)) return;
+    if (!std::exchange(has_header, false) && AreNames(record)) return ExpectEndsFirst(record);
     if (record.size() != 2 && record.size() != 3) {
       Fail("the number of cells is {}; expected a row, a column and an optional value{}",
            record.size(), own == ',' && record.size() == 4 ? ", without a decimal comma" : "");

@@ -207,12 +207,21 @@ GVAR_DEF(PrimitivePtr, kPrimNonZero,
 
 namespace ops {
 
-Value Concat(std::vector<Value> tensors, int64_t axis, NodeOptions options) {
-  return Call(kPrimConcat, {std::move(tensors)}, std::move(options), {{"axis", axis}});
+Value Concat(const std::vector<Value>& tensors, int64_t axis, NodeOptions options) {
+  return Call(kPrimConcat, {tensors}, std::move(options), {{"axis", axis}});
 }
 
-Value Stack(std::vector<Value> tensors, int64_t axis, NodeOptions options) {
-  return Call(kPrimStack, {std::move(tensors)}, std::move(options), {{"axis", axis}});
+Value Concat(std::initializer_list<ValueLike> tensors, int64_t axis, NodeOptions options) {
+  return Call(kPrimConcat, {ArgumentLike(std::span(tensors))}, std::move(options),
+              {{"axis", axis}});
+}
+
+Value Stack(const std::vector<Value>& tensors, int64_t axis, NodeOptions options) {
+  return Call(kPrimStack, {tensors}, std::move(options), {{"axis", axis}});
+}
+
+Value Stack(std::initializer_list<ValueLike> tensors, int64_t axis, NodeOptions options) {
+  return Call(kPrimStack, {ArgumentLike(std::span(tensors))}, std::move(options), {{"axis", axis}});
 }
 
 Value Gather(ValueLike params, ValueLike indices, GatherAxes axes, NodeOptions options) {

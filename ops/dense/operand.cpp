@@ -1,5 +1,7 @@
 #include "dense/operand.h"
 
+#include <sporadic/internal/suggestion.h>
+
 namespace sporadic {
 
 Shape BroadcastShapes(const Shape& a, std::string_view a_is, const Shape& b,
@@ -27,10 +29,11 @@ Shape WithTrailingDims(Shape front, const Shape& shape, int64_t begin) {
 
 DType DTypeAttr(const InferContext& context, const std::string& name, DTypeSet allowed) {
   const auto& given = context.attr<std::string>(name);
+  std::vector<std::string> names;
   for (DTypeSet rest = allowed; rest.size() > 0; rest = rest - rest.first()) {
-    if (ToString(rest.first()) == given) return rest.first();
+    if (names.emplace_back(ToString(rest.first())) == given) return rest.first();
   }
-  Fail("{} is {}; expected {}", name, Excerpt(given), allowed);
+  Fail("{} is {}; expected {}{}", name, Excerpt(given), allowed, Suggestion(given, names));
 }
 
 }  // namespace sporadic

@@ -176,11 +176,11 @@ void CumSumGradient(GradientContext& context) {
                                            .reverse = !context.attr<bool>("reverse")}));
 }
 
-Value Reduce(PrimitivePtr primitive, std::vector<ArgumentLike> inputs, const ops::Axes& axes,
+Value Reduce(PrimitivePtr primitive, const std::vector<ArgumentLike>& inputs, const ops::Axes& axes,
              NodeOptions options) {
   Attrs attrs{{"keep_dims", axes.keep_dims}};
   if (axes.axis) attrs["axis"] = *axes.axis;
-  return Call(primitive, std::move(inputs), std::move(options), std::move(attrs));
+  return Call(primitive, inputs, std::move(options), std::move(attrs));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ void ExpandEdgeSum(ExpandContext& context) {
   const auto [indptr, indices, a, b] = context.inputs<4>();
   // Dot products without terms make the same checks.
   const auto empty = [](Value x) {
-    return ops::BroadcastTo(Number(x, 0), ops::Concat({ShapeOf(x), VectorOf({Int64(x, 0)})}));
+    return ops::BroadcastTo(Number(x, 0), ops::Concat({ShapeOf(x), {0}}));
   };
   const Value checked = Call(kPrimSDDMM, {indptr, indices, empty(a), empty(b)}, {});
   const Value rows = ops::CSR2COO(After(checked, indptr), indices.size(0));

@@ -86,7 +86,8 @@ GVAR_DEF(
                    "number of entries. If `values` is [N, H], `dense` is [C, H, ...], and each "
                    "head has its own values. A maximum or minimum takes memory for "
                    "a row of `dense` at each entry.",
-        .differences = "It is `torch.sparse.mm` with `reduce`, which has no heads.",
+        .differences = "It is `torch.sparse.mm` with `reduce`, which has no heads, and gives the "
+                       "gradient of a tie to its first member. Here they share it.",
         .inputs = Join(CsrParts("x", {{"indptr", kIndexType, Rank(1)},
                                       {"indices", kIndexType, Rank(1)},
                                       {"values", kFloatData, {.min = 1, .max = 2}},

@@ -49,8 +49,7 @@ Value HeadsTimes(Value indptr, Value columns, Value weights, Value x) {
   const Value ends = Flat(ops::Slice(AsInt64(indptr), {1}, {-1}) + head * columns.size(0));
   const Value sums = ops::EmbeddingBag(
       ops::Reshape(x, {x.size(0) * heads, x.size(2)}), Flat(AsInt64(columns) * heads + head),
-      ops::Concat({VectorOf({Int64(x, 0)}), ends}),
-      {.weights = Flat(ops::Transpose(AsMatrix(weights), {1, 0}))});
+      ops::Concat({{0}, ends}), {.weights = Flat(ops::Transpose(AsMatrix(weights), {1, 0}))});
   return ops::Transpose(ops::Reshape(sums, {heads, indptr.size(0) - 1, x.size(2)}), {1, 0, 2});
 }
 

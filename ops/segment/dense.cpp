@@ -123,9 +123,9 @@ void ExpandSegmentSoftmax(ExpandContext& context) {
   const auto [given, ids, count] = context.inputs<3>();
   const Value x = Unnarrowed(given);
   const Value largest = ops::UnsortedSegmentMax(x, ids, count);
-  // Unlike the maximum, this refuses a negative id by its name. Its rows have no elements.
-  const Value checked = ops::SparseSegmentSumGrad(ops::BroadcastTo(0.0F, {largest.size(0), 0}),
-                                                  ops::BroadcastTo(0, ShapeOf(ids)), ids, 1);
+  // On rows without elements, these two only refuse ids: those too large, and then negative ones.
+  const Value none = ops::UnsortedSegmentSum(ops::BroadcastTo(0.0F, {ids.size(0), 0}), ids, count);
+  const Value checked = ops::SparseSegmentSumGrad(none, ops::BroadcastTo(0, ShapeOf(ids)), ids, 1);
   const Value powers = ops::Exp(x - ops::Gather(After(checked, largest), ids));
   const Value y = powers / ops::Gather(ops::UnsortedSegmentSum(powers, ids, count), ids);
   context.AddOutput(0, Converted(y, given.abstract().dtype));

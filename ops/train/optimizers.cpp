@@ -31,6 +31,7 @@ struct Method {
 
 Method MethodOf(const Sgd& sgd) {
   if (sgd.momentum == 0) {
+    if (sgd.nesterov) Fail("nesterov needs a momentum");
     return {.dense = kPrimApplyGradientDescent,
             .sparse = kPrimSparseApplyGradientDescent,
             .learning_rate = sgd.learning_rate,

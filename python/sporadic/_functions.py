@@ -12,8 +12,8 @@ from sporadic._error import FOREIGN_REFUSALS, Error, as_error
 from sporadic._foreign import from_foreign_sparse, is_foreign_sparse
 from sporadic._groups import bind, is_sparse, layout_of, named_groups
 from sporadic._operands import to_arguments
-from sporadic._outputs import Outputs, as_operand, remember_pattern, sparse_form
-from sporadic._registry import Operator, sparse_groups
+from sporadic._outputs import Outputs, as_operand, sparse_form, with_pattern
+from sporadic._registry import Operator, find_operator, sparse_groups
 from sporadic._signatures import docstring, identifier, signature
 from sporadic._value import Value
 
@@ -99,8 +99,8 @@ def _on_sparse_values(function: Callable[..., Any]) -> Any:
         outputs = function(whole.values, *positional[1:], **keywords)
         if is_sparse(given):
             return whole._replace(values=outputs[0])
-        remember_pattern(outputs[0], layout_of(whole), whole._replace(values=None)._asdict())
-        return outputs
+        values = with_pattern(outputs[0], layout_of(whole), whole._replace(values=None)._asdict())
+        return _package(find_operator(outputs._operator), [values, *outputs[1:]], {})
 
     return on_either
 
@@ -131,5 +131,5 @@ def _package(operator: Operator, results: Sequence[Any], kept: dict[str, Any]) -
         outputs._operator, outputs._kept = operator.name, kept
         return outputs
     if kept:
-        remember_pattern(results[0], operator.outputs[0].layout, kept)
+        return with_pattern(results[0], operator.outputs[0].layout, kept)
     return results[0] if len(results) == 1 else tuple(results) or None

@@ -27,7 +27,7 @@ class _Slot:
     def __init__(self, declared: Operand, place: str, given: object) -> None:
         self.declared = declared
         self.place = place
-        given = _stacked(as_operand(given))
+        given = stacked(as_operand(given))
         self.is_literal = is_literal(given)
         if is_sparse(given):
             raise Error(f"{place}: got a sparse tensor; expected one of its parts")
@@ -76,7 +76,7 @@ def to_arguments(operator: Operator, given: Mapping[str, Any]) -> list[list[Any]
     return [[slot.tensor for slot in slots] for slots in arguments]
 
 
-def _stacked(given: object) -> object:
+def stacked(given: object) -> object:
     """A list of dims with values in it, such as `[x.size(0), 8]`, as their `Stack`."""
     if isinstance(given, list | tuple) and len(given) <= _MOST_DIMS and not is_sparse(given):
         for element in given:
@@ -138,4 +138,8 @@ def _check_names(operator: Operator, given: Collection[str]) -> None:
             raise Error(f"{operator.name}: {_core.unknown_name('input', str(name), names)}")
     for declared in operator.inputs:
         if declared.name not in given and not declared.optional:
-            raise Error(f"{operator.name}: the input {declared.name} is missing")
+            hint = (
+                declared.layout in ("coo", "csr")
+                and f"; give all parts of {declared.group}, or a {declared.layout.title()}"
+            )
+            raise Error(f"{operator.name}: the input {declared.name} is missing{hint or ''}")

@@ -13,7 +13,7 @@ def multiply(a: Any, b: Any) -> Any:
         case "dense", "dense":
             return ops.MatMul(a, b)
         case "csr", "dense":
-            if len(getattr(b, "shape", None) or ()) <= 2:
+            if _rank(b) <= 2 and _rank(getattr(sparse_form(a), "values", None)) <= 1:
                 return ops.CSRMM(a, b)
             is_batch = getattr(getattr(sparse_form(a), "dense_shape", None), "shape", ()) == (3,)
             return ops.SparseMatrixMatMul(a, b) if is_batch else ops.SpMM(a, b)
@@ -23,3 +23,8 @@ def multiply(a: Any, b: Any) -> Any:
             return ops.SparseMatrixSparseMatMul(a, b)
         case left, right:
             raise Error(f"no operator gives {left} @ {right}; convert or transpose an operand")
+
+
+def _rank(tensor: Any) -> int:
+    """0 if it is not known."""
+    return len(getattr(tensor, "shape", None) or ())

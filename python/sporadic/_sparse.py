@@ -20,11 +20,14 @@ def _multiply(a: object, b: object) -> Any:
 def group_of_tensors(group: _Group) -> _Group:
     """A tuple never equals a number, so `matrix == 0` would pass for the constant False.
 
-    Nor may `matrix * 2` repeat its parts.
+    Nor may `matrix * 2` repeat its parts, or `matrix + matrix` join them.
     """
 
     def refuse(own: tuple[Any, ...], other: object) -> NoReturn:
-        raise ArgumentError(f"this {group.__name__} has several tensors; multiply one of them")
+        raise ArgumentError(f"this {group.__name__} has several tensors; compute with one of them")
+
+    def add(own: tuple[Any, ...], other: object) -> Any:
+        return (*own, *other) if type(other) is tuple else refuse(own, other)
 
     def equals(own: tuple[Any, ...], other: object) -> bool:
         if isinstance(other, numbers.Number | str | bytes):
@@ -34,6 +37,7 @@ def group_of_tensors(group: _Group) -> _Group:
     methods = {
         "eq": equals,
         "ne": object.__ne__,
+        "add": add,
         "mul": refuse,
         "rmul": refuse,
         "matmul": _multiply,

@@ -7,6 +7,7 @@ import numpy as np
 
 from sporadic._arrays import to_array
 from sporadic._error import Error
+from sporadic._operands import stacked
 from sporadic._value import Value
 
 _MOST_ITEMS = 63  # Each has a bit in the masks.
@@ -17,6 +18,8 @@ def subscript(x: Value, key: Any) -> Value:
     items = [_as_item(item) for item in (key if isinstance(key, tuple) else [key])]
     if len(items) > _MOST_ITEMS:
         raise Error(f"a subscript has {len(items)} items; the limit is {_MOST_ITEMS}")
+    if sum(item is Ellipsis for item in items) > 1:
+        raise Error("a subscript may have one ellipsis")
     arrays = [i for i, item in enumerate(items) if _is_array(item)]
     if not arrays:
         return _sliced(x, items)
@@ -40,7 +43,7 @@ def subscript(x: Value, key: Any) -> Value:
 def _as_item(item: Any) -> Any:
     if item is None or item is Ellipsis or isinstance(item, slice):
         return item
-    if not isinstance(item, Value):
+    if not isinstance(item := stacked(item), Value):
         item = to_array(item, "int64" if isinstance(item, list) and not item else None)
     if "int" not in str(item.dtype) and (item.dtype != "bool" or item.shape == ()):
         raise Error(f"a subscript of {item.dtype} is neither integers nor a mask")
@@ -64,9 +67,9 @@ def _positions(indices: Any, x: Value, axis: int) -> Value:
         indices = x.graph.constant(indices)
     if indices.dtype != "bool":
         indices = _as_int64(indices)
-        positions: Value = x._node(
-            "Select", condition=indices < 0, x=indices + x.size(axis), y=indices
-        )
+        wrapped = indices + x.size(axis)
+        counts_back = (indices < 0) & (wrapped >= 0)  # A refusal shows the index as it was given.
+        positions: Value = x._node("Select", condition=counts_back, x=wrapped, y=indices)
         return positions
     if indices.shape is None or len(indices.shape) != 1:
         raise Error(f"the mask {indices!r} must be declared a vector")

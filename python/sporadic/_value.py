@@ -4,6 +4,8 @@ import operator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+
 from sporadic._error import ArgumentError, Error, public
 
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ def _binary(op: str, is_reflected: bool = False) -> Any:
             return NotImplemented
         if op == "Div" and "int" in value.dtype:
             raise Error(f"/ would round {value!r}; use //, or ops.Cast it to a float first")
+        if isinstance(other, np.number | np.bool):  # Such as np.sqrt(2).
+            other = other.item()
         x, y = (other, value) if is_reflected else (value, other)
         return value._node(op, x=x, y=y)
 
@@ -45,6 +49,7 @@ class Value:
     shape: tuple[int | None, ...] | None
     """None for a dim, or for the whole, that is not known before a run."""
     _address: tuple[str, int, int]
+    _pattern: Any = None  # If it is the new values of a sparse tensor, the other parts.
 
     __add__, __radd__ = _both_ways("Add")
     __sub__, __rsub__ = _both_ways("Sub")
@@ -106,6 +111,12 @@ class Value:
             if (dim := self.shape[axis]) is not None:
                 return self.graph.constant(dim)
         return self._node("TensorShape", x=self)[axis]
+
+    def to_sparse(self) -> Any:
+        """Returns the `Coo` or `Csr` whose new values this is, as after `ops.SDDMM`."""
+        if self._pattern is None:
+            raise Error(f"{self!r} is not the values of a sparse result")
+        return self._pattern._replace(values=self)
 
     def __iter__(self) -> NoReturn:
         raise ArgumentError(f"{self!r} cannot be unpacked; take its rows by subscripts")

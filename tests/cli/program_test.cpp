@@ -49,6 +49,15 @@ TEST_F(Program, RunsTheExampleAndWritesItsOutput) {
   EXPECT_EQ(pooled.values<float>()[2 * 5 + 1], 10);
 }
 
+TEST_F(Program, ComputesOnlyTheOutputsThatAreNamed) {
+  folder.Write("two.json",
+               R"({"version": 1, "inputs": {"x": {"dtype": "float32"}, "y": {"dtype": "bool"}},
+      "nodes": [{"name": "a", "op": "Mul", "inputs": ["x", 2]}], "outputs": {"a": "a", "b": "y"}})");
+  ASSERT_EQ(Call("run two.json --inputs feeds.json --only a --output a=a.csv"), 0) << err;
+  EXPECT_EQ(ReadFile(folder / "a.csv"), "3.0\n4.0\n");
+  EXPECT_EQ(Call("run two.json --inputs feeds.json --only b"), 1);
+}
+
 TEST_F(Program, ConvertsThroughEveryFormatAndSaysWhatAFileKeeps) {
   ASSERT_EQ(Call("convert borders.mtx a.npz --layout csr --dtype float32"), 0) << err;
   EXPECT_EQ(out, "a.npz: csr float32[13, 13]\n");

@@ -63,6 +63,7 @@ TEST(Edges, BadLinesAreRefusedWithTheirNumber) {
   const std::vector<Refused> cases{
       {"# x\n0 1\n2\n", "line 3: the number of cells is 1"},
       {"0 1 2 3\n", "line 1: the number of cells is 4"},
+      {"id,source,Target\n0,1,2\n", "line 1: column 3 is \"Target\""},
       {"0 -1\n", "line 1: the column -1 is negative"},
       {"0.5 1\n", "line 1: 0.5 does not fit int64"},
       {"0 1 0,5\n", "decimal comma"},

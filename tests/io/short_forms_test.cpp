@@ -41,6 +41,8 @@ TEST(ShortForms, GiveASparseValueByPositionOrByItsGroup) {
                              R"(["csr.indptr", [0, 1, 1], "csr.values", [2, 2], "x"])"}) {
     EXPECT_THAT(ResultOf(Node("y", "CSRMM", inputs)), IsMatrix({7, 10, 9, 12})) << inputs;
   }
+  EXPECT_THAT(ResultOf(Node("y", "CSRMM", R"({"x": "csr", "values": [1, 1, 1], "dense": "x"})")),
+              IsMatrix({4, 6, 3, 4}));
   EXPECT_THAT(ResultOf(Node("y", "CSRGather", R"(["csr", "x"])")),
               IsTensor(Tensor::Of<float>({1, 2, 4})));
 }
@@ -94,7 +96,6 @@ TEST(ShortForms, AreRefusedWithThePlaceAndTheCause) {
            {"CSRMM", R"(["coo", "x"])", "got a coo value; expected csr"},
            {"CSRMM", R"(["x", "csr"])", R"("x", which is not a sparse value)"},
            {"CSRMM", R"({"x": "x", "dense": "x"})", "not a sparse value"},
-           {"CSRMM", R"({"x": "csr", "values": [1, 2, 3], "dense": "x"})", "given twice"},
            {"Neg", R"(["csr[1]"])", "has several parts"}}) {
     const std::string node = Node("y", op, inputs);
     EXPECT_THAT(Refusal([&] { WithNodes(node); }),

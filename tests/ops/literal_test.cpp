@@ -60,6 +60,9 @@ TEST_F(Literals, ListsNestAndMayHoldValues) {
   EXPECT_EQ(Result(ops::Reshape(x, {1, x.size(-1), 1})).shape(), Shape({1, 4, 1}));
   EXPECT_THAT(Result(ops::Reshape(ops::Gather(x, std::vector{2}), {})),
               IsTensor(Tensor::Scalar(3.F)));
+  EXPECT_EQ(Result(ops::Reshape(x, Shape{4, 1})).shape(), Shape({4, 1}));
+  EXPECT_THAT(Result(ops::Concat({{0}, ops::Stack({x.size(0), 1})})),
+              IsTensor(Tensor::Of<int64_t>({0, 4, 1})));
   EXPECT_EQ(matrix.size(1).abstract().value.integer(0), 2);
   EXPECT_THAT(Refusal([&] { matrix.size(2); }), HasSubstr("axis"));
   EXPECT_THAT(Refusal([&] { ops::Add(x, {{1, 2}, {3}}); }), HasSubstr("the shapes [2] and [1]"));

@@ -1,14 +1,14 @@
 """Python's operators and subscripts on values, and sparse results that chain."""
 
-import gc
 import operator
+import pickle
 
 import numpy as np
 import pytest
 import scipy.sparse
 
 import sporadic
-from sporadic import _outputs, ops
+from sporadic import ops
 
 X = np.arange(24, dtype=np.float32).reshape(2, 3, 4) - 7.5
 MATRIX = scipy.sparse.csr_array(np.array([[0, 1, 2], [3, 0, 0], [4, 0, 5]], np.float32))
@@ -42,6 +42,7 @@ def test_arithmetic_is_numpys_on_either_side(name):
 def test_the_other_operators():
     check(lambda x: -(abs(x) ** 2) + 2 ** (x - x), X)
     check(lambda x: (x > 0) & ~(x > 5) | (True ^ (x > -3)), X)
+    np.testing.assert_array_equal(evaluate(lambda x: x / np.sqrt(4), X), X / 2, strict=True)
     check(lambda x: X[0].T @ x @ X[1].T, X)
     with pytest.raises(sporadic.Error, match="use //"):
         evaluate(lambda n: n / 2, np.arange(3))
@@ -94,6 +95,7 @@ def test_subscripts_and_lists_may_hold_values():
         lambda x, i, ids: x[i, i : i + 2, ids[0]][ids], X, np.array(1, np.int32), np.array([-1, 0])
     )
     check(lambda x: x[x[:, 0, 0] > 0], X)
+    np.testing.assert_array_equal(evaluate(lambda x: x[[x.size(0) - 1, 0]], X), X[::-1])
     assert evaluate(lambda x: ops.Reshape(x, [x.size(-1), -1, x.size(0)]), X).shape == (4, 3, 2)
     with pytest.raises(sporadic.Error, match="has no axis 3"):
         evaluate(lambda x: x.size(3), X)
@@ -120,17 +122,30 @@ def test_sparse_results_chain_on_arrays_and_in_graphs():
     assert flat.to_scipy().toarray().tolist() == [np.hstack([3 * dense, dense]).ravel().tolist()]
 
 
-def test_new_values_stay_plain_arrays_and_free_their_pattern():
-    before = len(_outputs._patterns)
+def test_new_values_are_an_array_and_a_matrix():
     values = ops.CSRMul(MATRIX, 2)
-    assert type(values) is np.ndarray and len(_outputs._patterns) == before + 1
-    del values
-    gc.collect()
-    assert len(_outputs._patterns) <= before
+    assert values.tolist() == (2 * MATRIX.data).tolist() and values @ np.ones(5) == 30
+    assert type(values + 1) is type(pickle.loads(pickle.dumps(values))) is np.ndarray
+    np.testing.assert_allclose(values @ ROWS, 2 * MATRIX @ ROWS)
+    assert (values.to_scipy() != 2 * MATRIX).nnz == 0
+    heads = ops.EdgeSoftmax(ops.EdgeSum(MATRIX, ROWS, ROWS))
+    np.testing.assert_array_equal(heads @ ROWS, ops.SpMM(heads, ROWS))
     matrix = ops.EdgesToCSR([[0, 1], [1, 1]], 2)
     assert matrix.to_scipy().toarray().tolist() == [[0, 1], [0, 1]]
     with pytest.raises(TypeError, match="several tensors"):
         matrix * 2
+    with pytest.raises(TypeError, match="several tensors"):
+        matrix + matrix
+
+
+def test_several_outputs_compute_as_the_first():
+    def function(x):
+        kept = ops.Dropout(x, 0.0)
+        return ops.Select(kept > 0, x + kept + (kept + kept) * 2, -kept * 2)
+
+    expected = np.where(X > 0, 6 * X, -2 * X)
+    np.testing.assert_array_equal(function(X), expected)
+    np.testing.assert_array_equal(evaluate(function, X), expected, strict=True)
 
 
 def test_some_outputs_and_cotangents():

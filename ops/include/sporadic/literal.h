@@ -5,6 +5,7 @@
 #include <concepts>
 #include <initializer_list>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -25,10 +26,12 @@ class SPORADIC_API ValueLike {
   template <class T>
     requires std::is_arithmetic_v<T>
   ValueLike(T number) : ValueLike(Literal(Tensor::Scalar<Held<T>>(number))) {}
-  template <class T>
-    requires std::is_arithmetic_v<T>
-  ValueLike(const std::vector<T>& numbers)
-      : ValueLike(Literal(Tensor::Of<Held<T>>({numbers.begin(), numbers.end()}))) {}
+  /// Such as a `std::vector` or a `Shape`.
+  template <std::ranges::common_range Range, class T = std::ranges::range_value_t<Range>>
+    requires(std::is_arithmetic_v<T> && !std::same_as<T, char>)
+  ValueLike(const Range& numbers)
+      : ValueLike(
+            Literal(Tensor::Of(std::vector<Held<T>>(std::begin(numbers), std::end(numbers))))) {}
   ValueLike(const std::string& text) : ValueLike(Literal(Tensor::Scalar(text))) {}
   ValueLike(const char* text) : ValueLike(std::string(text)) {}
   /// Lists may nest. One with values in it, such as `{x.size(0), 8}`, is their `Stack`.

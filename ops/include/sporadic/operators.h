@@ -42,5 +42,6 @@ Value& operator+=(Value& x, const std::convertible_to<ValueLike> auto& y) { retu
 Value& operator-=(Value& x, const std::convertible_to<ValueLike> auto& y) { return x = x - y; }
 Value& operator*=(Value& x, const std::convertible_to<ValueLike> auto& y) { return x = x * y; }
 Value& operator/=(Value& x, const std::convertible_to<ValueLike> auto& y) { return x = x / y; }
+Value& operator%=(Value& x, const std::convertible_to<ValueLike> auto& y) { return x = x % y; }
 
 }  // namespace sporadic

@@ -56,8 +56,14 @@ struct SliceMasks {
 SPORADIC_API Value StridedSlice(ValueLike x, ValueLike begin, ValueLike end, ValueLike strides,
                                 SliceMasks masks = {}, NodeOptions options = {});
 
-SPORADIC_API Value Concat(std::vector<Value> tensors, int64_t axis = 0, NodeOptions options = {});
-SPORADIC_API Value Stack(std::vector<Value> tensors, int64_t axis = 0, NodeOptions options = {});
+SPORADIC_API Value Concat(const std::vector<Value>& tensors, int64_t axis = 0,
+                          NodeOptions options = {});
+SPORADIC_API Value Concat(std::initializer_list<ValueLike> tensors, int64_t axis = 0,
+                          NodeOptions options = {});
+SPORADIC_API Value Stack(const std::vector<Value>& tensors, int64_t axis = 0,
+                         NodeOptions options = {});
+SPORADIC_API Value Stack(std::initializer_list<ValueLike> tensors, int64_t axis = 0,
+                         NodeOptions options = {});
 
 struct GatherAxes {
   int64_t axis = 0;

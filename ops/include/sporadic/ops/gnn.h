@@ -15,7 +15,7 @@ SPORADIC_API extern const PrimitivePtr kPrimEdgeSoftmax;
 namespace ops {
 
 struct EdgeList {
-  Value weights = {};  ///< One for each edge; by default, float32 ones.
+  ValueLike weights = {};  ///< One for each edge; by default, float32 ones.
   /// Whether `edges[1]` has the rows, so that messages flow from `edges[0]`, as in PyTorch
   /// Geometric.
   bool transpose = false;

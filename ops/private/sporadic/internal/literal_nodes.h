@@ -16,6 +16,7 @@ struct ArgumentLike : std::vector<ValueLike> {
   ArgumentLike(const ValueLike& one) : vector(1, one) {}
   ArgumentLike(Value one) : vector(1, one) {}
   ArgumentLike(const std::vector<Value>& list) : vector(list.begin(), list.end()) {}
+  explicit ArgumentLike(std::span<const ValueLike> list) : vector(list.begin(), list.end()) {}
   // NOLINTEND(*-explicit-*)
 };
 
