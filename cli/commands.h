@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sporadic/conformance.h>
 #include <sporadic/sporadic.h>
 
 #include <string>
@@ -24,7 +25,8 @@ struct Arguments {
   std::vector<std::string> wrt;
   std::string new_graph;
   std::string op;
-  std::vector<std::string> case_paths;
+  ConformOptions conform;
+  std::string junit;
   std::vector<std::string> plugins;
   SessionOptions session;
   ReadLimits limits;

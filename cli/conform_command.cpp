@@ -1,29 +1,44 @@
-#include <sporadic/conformance.h>
-
 #include <fmt/format.h>
 
-#include <map>
+#include <cstdio>
+#include <fstream>
+#include <set>
 
 #include "commands.h"
+#include "conform_report.h"
 #include "summary.h"
 
 namespace sporadic::cli {
 
 int Conform(const Arguments& arguments) {
   using enum CaseResult::Verdict;
-  std::map<CaseResult::Verdict, int> counts;
-  for (const std::string& path : arguments.case_paths) {
-    for (const CaseResult& result : RunCases(path, arguments.session)) {
-      ++counts[result.verdict];
-      if (result.verdict == kPassed) continue;
-      fmt::print("{} {}{}: {}\n", result.verdict == kFailed ? "FAILED " : "skipped",
-                 result.file.string(), result.name.empty() ? "" : " " + Printable(result.name),
-                 result.reason);
-    }
+  ConformOptions options = arguments.conform;
+  options.session = arguments.session;
+  const auto expect_written = [&](const std::ofstream& junit) {
+    if (!arguments.junit.empty() && !junit) throw Error(arguments.junit + ": cannot write it");
+  };
+  // A wrong path should show now, and not after all cases have run.
+  if (!arguments.junit.empty()) expect_written(std::ofstream(arguments.junit, std::ios::app));
+
+  CaseResults results;
+  std::set<std::pair<std::string, CaseResult::Kind>> has_shown_case;
+  sporadic::Conform(options, [&](const CaseResult& result) {
+    results.push_back(result);
+    if (result.verdict != kFailed || arguments.json) return;
+    fmt::print("FAILED  {}{}: {}\n", result.file.string(),
+               result.name.empty() ? "" : fmt::format(" {} {}", Printable(result.op), Printable(result.name)), result.reason);
+    if (!result.case_file.empty() && has_shown_case.emplace(result.op, result.kind).second)
+      fmt::print("To run it again, give conform a file with this line:\n{}\n", result.case_file);
+    std::fflush(stdout);
+  });
+  fmt::print("{}", arguments.json ? JsonReportOf(results, options) : SummaryOf(results));
+  if (!arguments.junit.empty()) {
+    std::ofstream junit(arguments.junit);
+    WriteJunit(results, junit);
+    junit.close();
+    expect_written(junit);
   }
-  fmt::print("{} passed, {} failed, {} skipped\n", counts[kPassed], counts[kFailed],
-             counts[kSkipped]);
-  return counts[kFailed] == 0 && counts[kPassed] > 0 ? 0 : 1;
+  return CountOf(results, kFailed) == 0 && CountOf(results, kPassed) > 0 ? 0 : 1;
 }
 
 }  // namespace sporadic::cli

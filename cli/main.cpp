@@ -183,13 +183,33 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       ->excludes("--json");
   AddPlugins(ops, arguments);
 
-  CLI::App& conform = add("conform", Conform, "Judge a device on recorded cases",
-                          "A case with no kernel on the device is skipped. It fails if any case "
-                          "fails or none passes.\n\n"
-                          "Example:\n  sporadic conform conformance/cases");
-  conform.add_option("PATH", arguments.case_paths, "Case files, or folders of them")
-      ->type_name("")
-      ->required();
+  CLI::App& conform =
+      add("conform", Conform, "Judge a device on recorded cases, large ones and gradients",
+          "A case with no kernel on the device is skipped. It fails if any case fails or none "
+          "passes.\n\nExample:\n  sporadic conform --op CSRMM --plugin libmine.so --device mine");
+  conform.add_option("PATH", arguments.conform.paths,
+                     "Case files, or folders of them (default: the installed ones)")
+      ->type_name("");
+  conform.add_option("--op", arguments.conform.ops, "Only this operator; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  conform.add_option("--seed", arguments.conform.seed, "Draw other large cases (default: 0)")
+      ->type_name("N")
+      ->check(CLI::NonNegativeNumber.description(""));
+  conform.add_option("--rounds", arguments.conform.rounds,
+                     "Rounds of large cases (default: 1 to 4, more for fewer operators)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 100).description(""));
+  conform.add_option_function<double>(
+          "--timeout",
+          [&](double seconds) { arguments.conform.timeout = std::chrono::duration<double>(seconds); },
+          "When a case counts as hung (default: 10)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.01, 1e6).description(""));
+  conform.add_flag("--json", arguments.json, "Print the report as one JSON object");
+  conform.add_option("--junit", arguments.junit, "Also write the report as JUnit XML")
+      ->type_name("FILE")
+      ->check(NotEmpty);
   AddDeviceOptions(conform, arguments);
   conform.add_flag("--no-fallback")->description("Changes nothing: cases never fall back");
 }

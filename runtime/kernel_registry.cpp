@@ -26,6 +26,8 @@ KernelRegistry& Kernels() {
   return registry;
 }
 
+constinit thread_local int wants_original_kernels = 0;
+
 bool Meets(const CNode& node, const TypeRule& rule) {
   const auto fits = [&](const TypeRule& declared, DType dtype) {
     return rule.allowed.contains(dtype) ||
@@ -80,11 +82,17 @@ KernelRegistration::KernelRegistration(PrimitivePtr primitive, std::string devic
 KernelFactory FindKernel(const CNode& node, std::string_view device) {
   KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);
+  const KernelEntry* found = nullptr;
   for (const KernelEntry& entry : registry.entries[&*node.primitive]) {
-    if (Fits(entry, node, device)) return entry.factory;
+    if (!Fits(entry, node, device)) continue;
+    found = &entry;
+    if (wants_original_kernels == 0) break;
   }
-  return {};
+  return found == nullptr ? KernelFactory() : found->factory;
 }
+
+OriginalKernels::OriginalKernels() { ++wants_original_kernels; }
+OriginalKernels::~OriginalKernels() { --wants_original_kernels; }
 
 uint64_t OverriddenAt(const CNode& node, std::string_view device) {
   const auto fits = [&](const KernelEntry& entry) { return Fits(entry, node, device); };
@@ -93,6 +101,12 @@ uint64_t OverriddenAt(const CNode& node, std::string_view device) {
   const std::vector<KernelEntry>& entries = registry.entries[&*node.primitive];
   if (std::ranges::count_if(entries, fits) < 2) return 0;
   return std::ranges::find_if(entries, fits)->registration;
+}
+
+bool IsReplaced(PrimitivePtr primitive, std::string_view device) {
+  KernelRegistry& registry = Kernels();
+  const std::scoped_lock lock(registry.mutex);
+  return std::ranges::count(registry.entries[&*primitive], device, &KernelEntry::device) > 1;
 }
 
 std::vector<std::string> DevicesOf(PrimitivePtr primitive) {

@@ -1,8 +1,10 @@
+#include <sporadic/internal/gradient_check.h>
+
 #include <algorithm>
 #include <cmath>
 #include <random>
 
-#include "ops/gradient_check.h"
+#include "support/support.h"
 #include "ops/helpers.h"
 
 // The gradient transform, and the rules at the points where differences say nothing.
@@ -294,7 +296,7 @@ Tensor RandomReals(std::mt19937& random, const Shape& shape) {
 }
 
 /// A graph attention layer over embeddings, whose table is read twice.
-Differentiable Attention(uint32_t seed) {
+kit::Differentiable Attention(uint32_t seed) {
   constexpr int64_t kNodes = 6;
   constexpr int64_t kEdges = 15;
   std::mt19937 random(seed);
@@ -308,17 +310,34 @@ Differentiable Attention(uint32_t seed) {
           {RandomReals(random, {9, 3}), RandomReals(random, {3, 3}),
            Tensor::Of(RandomIndices(random, kNodes, 9)),
            Tensor::Of(RandomIndices(random, 2 * kEdges, kNodes), {kEdges, 2}),
-           Tensor::Of(RandomIndices(random, kNodes, 9))}};
+           Tensor::Of(RandomIndices(random, kNodes, 9))},
+          {"table", "weights", "ids", "edges", "other_ids"}};
 }
 
 TEST(GradientsOfAModel, MatchCentralDifferencesAndSoDoTheirOwn) {
   for (uint32_t seed = 0; seed < 3; ++seed) {
-    Differentiable model = Attention(seed);
-    ExpectGradientsMatchDifferences(model);
+    kit::Differentiable model = Attention(seed);
+    EXPECT_NO_THROW(kit::ExpectGradientsMatchDifferences(model, TestedOptions()));
     model.build = [forward = model.build](const std::vector<Value>& x) {
       return Gradients(forward(x)[0], {x[0], x[1]});
     };
-    ExpectGradientsMatchDifferences(model);
+    EXPECT_NO_THROW(kit::ExpectGradientsMatchDifferences(model, TestedOptions()));
+  }
+}
+
+template <class Def>
+bool MayBeFloat(const Def& def) {
+  return def.type.allowed.contains(DType::kFloat32) || def.type.allowed.contains(DType::kFloat64);
+}
+
+TEST(GradientRules, EveryOperatorFromFloatsToFloatsHasOneOrSaysWhyNot) {
+  for (const PrimitivePtr primitive : AllPrimitives()) {
+    const bool is_real = std::ranges::any_of(primitive->inputs, MayBeFloat<InputDef>) &&
+                         std::ranges::any_of(primitive->outputs, MayBeFloat<OutputDef>);
+    const bool has_rule = primitive->gradient != nullptr;
+    if (primitive->expand != nullptr && !has_rule) continue;  // It has that of its expansion.
+    const bool has_reason = !primitive->no_gradient.empty();
+    EXPECT_TRUE(is_real ? has_rule != has_reason : !has_rule) << primitive->name;
   }
 }
 

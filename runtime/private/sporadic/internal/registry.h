@@ -17,5 +17,17 @@ KernelFactory FindKernel(const CNode& node, std::string_view device);
 /// When that kernel was registered (see `NextRegistration`), if it takes the place of another that
 /// fits the node; or 0.
 uint64_t OverriddenAt(const CNode& node, std::string_view device);
+/// Whether the device has more than one kernel for some form of `primitive`.
+bool IsReplaced(PrimitivePtr primitive, std::string_view device);
+
+/// While one lives, this thread finds the earliest kernel that fits, and so none that a plugin has
+/// put in its place.
+class OriginalKernels {
+ public:
+  OriginalKernels();
+  OriginalKernels(const OriginalKernels&) = delete;
+  OriginalKernels& operator=(const OriginalKernels&) = delete;
+  ~OriginalKernels();
+};
 
 }  // namespace sporadic

@@ -1,19 +1,19 @@
-#include "ordering.h"
+#include "judges/ordering.h"
 
 #include <sporadic/internal/message.h>
 
 #include <algorithm>
 
-namespace sporadic {
+namespace sporadic::kit {
 namespace {
 
 constexpr double kMostFill = 1.15;
 
 /// The nonzeros of the Cholesky factor of matrix `b`, made symmetric and reordered by `orderings`.
-int64_t FactorSize(const Case& recorded, int64_t b, const Tensor& orderings) {
-  const Tensor& row_pointers = recorded.inputs[2][0];
-  const Tensor& columns = recorded.inputs[3][0];
-  const int64_t first_entry = recorded.inputs[1][0].integer(b);
+int64_t FactorSize(const Call& call, int64_t b, const Tensor& orderings) {
+  const Tensor& row_pointers = call.inputs[2][0];
+  const Tensor& columns = call.inputs[3][0];
+  const int64_t first_entry = call.inputs[1][0].integer(b);
   const int64_t size = orderings.dim(orderings.rank() - 1);
 
   std::vector<int64_t> new_index(size, -1);
@@ -48,19 +48,18 @@ int64_t FactorSize(const Case& recorded, int64_t b, const Tensor& orderings) {
 
 }  // namespace
 
-void ExpectGoodOrdering(const Case& recorded, const Tensor& got) {
-  const Tensor& want = recorded.outputs[0][0];
+void ExpectGoodOrdering(const Call& call, const Tensor& got, const Tensor& want) {
   if (got.dtype() != want.dtype() || got.shape() != want.shape()) {
     Fail("got {}{}; expected {}{}", got.dtype(), got.shape(), want.dtype(), want.shape());
   }
-  for (int64_t b = 0; b + 1 < recorded.inputs[1][0].size(); ++b) {
-    const int64_t fill = FactorSize(recorded, b, got);
-    const int64_t recorded_fill = FactorSize(recorded, b, want);
-    if (static_cast<double>(fill) > kMostFill * static_cast<double>(recorded_fill)) {
+  for (int64_t b = 0; b + 1 < call.inputs[1][0].size(); ++b) {
+    const int64_t fill = FactorSize(call, b, got);
+    const int64_t wanted_fill = FactorSize(call, b, want);
+    if (static_cast<double>(fill) > kMostFill * static_cast<double>(wanted_fill)) {
       Fail("the factor of matrix {} has {} nonzeros; expected at most {} times {}", b, fill,
-           kMostFill, recorded_fill);
+           kMostFill, wanted_fill);
     }
   }
 }
 
-}  // namespace sporadic
+}  // namespace sporadic::kit

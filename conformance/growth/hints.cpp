@@ -1,0 +1,48 @@
+#include "growth/hints.h"
+
+#include <map>
+
+#include "numbers.h"
+
+namespace sporadic::kit {
+namespace {
+
+/// A long product of other factors overflows or vanishes, which would hide any mistake.
+void MakeMostFactorsUnits(Call& call) {
+  Tensor& x = call.inputs[0][0];
+  Numbers factors = NumbersOf(x);
+  for (size_t i = 0; i < factors.size(); ++i) {
+    const bool is_two = i % (factors.size() / 7 + 1) == 0 || i + 1 == factors.size();
+    factors[i] = (factors[i].real() < 0 ? -1 : 1) * (is_two ? 2 : 1);
+  }
+  x = TensorOf(factors, x.dtype(), x.shape());
+}
+
+/// `new_indices + start` must be among `indices`, in their order.
+void TakeSliceFromIndices(Call& call) {
+  const Tensor& indices = call.inputs[1][0];
+  Tensor& taken = call.inputs[3][0];
+  const Ints all = IntsOf(indices);
+  const int64_t rank = call.inputs[2][0].size();
+  const int64_t count = taken.dim(0);
+  if (count == 0 || count > indices.dim(0) || taken.dim(1) != rank || indices.dim(1) != rank) return;
+  Ints start = IntsOf(call.inputs[2][0]);
+  for (size_t i = 0; i < all.size(); ++i) start[i % rank] = std::min(start[i % rank], all[i]);
+  Ints shifted(count * rank);
+  for (int64_t i = 0; i < count * rank; ++i)
+    shifted[i] = all[i / rank * indices.dim(0) / count * rank + i % rank] - start[i % rank];
+  taken = TensorOf(shifted, taken.dtype(), taken.shape());
+  call.inputs[2][0] = Tensor::Of(start);
+}
+
+}  // namespace
+
+void Mend(Call& call) {
+  static const std::map<std::string_view, void (*)(Call&)> kHints{
+      {"ReduceProd", MakeMostFactorsUnits},
+      {"SparseSliceGrad", TakeSliceFromIndices},
+      {"UnsortedSegmentProd", MakeMostFactorsUnits}};
+  if (const auto hint = kHints.find(call.primitive->name); hint != kHints.end()) hint->second(call);
+}
+
+}  // namespace sporadic::kit

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "numbers.h"
+
+namespace sporadic::kit {
+
+/// What the data of a case is like. The comments are for floats.
+enum class Values : uint8_t {
+  kWhole,      ///< From -3 to 3, so that sums are exact in any order, and there are ties.
+  kPositive,   ///< From 1 to 3, whose sum a narrow accumulator cannot hold.
+  kFractions,  ///< Of either sign, with every bit in use.
+  kWide,       ///< From 1/64 to 128, of either sign.
+  kHigh,       ///< Near 1000 and near -1000, where exponentials overflow and squares cancel.
+  kLow,
+  kTiny,
+  kRising,  ///< These have the extremes of each row at its ends.
+  kFalling,
+  kWithNan,
+  kExample,  ///< Drawn from the example's own.
+};
+
+inline constexpr std::array<std::string_view, 11> kValuesNames{
+    "whole", "positive", "fractions", "wide", "high",   "low",
+    "tiny",  "rising",   "falling",   "nan",  "example"};
+
+/// All that it takes to draw a large call from a small example.
+struct Recipe {
+  uint64_t seed = 0;
+  Ints sizes = {};                 ///< For each extent of the example's `Form`.
+  std::vector<DType> dtypes = {};  ///< For each tensor of the example. Empty for its own.
+  Values values = Values::kExample;
+  bool spoiled = false;  ///< One index or pointer is made invalid.
+  /// For a gradient, the dtype of the point at which it is taken. By default the widest.
+  std::optional<DType> floats = {};
+};
+
+}  // namespace sporadic::kit

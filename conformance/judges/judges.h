@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sporadic/session.h>
+
+#include <functional>
+#include <optional>
+
+#include "case.h"
+#include "trial.h"
+
+// Each judge throws an `Error` that says how the tested device has failed.
+
+namespace sporadic::kit {
+
+/// False if the device has no kernel for the case.
+bool JudgeRecorded(const Case& recorded, const SessionOptions& tested);
+
+/// Refuses a refusal of `call` that does not name the input at fault: one of `at_fault`, or else
+/// one that the oracle names.
+void ExpectNamesTheFault(const Call& call, const Error& refusal,
+                         const std::vector<std::string>& at_fault, const SessionOptions& tested);
+
+/// Runs `call` again and again: with one thread and with several, in memory that holds garbage, and
+/// after the `others`. Each run must give the same bits, and leave the inputs as they were.
+Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
+                      const SessionOptions& tested);
+
+/// Gives the results that a call should have, in its dtypes or in wider ones.
+using Standard = std::function<Tensors(const Call&)>;
+
+/// Refuses results of `call` that differ from `want` by more than any order of summing explains.
+/// `standard` gave `want`. If `rounds_each_step`, 16-bit floats may be rounded more than once.
+void ExpectClose(const Call& call, const Tensors& got, const Tensors& want,
+                 const Standard& standard, bool rounds_each_step);
+
+/// Whether the call's results are those of its mirror image, reversed, at small sizes.
+struct Mirror {
+  std::function<bool()> is_symmetric;
+  std::function<Call()> image;
+};
+
+/// Judges the device's results for `call` against the oracle's `answer`, and the CPU's against
+/// whatever else there is. Returns what they were held against.
+std::string JudgeAgreement(const Call& call, const Answer& answer, const std::vector<Call>& others,
+                           const std::optional<Mirror>& mirror, const SessionOptions& tested);
+
+/// Whether the operator should have a gradient.
+bool IsDifferentiable(const Primitive& primitive);
+/// `call` with fresh numbers wherever floats may be, which are almost never at a kink. Nothing if
+/// the oracle refuses all that are tried, or gives no floats.
+std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe, const std::string& device);
+/// False if the gradient is that of an expansion which has none.
+bool JudgeGradient(const Call& call, const SessionOptions& tested);
+
+}  // namespace sporadic::kit
