@@ -6,6 +6,7 @@ sporadic_add_room(conformance
           references/products.cpp references/reductions.cpp
           judges/agreement.cpp judges/closeness.cpp judges/gradient.cpp judges/gradient_check.cpp
           judges/ordering.cpp judges/recorded.cpp judges/refusal.cpp judges/repetition.cpp
+          judges/symmetry.cpp
           case.cpp case_files.cpp examiner.cpp examples.cpp kit.cpp remote_examiner.cpp shrink.cpp
           worker.cpp
   USES sporadic_core sporadic_ops sporadic_runtime sporadic_io)

@@ -14,29 +14,6 @@ namespace {
 using enum Finding::Verdict;
 
 constexpr int64_t kMostResultElements = 4'000'000;
-constexpr int64_t kMostElementsWithOthers = 20'000;
-
-/// Calls to run before that of `recipe`: a smaller one, and one of the same shapes.
-std::vector<Call> OthersLike(const Form& form, const Recipe& recipe) {
-  Recipe other = recipe;
-  ++other.seed;
-  other.values = recipe.values == Values::kFractions ? Values::kPositive : Values::kFractions;
-  Recipe smaller = other;
-  for (int64_t& size : smaller.sizes) size = (size + 2) / 3;
-  std::vector<Call> others;
-  for (const Recipe& one : {smaller, other}) {
-    if (std::optional<Call> call = Draw(form, one)) others.push_back(std::move(*call));
-  }
-  return others;
-}
-
-/// An attribute such as a limit on the length of rows may only take effect at large sizes.
-bool HasLargeAttribute(const Call& call) {
-  return std::ranges::any_of(Trial(call, Feeding::kUnknownDims).node().attrs, [](const auto& named) {
-    const auto* value = std::get_if<int64_t>(&named.second);
-    return value != nullptr && *value > 4;
-  });
-}
 
 }  // namespace
 
@@ -109,17 +86,18 @@ Finding Examiner::JudgeAgreementOf(const Case& read, const Json& json) {
   if (!Trial(*call, Feeding::kUnknownDims).CanRun(tested_))
     return {read.draw ? kInvalid : kSkipped, "no kernel on " + tested_.device};
 
-  const int64_t elements = ElementsIn(*call) + ElementsIn(answer.results);
-  std::vector<Call> others;
-  std::optional<Mirror> mirror;
+  std::optional<Drawing> drawing;
   if (tamed.draw && !tamed.draw->sizes.empty() && !tamed.draw->spoiled) {
     const Form& form = FormOf(call->primitive, json);
-    const Recipe& recipe = *tamed.draw;
-    if (elements <= kMostElementsWithOthers && !call->primitive->stateful) others = OthersLike(form, recipe);
-    mirror = Mirror{[&] { return IsSymmetric(form, recipe); },
-                    [&] { return Draw(form, recipe, {.mirrored = true}).value_or(*call); }};
+    drawing = Drawing{&form, *tamed.draw, &is_symmetric_[&form]};
   }
-  return {.held_against = JudgeAgreement(*call, answer, others, mirror, tested_), .elements = elements};
+  try {
+    return {.held_against = JudgeAgreement(*call, answer, drawing, tested_),
+            .elements = ElementsIn(*call) + ElementsIn(answer.results)};
+  } catch (const Error& failure) {
+    if (failure.kind() != ErrorKind::kLimit || !drawing || !IsVast(drawing->recipe)) throw;
+    return {kSkipped, "a vast dim takes too much memory"};
+  }
 }
 
 Finding Examiner::JudgeGradientOf(const Case& read, const Json& json, const SessionOptions& options) {
@@ -129,29 +107,6 @@ Finding Examiner::JudgeGradientOf(const Case& read, const Json& json, const Sess
     return {kSkipped, "no kernel on cpu to take differences with"};
   if (!JudgeGradient(*call, options)) return {kSkipped, "no gradient through its expansion"};
   return {.elements = ElementsIn(*call)};
-}
-
-bool Examiner::IsSymmetric(const Form& form, const Recipe& recipe) {
-  constexpr int kSamples = 40;
-  const auto [known, is_new] = is_symmetric_.try_emplace(&form, false);
-  if (!is_new || form.example.primitive->initial_state != nullptr || HasLargeAttribute(form.example))
-    return known->second;
-  Random random(0);
-  int valid = 0;
-  for (int sample = 0; sample < kSamples; ++sample) {
-    Recipe small{.seed = static_cast<uint64_t>(sample),
-                 .values = sample % 2 == 0 ? Values::kWhole : Values::kPositive};
-    for (size_t e = 0; e < recipe.sizes.size(); ++e) small.sizes.push_back(1 + random.Below(6));
-    const std::optional<Call> call = Draw(form, small);
-    const std::optional<Call> image = Draw(form, small, {.mirrored = true});
-    if (!call || !image) continue;
-    const Answer answer = AskOracle(*call, tested_.device);
-    if (answer.refusal) continue;
-    const auto is_reversed = [](const Tensor& a, const Tensor& b) { return !Mismatch(a, Reversed(b)); };
-    if (!std::ranges::equal(answer.results, AskOracle(*image, tested_.device).results, is_reversed)) return false;
-    ++valid;
-  }
-  return known->second = valid >= kSamples / 2;
 }
 
 }  // namespace sporadic::kit

@@ -44,11 +44,11 @@ class Examiner {
   Finding JudgeGradientOf(const Case& read, const Json& json, const SessionOptions& options);
   /// The case's call, with what its "draw" says. Nothing if that is invalid.
   std::optional<Call> CallOf(const Case& read, const Json& json);
-  bool IsSymmetric(const Form& form, const Recipe& recipe);
+  
 
   SessionOptions tested_;
   std::map<std::string, Form> forms_;
-  std::map<const Form*, bool> is_symmetric_;
+  std::map<const Form*, std::optional<bool>> is_symmetric_;
 };
 
 }  // namespace sporadic::kit

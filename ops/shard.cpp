@@ -153,7 +153,7 @@ GVAR_DEF(PrimitivePtr, kPrimAssignVariableXlaConcatND,
                    .attrs = GridAttrs("num_concats"),
                    .stateful = true,
                    .infer = [](InferContext& context) {
-                     MergeShapes(JoinedShape(context, context.list(1)), "the joined shape",
+                     MergeShapes(JoinedShape(context, context.list(1)), "the joined shape of inputs",
                                  context.input(0).shape, "that of the variable");
                    }});
 

@@ -38,7 +38,7 @@ sporadic_add_tests(runtime
   USES mock_device test_ops)
 add_subdirectory(ops)
 add_subdirectory(gpu)
-sporadic_add_tests(conformance SOURCES conformance/runner_test.cpp USES mock_device test_ops)
+add_subdirectory(conformance)
 add_subdirectory(io)
 add_subdirectory(robustness)
 add_subdirectory(fuzz)

@@ -17,7 +17,7 @@ constexpr std::array<int64_t, 29> kBoundaries{1,   2,   3,   4,   5,   7,   8,  
 constexpr std::array<int64_t, 12> kLongSizes{2049, 4097,   65'537, 4096, 32'769, 131'075,
                                              8193, 65'536, 262'147, 16'385, 32'768, 1'048'579};
 constexpr std::array<int64_t, 12> kShortSizes{1, 2, 2, 3, 3, 4, 5, 6, 7, 9, 17, 33};
-constexpr int64_t kVast = (int64_t{1} << 32) + 5;
+
 
 /// What one case is to show.
 struct Aim {
@@ -28,6 +28,7 @@ struct Aim {
   std::optional<DType> dtype = {};
   std::optional<Values> values = {};
   bool spoiled = false;
+  bool is_thin = false;
 };
 
 /// The input whose dtype stands for the call's, if it has a choice.
@@ -97,6 +98,7 @@ class Planner {
       aim.spoiled = true;
       if (!(*forms_)[aim.form]->patterns.empty()) Add(aim);
     }
+    AddThin();
     Add(Anywhere(40'000, UsualDType()));
     Add(Anywhere(round == 0 ? 250'000 : 500'000, UsualDType()));
   }
@@ -141,10 +143,16 @@ class Planner {
 
   /// Only a limit that takes no memory can pass 32 bits. Others are too costly, and left out.
   void AddVast(size_t e) {
-    for (const int64_t size : {kVast, kVast / 4}) {
-      const Aim aim = Along(e, size, 3000);
-      if ((*forms_)[aim.form]->extents[aim.focus.value_or(0)].limits_positions) Add(aim);
-    }
+    const Aim aim = Along(e, kVast, 3000);
+    if ((*forms_)[aim.form]->extents[aim.focus.value_or(0)].limits_positions) Add(aim);
+  }
+
+  /// Rows times columns beyond 32 bits, with few entries.
+  void AddThin() {
+    Aim aim = Anywhere(160'000, UsualDType());
+    aim.is_thin = true;
+    const auto is_matrix = [](const Pattern& pattern) { return pattern.limits.size() > 1; };
+    if (std::ranges::any_of((*forms_)[aim.form]->patterns, is_matrix)) Add(aim);
   }
 
   void AddDType(DType dtype, int round) {
@@ -218,7 +226,8 @@ class Planner {
       const int64_t large = extent.counts_positions   ? aim.budget / 3
                             : extent.limits_positions ? aim.budget >> (3 + random_.Below(5))
                                                       : aim.budget >> random_.Below(10);
-      sizes.push_back(aim.focus ? random_.Among(kShortSizes) : large + 1 + random_.Below(16));
+      const int64_t thin = extent.counts_positions ? 300 : extent.limits_positions ? 70'001 : 1;
+      sizes.push_back(aim.is_thin ? thin : aim.focus ? random_.Among(kShortSizes) : large + 1 + random_.Below(16));
     }
     if (aim.focus) sizes[*aim.focus] = aim.size;
     return sizes;

@@ -38,4 +38,11 @@ struct Recipe {
   std::optional<DType> floats = {};
 };
 
+/// A dim beyond 32 bits, which nothing can be allocated for.
+inline constexpr int64_t kVast = (int64_t{1} << 39) + 5;
+
+inline bool IsVast(const Recipe& recipe) {
+  return std::ranges::any_of(recipe.sizes, [](int64_t size) { return size > (1 << 24); });
+}
+
 }  // namespace sporadic::kit

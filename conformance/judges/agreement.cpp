@@ -4,6 +4,7 @@
 #include "growth/draw.h"
 #include "judges/judges.h"
 #include "judges/ordering.h"
+#include "judges/symmetry.h"
 #include "references/references.h"
 
 namespace sporadic::kit {
@@ -19,6 +20,23 @@ void ExpectRefused(const Call& call, const Error& oracles, const SessionOptions&
     return ExpectNamesTheFault(call, refusal, {}, tested);
   }
   Fail("it was accepted, but must be refused: {}", oracles.what());
+}
+
+/// Calls to run before the drawn one: a smaller one, and one of the same shapes.
+std::vector<Call> OthersLike(const Drawing& drawing) {
+  constexpr int64_t kMostElements = 20'000;
+  Recipe other = drawing.recipe;
+  ++other.seed;
+  other.values = other.values == Values::kFractions ? Values::kPositive : Values::kFractions;
+  Recipe smaller = other;
+  for (int64_t& size : smaller.sizes) size = (size + 2) / 3;
+  std::vector<Call> others;
+  for (const Recipe& recipe : {other, smaller}) {
+    const std::optional<Call> outline = Outline(*drawing.form, recipe);
+    if (!outline || ElementsIn(*outline) > kMostElements || IsVast(recipe)) break;
+    if (std::optional<Call> call = Draw(*drawing.form, recipe)) others.insert(others.begin(), std::move(*call));
+  }
+  return others;
 }
 
 Call Widened(const Call& call) {
@@ -68,14 +86,22 @@ class SecondOpinions {
     return true;
   }
 
-  bool AskMirror(const Mirror& mirror) const {
-    if (!mirror.is_symmetric()) return false;
-    const Call image = mirror.image();
-    const Standard oracle = [&](const Call& call) { return RunOracle(call, tested_->device); };
-    Tensors want = Within("with every dim reversed", [&] { return oracle(image); });
-    for (Tensor& result : want) result = Reversed(result);
-    Expect("against the result with every dim reversed", want, oracle, true);
-    return true;
+  /// A few small samples say whether it is worth asking, and many whether a difference is a fault.
+  bool AskMirror(const Drawing& drawing) const {
+    std::optional<bool>& is_symmetric = *drawing.is_symmetric;
+    if (!is_symmetric) is_symmetric = IsSymmetric(*drawing.form, 12, tested_->device);
+    if (!*is_symmetric || drawing.recipe.values == Values::kWithNan || IsVast(drawing.recipe)) return false;
+    try {
+      const Call image = Draw(*drawing.form, drawing.recipe, {.mirrored = true}).value_or(*call_);
+      const Standard oracle = [&](const Call& call) { return RunOracle(call, tested_->device); };
+      Tensors want = Within("with every dim reversed", [&] { return oracle(image); });
+      for (Tensor& result : want) result = Reversed(result);
+      Expect("against the result with every dim reversed", want, oracle, true);
+    } catch (const Error&) {
+      is_symmetric = IsSymmetric(*drawing.form, 600, tested_->device);
+      if (*is_symmetric) throw;
+    }
+    return *is_symmetric;
   }
 
  private:
@@ -91,8 +117,7 @@ class SecondOpinions {
 
 }  // namespace
 
-std::string JudgeAgreement(const Call& call, const Answer& answer, const std::vector<Call>& others,
-                           const std::optional<Mirror>& mirror, const SessionOptions& tested) {
+std::string JudgeAgreement(const Call& call, const Answer& answer, const std::optional<Drawing>& drawing, const SessionOptions& tested) {
   if (answer.refusal) {
     ExpectRefused(call, *answer.refusal, tested);
     return "";
@@ -104,7 +129,7 @@ std::string JudgeAgreement(const Call& call, const Answer& answer, const std::ve
       ExpectClose(call, got, answer.results, oracle, call.primitive->expand != nullptr);
     });
   };
-  const Tensors got = RunRepeatedly(call, others, tested);
+  const Tensors got = RunRepeatedly(call, drawing ? OthersLike(*drawing) : std::vector<Call>(), tested);
   expect_agreement("against the CPU's own kernel", got);
   const Trial trial(call, Feeding::kConstantOperand);
   if (call.inputs.size() > 1 && ElementsIn(call) <= kMostConstantElements) {
@@ -121,7 +146,7 @@ std::string JudgeAgreement(const Call& call, const Answer& answer, const std::ve
   if (opinions.AskReference()) return "reference";
   if (opinions.AskExpansion()) return "expansion";
   const bool has_wider = opinions.AskWiderKernel();
-  if (mirror && opinions.AskMirror(*mirror)) return "mirror";
+  if (drawing && opinions.AskMirror(*drawing)) return "mirror";
   return has_wider ? "float64" : "";
 }
 

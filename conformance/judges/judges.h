@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "case.h"
+#include "growth/form.h"
 #include "trial.h"
 
 // Each judge throws an `Error` that says how the tested device has failed.
@@ -33,16 +34,20 @@ using Standard = std::function<Tensors(const Call&)>;
 void ExpectClose(const Call& call, const Tensors& got, const Tensors& want,
                  const Standard& standard, bool rounds_each_step);
 
-/// Whether the call's results are those of its mirror image, reversed, at small sizes.
-struct Mirror {
-  std::function<bool()> is_symmetric;
-  std::function<Call()> image;
+
+
+/// What the judge may use if a call was drawn from a form.
+struct Drawing {
+  const Form* form = nullptr;
+  Recipe recipe;
+  /// Shared by the calls of the form: whether reversing every dim of the inputs reverses those of
+  /// the results, if that has been tried.
+  std::optional<bool>* is_symmetric = nullptr;
 };
 
 /// Judges the device's results for `call` against the oracle's `answer`, and the CPU's against
 /// whatever else there is. Returns what they were held against.
-std::string JudgeAgreement(const Call& call, const Answer& answer, const std::vector<Call>& others,
-                           const std::optional<Mirror>& mirror, const SessionOptions& tested);
+std::string JudgeAgreement(const Call& call, const Answer& answer, const std::optional<Drawing>& origin, const SessionOptions& tested);
 
 /// Whether the operator should have a gradient.
 bool IsDifferentiable(const Primitive& primitive);

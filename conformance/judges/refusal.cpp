@@ -42,7 +42,11 @@ void ExpectNamesTheFault(const Call& call, const Error& refusal, const Names& at
 
   Names wanted = at_fault;
   if (wanted.empty()) {
-    wanted = NamesOf(primitive.inputs, &InputDef::name);
+    for (const InputDef& def : primitive.inputs) {
+      wanted.push_back(def.name);
+      const std::string& group = def.member.group;
+      if (!group.empty() && std::ranges::count(wanted, group) == 0) wanted.push_back(group);
+    }
     for (const AttrDef& def : primitive.attrs) wanted.push_back(def.name);
     const std::optional<Error> oracles = AskOracle(call, tested.device).refusal;
     if (Names named = NamedIn(oracles ? oracles->what() : "", wanted); !named.empty())

@@ -52,7 +52,7 @@ void InferReshape(InferContext& context) {
 void InferConcat(InferContext& context) {
   ExpectEqualLengths(context, 0, 3);
   const std::vector<Operand>& shapes = context.list(2);
-  if (shapes.size() < 2) Fail("it needs 2 tensors or more, but got {}", shapes.size());
+  if (shapes.size() < 2) Fail("sp_input_shapes needs 2 tensors or more, but got {}", shapes.size());
   int64_t entries = 0;
   int64_t length = 0;
   int64_t axis = 0;

@@ -30,7 +30,7 @@ void InferToSparseTensor(InferContext& context) {
 
 void InferOrdering(InferContext& context) {
   const BatchDims x = InferBatch(context);
-  const int64_t size = MergeDims(x.rows, "the rows of the matrix", x.columns, "its columns");
+  const int64_t size = MergeDims(x.rows, "the rows of x", x.columns, "its columns");
   context.AddOutput(0, x.rank == kUnknown ? Shape::Unknown()
                        : x.rank == 2      ? Shape{size}
                                           : Shape{x.batch, size});

@@ -47,7 +47,7 @@ void InferTile(InferContext& context) {
   const auto [x, multiples] = context.inputs<2>();
   Shape shape = WithRank(multiples.AsShape(), MergedRank(context, 1));
   for (int64_t d = 0; d < shape.rank(); ++d)
-    shape[d] = MultiplyDims(x.dim(d), shape[d], "a dim of the result");
+    shape[d] = MultiplyDims(x.dim(d), shape[d], "a dim of x times multiples");
   context.AddOutput(0, shape);
 }
 
