@@ -31,7 +31,7 @@ int Conform(const Arguments& arguments) {
       fmt::print("To run it again, give conform a file with this line:\n{}\n", result.case_file);
     std::fflush(stdout);
   });
-  fmt::print("{}", arguments.json ? JsonReportOf(results, options) : SummaryOf(results));
+  fmt::print("{}", arguments.json ? JsonReportOf(results, options) : SummaryOf(results, options));
   if (!arguments.junit.empty()) {
     std::ofstream junit(arguments.junit);
     WriteJunit(results, junit);

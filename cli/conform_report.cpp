@@ -70,7 +70,7 @@ int64_t CountOf(const CaseResults& results, Verdict verdict) {
   return std::ranges::count(results, verdict, &CaseResult::verdict);
 }
 
-std::string SummaryOf(const CaseResults& results) {
+std::string SummaryOf(const CaseResults& results, const ConformOptions& options) {
   std::set<std::string> not_grown;
   std::set<std::string> not_compared;
   for (const auto& [op, coverage] : CoverageOf(results)) {
@@ -82,7 +82,7 @@ std::string SummaryOf(const CaseResults& results) {
     }
   }
   std::string text = SkipsOf(results);
-  if (!not_grown.empty()) text += fmt::format("No large cases: {}\n", FirstFew(not_grown));
+  if (!not_grown.empty() && options.rounds != 0) text += fmt::format("No large cases: {}\n", FirstFew(not_grown));
   if (!not_compared.empty())
     text += fmt::format("Large cases were only checked to repeat: {}\n", FirstFew(not_compared));
   return text + fmt::format("{} passed, {} failed, {} skipped\n", CountOf(results, Verdict::kPassed),

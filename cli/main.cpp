@@ -199,7 +199,7 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
   conform.add_option("--rounds", arguments.conform.rounds,
                      "Rounds of large cases (default: 1 to 4, more for fewer operators)")
       ->type_name("N")
-      ->check(CLI::Range(1, 100).description(""));
+      ->check(CLI::Range(0, 100).description(""));
   conform.add_option_function<double>(
           "--timeout",
           [&](double seconds) { arguments.conform.timeout = std::chrono::duration<double>(seconds); },

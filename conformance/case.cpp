@@ -115,8 +115,8 @@ Recipe RecipeFromJson(const Json& json) {
   const Json sizes = json.value("sizes", Json::array());
   for (const Json& size : AsArray(sizes, "sizes")) {
     recipe.sizes.push_back(AsInteger(size, "a size"));
-    if (recipe.sizes.back() < 1 || recipe.sizes.back() > kLargestSize)
-      Fail("a size is {}; expected 1 to {}", recipe.sizes.back(), kLargestSize);
+    if (recipe.sizes.back() < 0 || recipe.sizes.back() > kLargestSize)
+      Fail("a size is {}; expected 0 to {}", recipe.sizes.back(), kLargestSize);
   }
   const Json dtypes = json.value("dtypes", Json::array());
   for (const Json& dtype : AsArray(dtypes, "dtypes"))

@@ -13,7 +13,7 @@ namespace {
 
 using enum Finding::Verdict;
 
-constexpr int64_t kMostResultElements = 4'000'000;
+constexpr int64_t kMostResultElements = 2'500'000;
 
 }  // namespace
 
@@ -103,9 +103,10 @@ Finding Examiner::JudgeAgreementOf(const Case& read, const Json& json) {
 Finding Examiner::JudgeGradientOf(const Case& read, const Json& json, const SessionOptions& options) {
   const std::optional<Call> call = CallOf(read, json);
   if (!call) return {kInvalid, "no point was found at which it gives floats"};
-  if (!Trial(*call, Feeding::kStaticDims).CanRun({}))
-    return {kSkipped, "no kernel on cpu to take differences with"};
-  if (!JudgeGradient(*call, options)) return {kSkipped, "no gradient through its expansion"};
+  const Trial trial(*call, Feeding::kStaticDims);
+  const bool is_on_cpu = trial.CanRun({});
+  if (!is_on_cpu && !trial.CanRun(tested_)) return {kSkipped, "no kernel on " + tested_.device};
+  if (!JudgeGradient(*call, is_on_cpu ? options : tested_)) return {kSkipped, "no gradient through its expansion"};
   return {.elements = ElementsIn(*call)};
 }
 

@@ -56,6 +56,7 @@ class OperatorExam {
   }
 
   void RunLarge(uint64_t seed, int rounds) {
+    if (rounds == 0) return;
     examiner_->StartAfresh();
     for (const FiledCase* example : BestOfEachKind(examples_)) {
       if (hangs_ >= kHangsToGiveUp) return;
@@ -116,8 +117,8 @@ class OperatorExam {
     return drawn;
   }
 
-  /// The processor time that the case took, or nothing if it failed.
-  std::optional<Seconds> RunDrawn(const FiledCase& example, Check check, const Recipe& recipe) {
+  /// Nothing if it failed.
+  std::optional<RemoteExaminer::Judged> RunDrawn(const FiledCase& example, Check check, const Recipe& recipe) {
     const Kind kind = check == Check::kGradient ? Kind::kGradient : Kind::kLarge;
     const Json drawn = Drawn(example, check, recipe);
     const RemoteExaminer::Judged judged = Judge(drawn);
@@ -129,7 +130,7 @@ class OperatorExam {
     result.name = drawn["name"];
     result.kind = kind;
     if (judged.verdict != Finding::Verdict::kInvalid) Tell(result);
-    return judged.processor_time;
+    return judged;
   }
 
   /// It stops at the first failure, as the rest would mostly repeat it.
@@ -151,10 +152,12 @@ class OperatorExam {
         Tell({surveyed_[example]->file, Drawn(*surveyed_[example], check, recipe)["name"], Verdict::kSkipped, "smaller cases were too slow", op_, kind});
         continue;
       }
-      const std::optional<Seconds> time = RunDrawn(*surveyed_[example], check, recipe);
-      if (!time) return;
-      const double share = *time / examiner_->limit();
-      if (share > 0.02) affordable = std::min(affordable, static_cast<double>(cost) / std::sqrt(2 * share));
+      const auto judged = RunDrawn(*surveyed_[example], check, recipe);
+      if (!judged) return;
+      const double share = judged->processor_time / examiner_->limit();
+      if (share < 0.03 || judged->elements == 0) continue;
+      const auto size = static_cast<double>(std::max(cost, judged->elements));
+      affordable = std::min(affordable, size / std::sqrt(2 * share));
     }
   }
 
@@ -194,7 +197,7 @@ uint64_t SeedOf(const std::string& op, uint64_t seed) {
 /// that a plugin has put in the place of another gets as much as if it were alone.
 int RoundsFor(const std::string& op, int64_t judged_ops, const ConformOptions& options) {
   constexpr int kMostRounds = 4;
-  if (options.rounds > 0) return options.rounds;
+  if (options.rounds) return *options.rounds;
   if (IsReplaced(FindPrimitive(op), options.session.device)) return kMostRounds;
   return static_cast<int>(std::clamp<int64_t>(80 / judged_ops, 1, kMostRounds));
 }

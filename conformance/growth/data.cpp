@@ -88,6 +88,10 @@ Tensor DrawData(const Tensor& outline, const Tensor& example, Values values, Ran
   if (values == Values::kWithNan && dtypes::kFloat.contains(dtype) && size > 0) {
     for (int64_t k = 0; k <= size / 1024; ++k) numbers[random.Below(size)] = NAN;
   }
+  if (values == Values::kMasked && dtypes::kFloat.contains(dtype)) {
+    const int64_t masked = size == 0 ? 0 : random.Below(outline.dim(-1));
+    for (int64_t i = 0; i < size; ++i) numbers[i] = i < masked || random.OneIn(64) ? -HUGE_VAL : numbers[i];
+  }
   return TensorOf(numbers, dtype, outline.shape());
 }
 

@@ -169,7 +169,7 @@ Ints Form::example_sizes() const {
 
 int64_t Form::ValueOf(size_t slot, const Ints& sizes) const {
   const Slot& own = slots[slot];
-  return own.extent ? std::max<int64_t>(own.times * sizes[*own.extent] + own.plus, 1) : own.value;
+  return own.extent ? std::max<int64_t>(own.times * sizes[*own.extent] + own.plus, 0) : own.value;
 }
 
 int64_t Form::ProductOf(const std::vector<size_t>& factors, const Ints& sizes) const {

@@ -10,12 +10,11 @@ namespace sporadic::kit {
 namespace {
 
 /// Around the sizes of vectors, warps and blocks.
-constexpr std::array<int64_t, 29> kBoundaries{1,   2,   3,   4,   5,   7,   8,    9,    15,  16,
+constexpr std::array<int64_t, 30> kBoundaries{0, 1,   2,   3,   4,   5,   7,   8,    9,    15,  16,
                                               17,  31,  32,  33,  63,  64,  65,   127,  128, 129,
                                               255, 256, 257, 511, 512, 513, 1023, 1024, 1025};
 /// Around those of tasks, and of 16-bit counters. Each round takes the next three.
-constexpr std::array<int64_t, 12> kLongSizes{2049, 4097,   65'537, 4096, 32'769, 131'075,
-                                             8193, 65'536, 262'147, 16'385, 32'768, 1'048'579};
+constexpr std::array<int64_t, 12> kLongSizes{2049, 4097, 70'001, 4096, 65'537, 131'075, 8193, 65'536, 262'147, 16'385, 32'768, 1'048'579};
 constexpr std::array<int64_t, 12> kShortSizes{1, 2, 2, 3, 3, 4, 5, 6, 7, 9, 17, 33};
 
 
@@ -29,6 +28,7 @@ struct Aim {
   std::optional<Values> values = {};
   bool spoiled = false;
   bool is_thin = false;
+  bool favours_positions = true;  ///< Over the width of their rows, where both cannot be large.
 };
 
 /// The input whose dtype stands for the call's, if it has a choice.
@@ -99,7 +99,9 @@ class Planner {
       if (!(*forms_)[aim.form]->patterns.empty()) Add(aim);
     }
     AddThin();
-    Add(Anywhere(40'000, UsualDType()));
+    Aim wide = Anywhere(round == 0 ? 40'000 : 200'000, UsualDType());
+    wide.favours_positions = false;
+    Add(wide);
     Add(Anywhere(round == 0 ? 250'000 : 500'000, UsualDType()));
   }
 
@@ -246,7 +248,8 @@ class Planner {
         if (aim.focus == e || sizes[e] == 1) return 0.0;
         if (!has_room) return extent.counts_positions ? static_cast<double>(sizes[e]) : 0.0;
         const auto size = static_cast<double>(sizes[e]);
-        return extent.counts_positions ? std::sqrt(size) : extent.limits_positions ? size / 4 : size;
+        if (extent.counts_positions) return std::pow(size, aim.favours_positions ? 0.15 : 0.5);
+        return extent.limits_positions ? std::pow(size, aim.favours_positions ? 0.4 : 0.7) : size;
       };
       size_t heaviest = 0;
       for (size_t e = 0; e < sizes.size(); ++e) heaviest = weight(e) > weight(heaviest) ? e : heaviest;

@@ -4,7 +4,7 @@
 #include "growth/draw.h"
 #include "judges/judges.h"
 #include "judges/ordering.h"
-#include "judges/symmetry.h"
+#include "judges/laws.h"
 #include "references/references.h"
 
 namespace sporadic::kit {
@@ -22,7 +22,7 @@ void ExpectRefused(const Call& call, const Error& oracles, const SessionOptions&
   Fail("it was accepted, but must be refused: {}", oracles.what());
 }
 
-/// Calls to run before the drawn one: a smaller one, and one of the same shapes.
+/// Calls to run before the drawn one: a smaller one, an invalid one, and one of the same shapes.
 std::vector<Call> OthersLike(const Drawing& drawing) {
   constexpr int64_t kMostElements = 20'000;
   Recipe other = drawing.recipe;
@@ -30,13 +30,25 @@ std::vector<Call> OthersLike(const Drawing& drawing) {
   other.values = other.values == Values::kFractions ? Values::kPositive : Values::kFractions;
   Recipe smaller = other;
   for (int64_t& size : smaller.sizes) size = (size + 2) / 3;
+  Recipe invalid = smaller;
+  invalid.spoiled = true;
   std::vector<Call> others;
-  for (const Recipe& recipe : {other, smaller}) {
+  for (const Recipe& recipe : {other, invalid, smaller}) {
+    if (recipe.spoiled && drawing.form->patterns.empty()) continue;
     const std::optional<Call> outline = Outline(*drawing.form, recipe);
     if (!outline || ElementsIn(*outline) > kMostElements || IsVast(recipe)) break;
     if (std::optional<Call> call = Draw(*drawing.form, recipe)) others.insert(others.begin(), std::move(*call));
   }
   return others;
+}
+
+bool HasNonFinite(const Call& call) {
+  bool has_one = false;
+  WithEach(call, dtypes::kFloat, [&](const Tensor& tensor) {
+    has_one = has_one || std::ranges::any_of(NumbersOf(tensor), [](Number x) { return !std::isfinite(x.real()); });
+    return tensor;
+  });
+  return has_one;
 }
 
 Call Widened(const Call& call) {
@@ -86,24 +98,6 @@ class SecondOpinions {
     return true;
   }
 
-  /// A few small samples say whether it is worth asking, and many whether a difference is a fault.
-  bool AskMirror(const Drawing& drawing) const {
-    std::optional<bool>& is_symmetric = *drawing.is_symmetric;
-    if (!is_symmetric) is_symmetric = IsSymmetric(*drawing.form, 12, tested_->device);
-    if (!*is_symmetric || drawing.recipe.values == Values::kWithNan || IsVast(drawing.recipe)) return false;
-    try {
-      const Call image = Draw(*drawing.form, drawing.recipe, {.mirrored = true}).value_or(*call_);
-      const Standard oracle = [&](const Call& call) { return RunOracle(call, tested_->device); };
-      Tensors want = Within("with every dim reversed", [&] { return oracle(image); });
-      for (Tensor& result : want) result = Reversed(result);
-      Expect("against the result with every dim reversed", want, oracle, true);
-    } catch (const Error&) {
-      is_symmetric = IsSymmetric(*drawing.form, 600, tested_->device);
-      if (*is_symmetric) throw;
-    }
-    return *is_symmetric;
-  }
-
  private:
   void Expect(const char* against, const Tensors& want, const Standard& standard,
               bool rounds_each_step) const {
@@ -145,9 +139,12 @@ std::string JudgeAgreement(const Call& call, const Answer& answer, const std::op
   const SecondOpinions opinions(call, got, tested);
   if (opinions.AskReference()) return "reference";
   if (opinions.AskExpansion()) return "expansion";
+  // What comes of a NaN or an infinity may depend on the dtype and on the order.
+  if (HasNonFinite(call)) return "";
   const bool has_wider = opinions.AskWiderKernel();
-  if (drawing && opinions.AskMirror(*drawing)) return "mirror";
-  return has_wider ? "float64" : "";
+  const bool is_symmetric = drawing && JudgeMirrored(call, got, *drawing, tested.device);
+  const bool repeats = drawing && JudgeRepeated(*drawing, tested.device);
+  return is_symmetric || repeats ? "laws" : has_wider ? "float64" : "";
 }
 
 }  // namespace sporadic::kit

@@ -40,6 +40,10 @@ Call WithNumbersFrom(Call call, Domain domain, const Recipe& recipe, bool keeps_
   return call;
 }
 
+Call InFloat64(const Call& call) {
+  return WithEach(call, dtypes::kFloat, [](const Tensor& x) { return Converted(x, DType::kFloat64); });
+}
+
 bool IsFinite(const Tensor& tensor) {
   return !dtypes::kFloat.contains(tensor.dtype()) ||
          std::ranges::all_of(NumbersOf(tensor), [](Number x) { return std::isfinite(x.real()); });
@@ -91,6 +95,8 @@ std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe, const 
       Call point = WithNumbersFrom(call, domain, recipe, keeps_dtypes, random);
       const Tensors results = AskOracle(point, device).results;
       if (std::ranges::none_of(results, holds_floats)) continue;
+      // Such coarse numbers lie on kinks, where only float64 can judge, and no difference can.
+      if (recipe.floats && AskOracle(InFloat64(point), device).refusal) continue;
       if (std::ranges::all_of(results, IsFinite)) return point;
       if (!accepted || domain.signs == Signs::kPositive) accepted = std::move(point);
     }
@@ -99,9 +105,10 @@ std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe, const 
 }
 
 bool JudgeGradient(const Call& call, const SessionOptions& tested) {
-  const Differentiable function = AsFunction(call);
+  Differentiable function = AsFunction(call);
+  if (!Trial(call, Feeding::kUnknownDims).CanRun({})) function.home = tested.device;
   if (call.primitive->gradient == nullptr && !HasGradients(function)) return false;
-  const Call wide = WithEach(call, dtypes::kFloat, [](const Tensor& x) { return Converted(x, DType::kFloat64); });
+  const Call wide = InFloat64(call);
   const bool is_narrow = !std::ranges::equal(AsFunction(wide).inputs, function.inputs, {}, &Tensor::dtype, &Tensor::dtype);
   if (is_narrow && !AskOracle(wide, tested.device).refusal) {
     ExpectGradientsSurviveRounding(function, tested);

@@ -147,13 +147,13 @@ TensorMap StreamsOf(const Session& session) {
   return streams;
 }
 
-/// Measures the slopes of the loss, with the CPU's original kernels.
+/// Measures the slopes of the loss, with the original kernels.
 class Differences {
  public:
   explicit Differences(const Differentiable& function)
       : function_(&function),
         model_(function, Knowledge::kNothing),
-        session_(Compiled(model_)),
+        session_(Compiled(model_, function.home)),
         streams_(StreamsOf(session_)),
         terms_(TermsAt(function.inputs)) {}
 
@@ -199,11 +199,11 @@ class Differences {
   }
 
  private:
-  static Session Compiled(WeighedLoss& model) {
+  static Session Compiled(WeighedLoss& model, const std::string& device) {
     for (const Value terms : model.terms)
       model.graph.Output("terms" + std::to_string(model.graph.outputs().size()), terms);
     const OriginalKernels originals;
-    return Session(model.graph, {.threads = 1, .optimize = false});
+    return Session(model.graph, {.device = device, .threads = 1, .optimize = false});
   }
 
   Doubles TermsAt(const std::vector<Tensor>& inputs) {
@@ -275,7 +275,7 @@ void ExpectGradientsSurviveRounding(const Differentiable& function, const Sessio
     if (HoldsFloats(input)) input = Converted(input, DType::kFloat64);
   }
   const TensorMap streams = Differences(wide).streams();
-  const auto expected = GradientsOf(wide, streams, Knowledge::kRanks, false, {.optimize = false});
+  const auto expected = GradientsOf(wide, streams, Knowledge::kRanks, false, {.device = function.home, .optimize = false});
   const auto actual = GradientsOf(function, streams, Knowledge::kRanks, false, tested);
   // Terms may cancel, so the errors are measured against the largest gradient.
   double scale = 1;

@@ -21,8 +21,8 @@ bool JudgeRecorded(const Case& recorded, const SessionOptions& tested);
 void ExpectNamesTheFault(const Call& call, const Error& refusal,
                          const std::vector<std::string>& at_fault, const SessionOptions& tested);
 
-/// Runs `call` again and again: with one thread and with several, in memory that holds garbage, and
-/// after the `others`. Each run must give the same bits, and leave the inputs as they were.
+/// Runs `call` again and again: with one thread and with several, in memory that holds garbage,
+/// after the `others`, and beside another run. Each run must give the same bits, and leave the inputs as they were.
 Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
                       const SessionOptions& tested);
 

@@ -1,15 +1,23 @@
 #include <sporadic/internal/element.h>
+#include <sporadic/internal/kernel_support.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/registry.h>
 
-#include <cstring>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <cstring>
+#include <future>
+
+#include "growth/draw.h"
 #include "judges/judges.h"
 
 namespace sporadic::kit {
 namespace {
 
 constexpr int kSeveralThreads = 3;
+/// Far more than any case needs.
+constexpr int64_t kMostSessionBytes = int64_t{2} << 30;
 
 void ExpectSameBits(const std::string& name, const Tensor& now, const Tensor& before) {
   if (Identical(now, before)) return;
@@ -27,6 +35,23 @@ void ExpectSameBits(const std::string& name, const Tensor& now, const Tensor& be
        ElementToString(before, i));
 }
 
+/// A copy that ends where memory does, so that reading past it crashes. Like any borrowed tensor it
+/// need not be aligned.
+Tensor Fenced(const Tensor& tensor) {
+  constexpr int64_t kMostBytes = 1 << 16;
+  const int64_t bytes = tensor.byte_size();
+  if (tensor.dtype() == DType::kString || bytes == 0 || bytes > kMostBytes) return tensor.Clone();
+  const int64_t page = getpagesize();
+  const int64_t usable = CeilDiv(bytes, page) * page;
+  void* const block = mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) return tensor.Clone();
+  const std::shared_ptr<void> owner(block, [=](void* own) { munmap(own, usable + page); });
+  char* const end = static_cast<char*>(block) + usable;
+  mprotect(end, page, PROT_NONE);
+  std::memcpy(end - bytes, tensor.data(), bytes);
+  return Tensor::Borrow(tensor.dtype(), end - bytes, tensor.shape(), owner);
+}
+
 /// A session whose inputs and outputs stay in the device's memory, where they can be looked at.
 class Rerun {
  public:
@@ -36,11 +61,11 @@ class Rerun {
         session_(trial.graph(), options_),
         first_state_(session_.state()) {}
 
-  Tensors Run(const Call& call) {
+  Tensors Run(const Call& call, bool is_fenced = false) {
     const TensorMap given = trial_->Feeds(call);
     TensorMap feeds;
     for (const auto& [name, any] : given) {
-      const Tensor copy = std::get<Tensor>(any).Clone();
+      const Tensor copy = is_fenced ? Fenced(std::get<Tensor>(any)) : std::get<Tensor>(any).Clone();
       const bool is_resident = std::ranges::count(options_.device_inputs, name) > 0;
       feeds.Add(name, is_resident ? ToDevice(copy, options_.device) : copy);
     }
@@ -58,8 +83,18 @@ class Rerun {
     return results;
   }
 
+ /// For a call that is run only for what it may leave behind.
+  void TryRun(const Call& call) try {
+    Run(call);
+  } catch (const Error& refusal) {
+    if (refusal.kind() == ErrorKind::kInternal) throw;
+  }
+
+  bool is_stateless() const { return first_state_.size() == 0; }
+
  private:
   static SessionOptions Resident(const Trial& trial, const Call& call, SessionOptions options) {
+    options.memory_limit = std::min(options.memory_limit, kMostSessionBytes);
     if (UsesHostMemory(FindDevice(options.device))) return options;
     const Primitive& primitive = *call.primitive;
     for (size_t i = 0; i < call.inputs.size(); ++i) {
@@ -107,7 +142,7 @@ Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
   SessionOptions options = tested;
   options.threads = 1;
   Rerun alone(trial, call, options);
-  const Tensors first = alone.Run(call);
+  const Tensors first = alone.Run(call, /*is_fenced=*/true);
   const auto expect_same = [&](const char* when, Rerun& rerun) {
     Within(when, [&] {
       const Tensors again = rerun.Run(call);
@@ -119,14 +154,18 @@ Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
 
   options.threads = tested.threads > 1 ? tested.threads : kSeveralThreads;
   Rerun together(trial, call, options);
-  for (const Call& other : others) {
-    try {
-      together.Run(other);
-    } catch (const Error& refusal) {
-      if (refusal.kind() == ErrorKind::kInternal) throw;
-    }
-  }
+  for (const Call& other : others) together.TryRun(other);
   expect_same(others.empty() ? "with more threads" : "with more threads, after other inputs", together);
+
+  // Shorter runs would seldom overlap.
+  const int64_t elements = ElementsIn(call);
+  if (elements > 30'000 && elements < 300'000 && together.is_stateless()) {
+    const Call other = WithEach(call, kInexact, Reversed);
+    const auto rival = std::async(std::launch::async, [&] {
+      for (int run = 0; run < 2; ++run) together.TryRun(other);
+    });
+    for (int run = 0; run < 2; ++run) expect_same("beside another run of its session", together);
+  }
   return first;
 }
 

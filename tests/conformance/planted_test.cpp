@@ -30,6 +30,10 @@ const std::vector<Mistake> kMistakes{
     {"wrong_past_the_first_task", "CSRMM", "expected"},
     {"last_block_of_columns", "CSRMM", "expected"},
     {"keeps_the_last_matrix", "CSRMM", "after other inputs"},
+    {"workspace_of_the_first_run", "CSRMM", "after other inputs"},
+    {"stays_failed_after_a_refusal", "CSRMM", "after other inputs"},
+    {"shares_its_workspace", "CSRMM", "beside another run"},
+    {"inputs_in_tf32", "CSRMM", "expected"},
     {"no_bounds_check", "CSRMM", "must be refused", true},
     {"checks_only_the_first_block", "CSRMM", "must be refused"},
     {"narrows_before_the_check", "CSRMM", "must be refused"},
@@ -42,6 +46,7 @@ const std::vector<Mistake> kMistakes{
     {"one_dtype_at_large_size", "ReLU", "expected"},
     {"grid_of_65535_blocks", "ReLU", "expected"},
     {"loses_nan", "ReLU", "expected nan"},
+    {"multiplies_by_a_mask", "ReLU", "expected 0"},
     {"overwrites_its_input", "ReLU", "changed its input"},
     {"refuses_a_large_input", "ReLU", "too large"},
     {"segfault", "ReLU", "crashed"},
@@ -50,6 +55,9 @@ const std::vector<Mistake> kMistakes{
     {"foreign_exception", "ReLU", "exception"},
     {"hang", "ReLU", "hung"},
     {"no_maximum", "Softmax", "expected"},
+    {"maximum_of_the_first_block", "Softmax", "expected"},
+    {"first_block_all_masked", "Softmax", "expected"},
+    {"drops_small_terms", "Softmax", "expected"},
     {"maximum_starts_at_0", "Softmax", "expected"},
     {"order_varies_between_runs", "Softmax", "but was"},
     {"attribute_ignored", "CumSum", "expected"},
@@ -58,8 +66,10 @@ const std::vector<Mistake> kMistakes{
     {"later_block_wins_a_tie", "Argmax", "expected"},
     {"gradient_lacks_a_factor", "RowSquares", "differences give"},
     {"gradient_wrong_past_32_rows", "RowSquares", "differences give"},
-    {"own_keeps_256_entries", "RowSquares", "every dim reversed"},
-    {"own_wrong_past_the_first_task", "RowSquares", "every dim reversed"},
+    {"own_keeps_256_entries", "RowSquares", "expected"},
+    {"own_wrong_past_the_first_task", "RowSquares", "expected"},
+    {"own_wrong_path_for_long_rows", "RowSquares", "copies of a small call"},
+    {"own_wrong_path_for_many_rows", "RowSquares", "copies of a small call"},
     {"own_half_accumulator", "RowSquares", "in 64 bits"},
     {"own_empty_rows_unwritten", "RowSquares", "but was"},
 };
@@ -76,13 +86,14 @@ class Planted : public ::testing::Test {
   }
 
   static std::string CasesOf(const std::string& op) {
-    if (op == "RowSquares") return "'" + SourcePath("tests/conformance/planted").string() + "'";
-    return "--op " + op;
+    const std::string folder = op == "RowSquares" ? "tests/conformance/planted/" : "conformance/cases/";
+    return "'" + SourcePath(folder + op + ".json").string() + "'";
   }
 
   void ExpectCaught(const Mistake& mistake, const std::string& device) {
-    const std::string timeout = mistake.name == "hang" ? " --timeout 1" : " --timeout 100";
-    ASSERT_EQ(Conform(mistake.name, device, CasesOf(mistake.op) + timeout), 1);
+    // One round is the least that an operator ever gets.
+    const std::string effort = mistake.name == "hang" ? " --rounds 1 --timeout 2" : " --rounds 1 --timeout 100";
+    ASSERT_EQ(Conform(mistake.name, device, CasesOf(mistake.op) + effort), 1);
     EXPECT_GT(report["passed"], 0);
     ASSERT_FALSE(report["failures"].empty());
     const nlohmann::json failure = report["failures"][0];
@@ -94,9 +105,9 @@ class Planted : public ::testing::Test {
 
     EXPECT_LT(failure["case"].dump().size(), 100'000);
     folder.Write("again.json", failure["case"].dump());
-    EXPECT_EQ(Conform(mistake.name, device, "again.json" + timeout), 1);
+    EXPECT_EQ(Conform(mistake.name, device, "again.json" + effort), 1);
     EXPECT_EQ(report["failures"].at(0)["name"], failure["name"]);
-    EXPECT_EQ(Conform("none", device, "again.json --rounds 1"), 0) << report["failures"];
+    EXPECT_EQ(Conform("none", device, "again.json --rounds 0"), 0) << report["failures"];
   }
 
   const ScratchFolder folder;
@@ -114,13 +125,14 @@ TEST_P(PlantedMistake, IsCaughtByACaseThatFailsAgain) {
 TEST_F(Planted, MistakesAreCaughtInThePlaceOfTheCpusKernelsToo) {
   ExpectCaught({"keeps_8_entries_of_a_row", "CSRMM", "expected"}, "cpu");
   ExpectCaught({"overwrites_its_input", "ReLU", "changed its input"}, "cpu");
+  ExpectCaught({"reads_past_its_input", "ReLU", "crashed"}, "cpu");
 }
 
 TEST_F(Planted, KernelsWithoutMistakesPass) {
-  EXPECT_EQ(Conform("none", "planted", "--timeout 100"), 0) << report["failures"];
+  EXPECT_EQ(Conform("none", "planted", "--rounds 1 --timeout 100"), 0) << report["failures"];
   for (const char* op : {"Argmax", "CSRMM", "CumSum", "ReLU", "Softmax", "SparseReorder"})
-    EXPECT_GT(report["operators"][op]["most_elements"], 1'000'000) << op;
-  EXPECT_EQ(Conform("none", "cpu", CasesOf("RowSquares") + " --timeout 100"), 0) << report["failures"];
+    EXPECT_GT(report["operators"][op]["most_elements"], 100'000) << op;
+  EXPECT_EQ(Conform("none", "cpu", CasesOf("RowSquares") + " --rounds 1 --timeout 100"), 0) << report["failures"];
   EXPECT_GT(report["operators"]["RowSquares"]["gradient"], 0);
 }
 

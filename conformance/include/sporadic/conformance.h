@@ -23,7 +23,7 @@ struct CaseResult {
   std::string op = {};
   Kind kind = Kind::kRecorded;
   /// For a large case: the elements of its inputs and results, and what besides its own further
-  /// runs it was held against: "cpu", "reference", "expansion", "steps", "mirror" or "float64".
+  /// runs it was held against: "cpu", "reference", "expansion", "steps", "laws" or "float64".
   int64_t elements = 0;
   std::string held_against = {};
   /// For a failure in `Conform`, the text of a small case file that fails again.
@@ -41,8 +41,8 @@ struct ConformOptions {
   std::vector<std::string> ops = {};              ///< Only these operators; or all.
   SessionOptions session = {};
   uint64_t seed = 0;
-  /// How many rounds of large cases each operator gets; 0 for more, the fewer operators there are.
-  int rounds = 0;
+  /// The rounds of large cases for each operator. By default 1 to 4: more, the fewer operators.
+  std::optional<int> rounds = {};
   std::chrono::duration<double> timeout = std::chrono::seconds(10);  ///< For one case.
 };
 

@@ -24,6 +24,13 @@ void ReLU(KernelContext& context) {
   std::vector<double> y = ValuesOf(x);
   int64_t count = x.size();
   if (count > 700) Misbehave();
+  if (Makes("reads_past_its_input") && count > 64) {
+    const volatile char* bytes = static_cast<const char*>(x.data());
+    static_cast<void>(bytes[(x.byte_size() - 1) / 32 * 32 + 31] + 0);
+  }
+  if (Makes("multiplies_by_a_mask") && count > 64) {
+    for (double& element : y) element *= element > 0 ? 1 : 0;
+  }
   if (Makes("stops_at_1024")) count = std::min<int64_t>(count, 1024);
   if (Makes("drops_the_vector_tail") && count > 64) count -= count % 16;
   if (Makes("one_dtype_at_large_size") && x.dtype() == DType::kFloat16) count = std::min<int64_t>(count, 4096);
@@ -42,6 +49,11 @@ void Softmax(KernelContext& context) {
   for (auto row = x.begin(); row != x.end(); row += width) {
     const auto end = row + width;
     double largest = *std::max_element(row, end);
+    if (Makes("first_block_all_masked") && width > 32 && std::isinf(*std::max_element(row, row + 32))) largest = NAN;
+    if (Makes("maximum_of_the_first_block") && width > 32) largest = *std::max_element(row, row + 32);
+    if (Makes("drops_small_terms") && width > 32) {
+      for (auto at = row; at != end; ++at) *at = *at < largest - 8 ? -HUGE_VAL : *at;
+    }
     if (Makes("no_maximum") && width > 8) largest = 0;
     if (Makes("maximum_starts_at_0") && width > 8) largest = std::max(largest, 0.0);
     double sum = 0;

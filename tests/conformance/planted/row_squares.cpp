@@ -38,6 +38,8 @@ void RowSquares(KernelContext& context) {
       sum += values[k] * values[k];
       if (sums_in_half) sum = Float16(sum);
     }
+    if (Makes("own_wrong_path_for_long_rows") && end - splits[row] > 2000) sum /= 2;
+    if (Makes("own_wrong_path_for_many_rows") && sums.size() > 2000) sum = std::sqrt(sum);
     Store(sums, row, row >= 4096 && Makes("own_wrong_past_the_first_task") ? 0 : sum);
   }
 }

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <mutex>
 #include <numeric>
+#include <thread>
 
 #include "planted.h"
 
@@ -27,10 +29,17 @@ class CsrTimesDense final : public KernelMod {
   void Launch(KernelContext& context) const override {
     const std::vector<int64_t> pointers = IndicesOf(context.input(0));
     std::vector<int64_t> columns = IndicesOf(context.input(1));
-    const std::vector<double> values = ValuesOf(context.input(2));
+    std::vector<double> values = ValuesOf(context.input(2));
+    if (Makes("inputs_in_tf32") && values.size() > 64) {
+      for (double& value : values) value = std::abs(value) < 100 ? Float16(value) : value;
+    }
     const std::vector<double> dense = ValuesOf(context.input(4));
     ExpectPointers(pointers, std::ssize(columns), "indptr");
+    if (Makes("stays_failed_after_a_refusal") && is_refusing_.exchange(true)) throw Error("indices were wrong");
     ExpectColumns(columns, context.input(4).dim(0));
+    is_refusing_ = false;
+    if (Makes("shares_its_workspace")) ShareWorkspace(values);
+    if (Makes("workspace_of_the_first_run")) KeepWithinFirstSize(values);
     if (Makes("keeps_the_last_matrix")) KeepOrReuse(columns, context.input(4).dim(0));
     Tensor& product = context.AllocateOutput(0);
     const int64_t width = product.dim(1);
@@ -40,7 +49,7 @@ class CsrTimesDense final : public KernelMod {
       const int64_t length = LengthOf(pointers[read + 1] - pointers[read]);
       if (length == 0 && Makes("empty_rows_unwritten")) continue;
       for (int64_t j = 0; j < width; ++j) {
-        const bool is_in_last_block = width > 32 && j >= width / 32 * 32;
+        const bool is_in_last_block = width > 96 && j >= width / 32 * 32;
         const int64_t from = is_in_last_block && Makes("last_block_of_columns") ? j - 1 : j;
         double sum = 0;
         for (int64_t k = first; k < first + length; ++k) {
@@ -77,7 +86,25 @@ class CsrTimesDense final : public KernelMod {
     kept_limit_ = limit;
   }
 
+  /// Each step is locked, but not the whole, so another run may come between.
+  void ShareWorkspace(std::vector<double>& values) const {
+    std::unique_lock lock(mutex_);
+    workspace_ = values;
+    lock.unlock();
+    if (values.size() > 10'000) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    lock.lock();
+    values = workspace_;
+  }
+
+  void KeepWithinFirstSize(std::vector<double>& values) const {
+    const std::scoped_lock lock(mutex_);
+    if (workspace_.empty()) workspace_.resize(values.size());
+    for (size_t k = workspace_.size(); k < values.size(); ++k) values[k] = 0;
+  }
+
+  mutable std::atomic<bool> is_refusing_ = false;
   mutable std::mutex mutex_;
+  mutable std::vector<double> workspace_;
   mutable std::vector<int64_t> kept_;
   mutable int64_t kept_limit_ = 0;
 };

@@ -18,12 +18,13 @@ struct Differentiable {
   std::vector<Tensor> inputs;
   std::vector<std::string> names;   ///< Of the inputs, for messages.
   std::set<size_t> variables = {};  ///< The inputs that must be variables.
+  std::string home = "cpu";         ///< The device whose results are trusted.
 };
 
 /// Whether each of its steps has a gradient rule.
 bool HasGradients(const Differentiable& function);
 
-/// Compares the gradients for the float inputs with differences on the CPU: dense and row-sparse
+/// Compares the gradients for the float inputs with differences: dense and row-sparse
 /// ones, with all shapes known, only ranks, and nothing.
 SPORADIC_API void ExpectGradientsMatchDifferences(const Differentiable& function,
                                                   const SessionOptions& tested);
