@@ -141,6 +141,7 @@ void WriteJunit(const CaseResults& results, std::ostream& out) {
       test.put("<xmlattr>.classname", op);
       test.put("<xmlattr>.name", ascii(result.name));
       test.put("<xmlattr>.file", ascii(result.file.string()));
+      test.put("<xmlattr>.time", fmt::format("{:.6f}", result.seconds));
       if (result.verdict == Verdict::kPassed) continue;
       test.put(result.verdict == Verdict::kFailed ? "failure" : "skipped", result.case_file)
           .put("<xmlattr>.message", ascii(result.reason));

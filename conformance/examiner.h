@@ -22,6 +22,7 @@ struct Finding {
   std::string reason = {};
   std::string held_against = {};
   int64_t elements = 0;  ///< In the call's inputs and results, if it has no recorded ones.
+  double seconds = 0;    ///< Of processor time, if it was measured.
 };
 
 /// Does all that runs a kernel, in this process. Cases are given as in their files.

@@ -24,7 +24,7 @@ CaseResult ResultOf(const FiledCase& filed, const Finding& finding) {
                           : finding.verdict == Finding::Verdict::kFailed ? Verdict::kFailed
                                                                          : Verdict::kSkipped;
   return {.file = filed.file, .name = filed.name, .verdict = verdict, .reason = finding.reason,
-          .op = filed.op, .elements = finding.elements, .held_against = finding.held_against};
+          .op = filed.op, .elements = finding.elements, .held_against = finding.held_against, .seconds = finding.seconds};
 }
 
 std::string CaseFileOf(const std::string& op, const Json& one) {
@@ -45,8 +45,7 @@ class OperatorExam {
     examiner_->StartAfresh();
     bool has_kernel = false;
     for (const FiledCase* filed : filed_) {
-      const Finding finding = Judge(filed->json);
-      CaseResult result = ResultOf(*filed, finding);
+      CaseResult result = ResultOf(*filed, Judge(filed->json));
       if (result.verdict == Verdict::kFailed) result.case_file = CaseFileOf(op_, filed->json);
       Tell(result);
       has_kernel = has_kernel || result.verdict != Verdict::kSkipped;
@@ -154,8 +153,8 @@ class OperatorExam {
       }
       const auto judged = RunDrawn(*surveyed_[example], check, recipe);
       if (!judged) return;
-      const double share = judged->processor_time / examiner_->limit();
-      if (share < 0.03 || judged->elements == 0) continue;
+      const double share = Seconds(judged->seconds) / examiner_->limit();
+      if (share < (judged->elements < 10'000 ? 0.15 : 0.03) || judged->elements == 0) continue;
       const auto size = static_cast<double>(std::max(cost, judged->elements));
       affordable = std::min(affordable, size / std::sqrt(2 * share));
     }

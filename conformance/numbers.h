@@ -38,7 +38,7 @@ class Random {
   int64_t Below(int64_t limit) { return static_cast<int64_t>(engine_() % limit); }
   bool OneIn(int64_t count) { return Below(count) == 0; }
   double Between(double low, double high) {
-    return low + (high - low) * std::ldexp(static_cast<double>(engine_() >> 11), -53);
+    return low + (high - low) * static_cast<double>(engine_() >> 11) * 0x1p-53;
   }
   double Sign() { return OneIn(2) ? -1 : 1; }
   template <class Range>

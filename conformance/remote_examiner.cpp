@@ -92,9 +92,9 @@ RemoteExaminer::Judged RemoteExaminer::AskToJudge(const char* task, const std::s
     judged = {{Finding::Verdict::kFailed, *fault}, reply.has_hung};
   } else {
     const Json& answer = reply.answer.value_or(Json());
-    judged = {{answer["verdict"], answer["reason"], answer["held_against"], answer["elements"]}, false, Seconds(answer["seconds"].get<double>())};
+    judged = {{answer["verdict"], answer["reason"], answer["held_against"], answer["elements"], answer["seconds"]}};
   }
-  slowest_ = std::max(slowest_, judged.processor_time);
+  slowest_ = std::max(slowest_, Seconds(judged.seconds));
   has_hung_ = has_hung_ || judged.has_hung;
   has_failed_ = has_failed_ || judged.verdict == Finding::Verdict::kFailed;
   return judged;

@@ -10,7 +10,7 @@ class RemoteExaminer {
  public:
   struct Judged : Finding {
     bool has_hung = false;
-    Seconds processor_time = {};
+    
   };
 
   struct Planned {

@@ -37,6 +37,10 @@ void TakeSliceFromIndices(Call& call) {
 
 }  // namespace
 
+bool PairsEntries(const Primitive& primitive) {
+  return primitive.name == "SparseCross" || primitive.name == "SparseMatrixSparseMatMul";
+}
+
 void Mend(Call& call) {
   static const std::map<std::string_view, void (*)(Call&)> kHints{
       {"ReduceProd", MakeMostFactorsUnits},

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "growth/draw.h"
+#include "growth/hints.h"
 #include "trial.h"
 
 namespace sporadic::kit {
@@ -47,8 +48,10 @@ int64_t CostOf(const Form& form, const Recipe& recipe) try {
   if (!call) return INT64_MAX;
   double positions = 1;
   double work = 1;
-  for (const Pattern& pattern : form.patterns)
-    positions = std::max(positions, static_cast<double>(form.ProductOf(pattern.count, recipe.sizes)));
+  for (const Pattern& pattern : form.patterns) {
+    const auto count = static_cast<double>(form.ProductOf(pattern.count, recipe.sizes));
+    positions = std::max(positions, PairsEntries(*call->primitive) ? positions * count / 4 : count);
+  }
   for (size_t e = 0; e < form.extents.size(); ++e) {
     if (!form.extents[e].counts_positions && !form.extents[e].limits_positions)
       work *= static_cast<double>(recipe.sizes[e]);
@@ -93,8 +96,8 @@ class Planner {
     }
     for (size_t f = 0; f < forms_->size(); ++f) Add({.form = f, .budget = 6000});
     for (const DType dtype : dtypes_) AddDType(dtype, round);
-    for (int k = 0; k < 6; ++k) {
-      Aim aim = Anywhere(k < 3 ? 300 : 12'000, UsualDType());
+    for (int k = 0; k < 36; ++k) {
+      Aim aim = Anywhere(k < 32 ? 200 : 12'000, UsualDType());
       aim.spoiled = true;
       if (!(*forms_)[aim.form]->patterns.empty()) Add(aim);
     }
@@ -139,7 +142,9 @@ class Planner {
 
   void AddLong(size_t e, int64_t size, int round) {
     Aim aim = Along(e, size, 3 * size + 20'000, UsualDType());
-    if (round % 4 != 2) aim.values = random_.OneIn(2) ? Values::kPositive : Values::kFractions;
+    // Only an exact sum shows that one term of so many is missing.
+    if (round < 2 && size > 60'000) aim.values = Values::kPositive;
+    if (round < 2 && size / 2 == 2048) aim.values = Values::kFractions;
     Add(aim);
   }
 
@@ -158,13 +163,15 @@ class Planner {
   }
 
   void AddDType(DType dtype, int round) {
-    Add(Anywhere(round == 0 ? 6000 : 30'000, dtype));
+    Aim anywhere = Anywhere(round == 0 ? 18'000 : 60'000, dtype);
+    if (round == 0) anywhere.values = Values::kFractions;
+    Add(anywhere);
     const bool is_usual = dtype == DType::kFloat32 || dtypes_.size() == 1;
     for (size_t e = 0; e < most_extents_; ++e) {
-      if (!is_usual && !dtypes::kHalf.contains(dtype) && round == 0 && e != 0) continue;
-      Aim aim = Along(round == 0 && !kInexact.contains(dtype) ? random_.Below(5) : e,
+      if (!dtypes::kFloat.contains(dtype) && !is_usual && round == 0 && e != 0) continue;
+      Aim aim = Along(dtypes::kFloat.contains(dtype) || round > 0 ? e : random_.Below(5),
                       round == 1 ? 66'000 : 4099, 10'000, dtype);
-      aim.values = round == 0 ? Values::kPositive : AnyValues();
+      if (round < 2 && dtypes::kFloat.contains(dtype)) aim.values = Values::kPositive;
       Add(aim);
     }
     for (size_t v = 0; v < kValuesNames.size(); ++v) {
@@ -229,7 +236,8 @@ class Planner {
                             : extent.limits_positions ? aim.budget >> (3 + random_.Below(5))
                                                       : aim.budget >> random_.Below(10);
       const int64_t thin = extent.counts_positions ? 300 : extent.limits_positions ? 70'001 : 1;
-      sizes.push_back(aim.is_thin ? thin : aim.focus ? random_.Among(kShortSizes) : large + 1 + random_.Below(16));
+      const int64_t beside_focus = aim.size > 60'000 && extent.limits_positions ? 1 + random_.Below(3) : random_.Among(kShortSizes);
+      sizes.push_back(aim.is_thin ? thin : aim.focus ? beside_focus : large + 1 + random_.Below(16));
     }
     if (aim.focus) sizes[*aim.focus] = aim.size;
     return sizes;

@@ -11,7 +11,7 @@ namespace sporadic::kit {
 /// What the data of a case is like. The comments are for floats.
 enum class Values : uint8_t {
   kWhole,      ///< From -3 to 3, so that sums are exact in any order, and there are ties.
-  kPositive,   ///< From 1 to 3, whose sum a narrow accumulator cannot hold.
+  kPositive,   ///< From 1 to 3, whose sum a narrow accumulator cannot hold, and last a 4.
   kFractions,  ///< Of either sign, with every bit in use.
   kWide,       ///< From 1/64 to 128, of either sign.
   kHigh,       ///< Near 1000 and near -1000, where exponentials overflow and squares cancel.

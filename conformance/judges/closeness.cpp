@@ -70,7 +70,10 @@ class Comparison {
     const double functions = epsilon > DBL_EPSILON ? 2e-5 : 1e-11;  // Such as exp and erf.
     const double rounding = is_half ? own_epsilon : 0;
     const double quantum = got.dtype() == DType::kFloat16 ? 0x1p-24 : epsilon > DBL_EPSILON ? FLT_MIN : DBL_MIN;
-    const double floor = quantum + step * scale_->largest + drift * scale_->offset;
+    // A small result may be the difference of numbers as large as the inputs.
+    const double cancelled = is_half && rounds_each_step_ ? step * scale_->largest
+                                                          : step * std::min(scale_->largest, 1.0) + 2 * epsilon * scale_->largest;
+    const double floor = quantum + cancelled + drift * scale_->offset;
     const double largest = LargestOf(got.dtype());
 
     const Numbers gotten = NumbersOf(got);
@@ -87,12 +90,12 @@ class Comparison {
       if (error == 0) continue;
       const double size = std::fmin(SizeOfNumber(wanted[i]), largest);
       const auto allows = [&](double magnitude, double sensitivity) {
-        const double general = floor + (functions + drift) * size + step * magnitude + sensitivity;
+        const double general = floor + functions * size + (step + drift) * magnitude + sensitivity;
         // Whole numbers sum exactly in any order, for as long as the accumulator holds them.
         const bool sums_exactly = is_exact && magnitude * epsilon < 1;
         return error <= rounding * size + (sums_exactly ? std::min(general, 0.25) : general);
       };
-      if (allows(size, 0)) continue;
+      if (std::isfinite(error) && allows(size, 0)) continue;
       const double magnitude = Magnitude(r, i, wanted);
       if (allows(magnitude, 0)) continue;
       if (scale_->are_whole || !allows(magnitude, Sensitivity(r, i, wanted, epsilon))) return i;

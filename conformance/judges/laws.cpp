@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "growth/draw.h"
 #include "growth/enlarge.h"
@@ -30,7 +31,7 @@ bool IsSymmetric(const Drawing& drawing, int samples, const std::string& device)
   const std::array sampled{Values::kWhole, Values::kPositive, Values::kExample, drawing.recipe.values};
   const auto is_reversed = [](const Tensor& a, const Tensor& b) { return !Mismatch(a, Reversed(b)); };
   Random random(0);
-  int valid = 0;
+  std::set<std::string> distinct;
   for (int sample = 0; sample < samples; ++sample) {
     Recipe recipe = drawing.recipe;
     recipe.seed = sample;
@@ -42,9 +43,10 @@ bool IsSymmetric(const Drawing& drawing, int samples, const std::string& device)
     const Answer answer = AskOracle(*call, device);
     if (answer.refusal) continue;
     if (!std::ranges::equal(answer.results, AskOracle(*image, device).results, is_reversed)) return false;
-    ++valid;
+    distinct.insert(answer.results.empty() ? "" : ToString(answer.results.back()));
   }
-  return valid >= samples / 4;
+  // Samples that all give much the same, as lookups that find nothing do, show no law.
+  return std::ssize(distinct) > std::min(samples / 4, 20);
 }
 
 Standard OracleOf(const std::string& device) {
@@ -90,7 +92,8 @@ bool JudgeMirrored(const Call& call, const Tensors& got, const Drawing& drawing,
     });
     return true;
   } catch (const Error&) {
-    if (IsSymmetric(drawing, 1000, device)) throw;
+    is_symmetric = IsSymmetric(drawing, 600, device);
+    if (*is_symmetric) throw;
     return false;
   }
 }

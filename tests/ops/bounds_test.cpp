@@ -43,5 +43,28 @@ TEST(Kernels, ReadNothingPastTheEndOfAnInput) {
   }
 }
 
+TEST(MatMul, ReadsNothingPastTheEndOfAnOperandOfAnyShape) {
+  const auto ones = [](const Shape& shape) {
+    return BeforeUnreadablePage(Tensor::Of(std::vector<float>(shape.size(), 1), shape));
+  };
+  std::vector<int64_t> sizes{97, 100, 193, 513, 516};
+  for (int64_t size = 1; size < 36; ++size) sizes.push_back(size);
+  for (const int64_t form : {0, 1, 2, 3}) {
+    const bool transposes_a = form / 2 == 1;
+    const bool transposes_b = form % 2 == 1;
+    FuncGraph graph;
+    graph.Output("y", graph.Apply(kPrimMatMul, {graph.Input("a", DType::kFloat32), graph.Input("b", DType::kFloat32)},
+                                  {{"transpose_a", transposes_a}, {"transpose_b", transposes_b}}).output());
+    const Session session(graph, {.threads = 1});
+    for (const int64_t m : sizes) {
+      for (const int64_t n : sizes) {
+        const Tensor y = session.Run({{"a", ones(transposes_a ? Shape{9, m} : Shape{m, 9})},
+                                      {"b", ones(transposes_b ? Shape{n, 9} : Shape{9, n})}})["y"];
+        ASSERT_EQ(std::ranges::count(y.values<float>(), 9), m * n) << m << " by " << n;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace sporadic::test

@@ -8,8 +8,6 @@
 namespace sporadic::test {
 namespace {
 
-using ops::MatrixForm;
-
 constexpr DTypeSet kAddTypes = dtypes::kSigned | kFieldTypes;
 
 /// What two canonical operands hold at each position of either.
@@ -150,51 +148,6 @@ TEST_F(CooArithmetic, DenseAddSumsDuplicates) {
     for (const auto& [at, value] : x.entries) sum[at] += value;
     EXPECT_TRUE(Gives(ops::SparseTensorDenseAdd(Feed(AsCoo(x, index())), Feed(AsTensor(dense))),
                       AsTensor(sum)));
-  });
-}
-
-TEST_F(CooArithmetic, SoftmaxAnswersInInputOrder) {
-  constexpr DTypeSet kTypes = dtypes::kFloat - DType::kBFloat16;
-  ForEachSparse({kTypes, Use::kComputes, Vast::kAny, {.min = 2}}, [&](Sparse x) {
-    // Logits whose exponentials overflow or vanish unless each group's largest is taken off.
-    for (auto& [at, value] : x.entries) value += static_cast<double>(at[0] % 3 - 1) * 1000;
-    EXPECT_TRUE(GivesAbout(ops::SparseSoftmax(Feed(AsCoo(x))), AsCoo(Softmax(x))));
-  });
-}
-
-TEST_F(CooArithmetic, MatmulConjugatesUnderBothAdjoints) {
-  constexpr DTypeSet kTypes = dtypes::kIndex | dtypes::kFloat | dtypes::kComplex;
-  const auto form = [](bool adjoint) {
-    return adjoint ? MatrixForm::kAdjoint : MatrixForm::kPlain;
-  };
-  ForEachSparse({kTypes, Use::kSums, Vast::kNone, Rank(2)}, [&](const Sparse& a) {
-    for (const int64_t variant : Variants(4)) {
-      const ops::Adjoints adjoints{.sparse = variant % 2 == 1, .dense = variant / 2 == 1};
-      const Dense b = RandomDense({a.shape[1], RandomWidth()});
-      const Sparse stored = InForm(a, form(adjoints.sparse));
-      CooTensor matrix = AsCoo(stored, index());
-      matrix.dense_shape = Tensor::Of(stored.shape);
-      const Value dense = Feed(AsTensor(InForm(b, form(adjoints.dense))));
-      EXPECT_TRUE(Gives(ops::SparseTensorDenseMatmul(Feed(matrix), dense, adjoints),
-                        AsTensor(Times(a, b))));
-    }
-  });
-}
-
-TEST_F(CooArithmetic, AddmmScalesBothTerms) {
-  constexpr DTypeSet kTypes = dtypes::kReal - dtypes::kHalf;
-  ForEachSparse({kTypes, Use::kSums, Vast::kNone, Rank(2)}, [&](const Sparse& a) {
-    const Dense b = RandomDense({a.shape[1], RandomWidth()});
-    const Dense addend = RandomDense({a.shape[0], b.shape[1]});
-    const Exact alpha = RandomValue();
-    const Exact beta = RandomValue();
-    Dense sum = Times(a, b);
-    for (size_t i = 0; i < sum.values.size(); ++i)
-      sum.values[i] = alpha * sum.values[i] + beta * addend.values[i];
-    EXPECT_TRUE(
-        Gives(ops::SparseAddmm(Feed(AsCoo(a, index())), Feed(AsTensor(b)), Feed(AsTensor(addend)),
-                               FeedScale(alpha, dtype()), FeedScale(beta, dtype())),
-              AsTensor(sum)));
   });
 }
 

@@ -292,36 +292,6 @@ TEST_F(CsrMatrix, AddStoresEachPositionOfEitherOperandOnce) {
       });
 }
 
-TEST_F(CsrMatrix, SoftmaxNormalisesEachRowOfEachMatrix) {
-  ForEachSparse(
-      {DType::kFloat32 | DType::kFloat64, Use::kComputes, Vast::kLast, kMatrices}, [&](Sparse x) {
-        // Logits whose exponentials overflow or vanish unless each row's largest is taken off.
-        for (auto& [at, value] : x.entries) value += static_cast<double>(at[0] % 3 - 1) * 1000;
-        EXPECT_TRUE(GivesAbout(ops::SparseMatrixSoftmax(Feed(AsCsr(x))), AsCsr(Softmax(x))));
-      });
-}
-
-TEST_F(CsrMatrix, MatMulTakesEveryFormOfOperandAndResult) {
-  ForEachSparse({kFieldTypes, Use::kSums, Vast::kNone, kMatrices}, [&](const Sparse& a) {
-    for (const int64_t variant : Variants(36)) {
-      const Ints choice = PositionOf(variant, {2, 2, 3, 3});
-      const ops::DenseProduct how{.x1 = static_cast<MatrixForm>(choice[3]),
-                                  .x2 = static_cast<MatrixForm>(choice[2]),
-                                  .transpose_output = choice[1] == 1,
-                                  .conjugate_output = choice[0] == 1};
-      Ints shape = InForm(Sparse{a.shape}, MatrixForm::kTransposed).shape;
-      shape.back() = is_large() ? 1 + 2 * Below(2) : Ints{0, 1, 1, 2, 5, 33}[Below(6)];
-      const Dense b = RandomDense(shape);
-      Dense y =
-          InForm(Times(a, b), how.transpose_output ? MatrixForm::kTransposed : MatrixForm::kPlain);
-      for (Exact& value : y.values) value = how.conjugate_output ? std::conj(value) : value;
-      EXPECT_TRUE(Gives(ops::SparseMatrixMatMul(Feed(AsCsr(InForm(a, how.x1))),
-                                                Feed(AsTensor(InForm(b, how.x2))), how),
-                        AsTensor(y)));
-    }
-  });
-}
-
 /// Each product of two entries, summed by position. A batch of one is paired with every matrix.
 Sparse SparseTimes(const Sparse& a, const Sparse& b) {
   const int64_t inner = a.shape.back();

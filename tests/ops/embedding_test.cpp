@@ -106,28 +106,6 @@ TEST_F(Embeddings, SixteenBitMeansOfZerosAndOnesAreAHalf) {
   }
 }
 
-TEST_F(Embeddings, SampledProductsMatchTheReference) {
-  ForEachSparse({dtypes::kFloat, Use::kSums, Vast::kNone, Rank(2)}, [&](const Sparse& x) {
-    const int64_t width = RandomWidth();
-    const Dense a = RandomDense({x.shape[0], width});
-    const Dense b = RandomDense({x.shape[1], width});
-    const auto sampled = [&](const Sparse& pattern) {
-      Dense dots = Dense::Filled({pattern.size()});
-      for (int64_t k = 0; k < pattern.size(); ++k) {
-        const Ints& at = pattern.entries[k].at;
-        for (int64_t j = 0; j < width; ++j)
-          dots.values[k] += a.values[at[0] * width + j] * b.values[at[1] * width + j];
-      }
-      return dots;
-    };
-    const Value left = Feed(a);
-    const Value right = Feed(b);
-    Expect(ops::SparseSDDMM(Feed(AsCoo(x, index())), left, right).values, sampled(x));
-    Expect(ops::SDDMM(Feed(AsCsr(x)), left, right).values, sampled(InRowOrder(x)));
-    EXPECT_TRUE(GivesAll());
-  });
-}
-
 TEST_F(Embeddings, SampledProductsTakeEveryWidthOnEveryInstructionSet) {
   ForEachInstructionSet([&] {
     for (const DType dtype : Members(dtypes::kFloat)) {

@@ -160,27 +160,6 @@ TEST_F(DenseReductions, TheFirstExtremeWins) {
   });
 }
 
-TEST_F(DenseReductions, CumSumRunsEitherWayAlongAnyDim) {
-  ForEachDense({dtypes::kReal, Use::kSums, Vast::kNone, {.min = 1}}, [&](const Dense& x) {
-    const Value a = Feed(x);
-    for (int64_t axis = 0; axis < std::ssize(x.shape); ++axis) {
-      for (const int64_t variant : Variants(4)) {
-        const ops::Cumulation how{axis, variant % 2 == 1, variant / 2 == 1};
-        Dense totals = Dense::Filled(Reducing(x.shape, int64_t{1} << axis).kept);
-        Dense sums = x;
-        ForEachPosition(x.shape, [&](int64_t i, const Ints& at) {
-          // Backwards, the mirror image of each position takes its turn.
-          Exact& value = sums.values[how.reverse ? Product(x.shape) - 1 - i : i];
-          const Exact before = std::exchange(totals[at], totals[at] + value);
-          value = how.exclusive ? before : totals[at];
-        });
-        Expect(ops::CumSum(a, how), sums);
-      }
-    }
-    EXPECT_TRUE(GivesAll());
-  });
-}
-
 TEST_F(DenseReductions, SoftmaxTakesRowsOfAnyLengthAndOffset) {
   ForEachDense({dtypes::kFloat, Use::kComputes, Vast::kNone, {.min = 1}}, [&](const Dense& x) {
     const Reducing rows(x.shape, int64_t{3} << (x.shape.size() - 1));

@@ -128,33 +128,4 @@ Dense InForm(const Dense& x, ops::MatrixForm form) {
   return y;
 }
 
-Dense Times(const Sparse& a, const Dense& b) {
-  const int64_t width = b.shape.back();
-  Ints shape = a.shape;
-  shape.back() = width;
-  Dense product = Dense::Filled(shape);
-  for (const auto& [at, value] : a.entries) {
-    Ints from = Swapped(at);
-    Ints to = at;
-    for (int64_t j = 0; j < width; ++j) {
-      from.back() = to.back() = j;
-      product[to] += value * b[from];
-    }
-  }
-  return product;
-}
-
-Sparse Softmax(Sparse x) {
-  std::map<Ints, std::vector<Exact*>> groups;
-  for (auto& [at, value] : x.entries) groups[{at.begin(), at.end() - 1}].push_back(&value);
-  for (const auto& [row, members] : groups) {
-    double largest = -HUGE_VAL;
-    double sum = 0;
-    for (const Exact* value : members) largest = std::max(largest, value->real());
-    for (const Exact* value : members) sum += std::exp(value->real() - largest);
-    for (Exact* value : members) *value = std::exp(value->real() - largest) / sum;
-  }
-  return x;
-}
-
 }  // namespace sporadic::test

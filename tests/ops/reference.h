@@ -66,8 +66,6 @@ Dense Densified(const Sparse& x);
 /// These take matrices, or batches of them. Each form is its own inverse.
 Sparse InForm(Sparse x, ops::MatrixForm form);
 Dense InForm(const Dense& x, ops::MatrixForm form);
-Dense Times(const Sparse& a, const Dense& b);
-/// Over the entries that agree in all but the last coordinate.
-Sparse Softmax(Sparse x);
+
 
 }  // namespace sporadic::test

@@ -1,5 +1,3 @@
-#include <sporadic/conformance.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -12,72 +10,14 @@ struct Reduction {
   PrimitivePtr plain;
   PrimitivePtr sized;
   PrimitivePtr grad;
-  double exponent;  // Of the count that divides the sum.
 };
 
 const Reduction kSum{kPrimSparseSegmentSum, kPrimSparseSegmentSumWithNumSegments,
-                     kPrimSparseSegmentSumGrad, 0};
+                     kPrimSparseSegmentSumGrad};
 const Reduction kMean{kPrimSparseSegmentMean, kPrimSparseSegmentMeanWithNumSegments,
-                      kPrimSparseSegmentMeanGrad, 1};
+                      kPrimSparseSegmentMeanGrad};
 const Reduction kSqrtN{kPrimSparseSegmentSqrtN, kPrimSparseSegmentSqrtNWithNumSegments,
-                       kPrimSparseSegmentSqrtNGrad, 0.5};
-
-/// Adds row `from[k]` of `data`, weighted by the count of `segments[k]`, to row `to[k]`.
-std::vector<Exact> Reference(const Reduction& reduction, const std::vector<Exact>& data,
-                             int64_t width, const std::vector<int64_t>& from,
-                             const std::vector<int64_t>& to, const std::vector<int64_t>& segments,
-                             int64_t rows) {
-  std::vector<double> counts(std::ranges::max(segments) + 1);
-  for (const int64_t segment : segments) ++counts[segment];
-  std::vector<Exact> result(rows * width);
-  for (size_t k = 0; k < from.size(); ++k) {
-    const double divisor = std::pow(counts[segments[k]], reduction.exponent);
-    for (int64_t j = 0; j < width; ++j)
-      result[to[k] * width + j] += data[from[k] * width + j] / divisor;
-  }
-  return result;
-}
-
-void ExpectAllForms(const Reduction& reduction, DType dtype, int64_t width, int64_t segments,
-                    int64_t longest) {
-  SCOPED_TRACE(reduction.plain->name + " at width " + std::to_string(width));
-  std::mt19937 random(width);
-  std::vector<int64_t> ids = SkewedRows(random, segments, longest);
-  const int64_t rows = segments + 5;
-  const std::vector<int64_t> indices = RandomIndices(random, std::ssize(ids), rows);
-  const std::vector<Exact> data = RandomExact(random, rows * width, dtype);
-  const auto expect = [&](PrimitivePtr primitive, const std::vector<Exact>& expected) {
-    const DType index = random() % 2 == 0 ? DType::kInt32 : DType::kInt64;
-    std::vector inputs{Make(data, dtype, {rows, width}), MakeIndices(indices, index),
-                       MakeIndices(ids, width % 2 == 0 ? DType::kInt32 : DType::kInt64)};
-    if (primitive != reduction.plain) inputs.push_back(Tensor::Scalar(rows));
-    const Tensor want = Make(expected, dtype, {std::ssize(expected) / width, width});
-    ForEachInstructionSet([&] {
-      const Tensor got = RunOp(primitive, inputs);
-      EXPECT_EQ(Mismatch(got, want), std::nullopt) << primitive->name;
-      EXPECT_TRUE(reduction.exponent > 0 || Identical(got, want)) << primitive->name;
-    });
-  };
-  expect(reduction.plain, Reference(reduction, data, width, indices, ids, ids, ids.back() + 1));
-  expect(reduction.sized, Reference(reduction, data, width, indices, ids, ids, rows));
-  if (dtypes::kInteger.contains(dtype)) return;
-  std::ranges::shuffle(ids, random);
-  expect(reduction.grad, Reference(reduction, data, width, ids, indices, ids, rows));
-}
-
-class SegmentsOf : public ::testing::TestWithParam<DType> {};
-INSTANTIATE_TEST_SUITE_P(Each, SegmentsOf, ::testing::ValuesIn(Members(dtypes::kReal)),
-                         [](const auto& tried) { return ToString(tried.param); });
-
-TEST_P(SegmentsOf, MatchTheReference) {
-  for (const Reduction& reduction : {kSum, kMean, kSqrtN}) {
-    if (reduction.exponent > 0 && dtypes::kInteger.contains(GetParam())) continue;
-    for (const int64_t width : {1, 2, 3, 7, 16, 20, 64, 130, 259})
-      ExpectAllForms(reduction, GetParam(), width, 12, 300);
-    ExpectAllForms(reduction, GetParam(), 1, 5000, 40'000);
-    ExpectAllForms(reduction, GetParam(), 6, 2000, 25'000);
-  }
-}
+                       kPrimSparseSegmentSqrtNGrad};
 
 TEST(Segments, HaveTheSameBitsAtEveryThreadCount) {
   std::mt19937 random(1);

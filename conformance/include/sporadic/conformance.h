@@ -26,6 +26,7 @@ struct CaseResult {
   /// runs it was held against: "cpu", "reference", "expansion", "steps", "laws" or "float64".
   int64_t elements = 0;
   std::string held_against = {};
+  double seconds = 0;  ///< Of processor time, in `Conform`.
   /// For a failure in `Conform`, the text of a small case file that fails again.
   std::string case_file = {};
 };

@@ -38,12 +38,28 @@ struct Factor {
            column * column_stride;
   }
 
+  /// Moves float32 elements to where `count` more may be read.
+  void Pad(KernelContext& context, int64_t count) {
+    const std::span<float> padded = context.Scratch<float>(elements.size() + count);
+    std::copy_n(Data<float>(elements), elements.size(), padded.begin());
+    elements = Tensor::Borrow(padded.data(), elements.shape());
+  }
+
   Tensor elements;
   int64_t columns;
   int64_t row_stride;
   int64_t column_stride;
   std::span<const int64_t> starts;
 };
+
+/// Where both operands are contiguous along the inner dim, BLIS 0.9 takes float32 rows three at a
+/// time. Its kernel for a single row that is left over also reads the next, which may not exist.
+void GuardAgainstOverreads(KernelContext& context, Factor& a, Factor& b, int64_t rows) {
+  constexpr int64_t kKernelWidth = 16;
+  if (a.elements.dtype() != DType::kFloat32 || a.column_stride != 1 || b.row_stride != 1) return;
+  if (rows % 3 == 1 && b.columns >= kKernelWidth) a.Pad(context, a.row_stride);
+  if (b.columns % kBlockColumns == 1 && rows >= kKernelWidth) b.Pad(context, b.column_stride);
+}
 
 template <class Float>
 void MultiplyBlocks(const KernelContext& context, const Factor& a, const Factor& b, int64_t rows,
@@ -92,8 +108,9 @@ class DenseProduct final : public KernelMod {
       return then.Apply(0, result.size());
     }
     const Shape batch(std::span(result.shape().begin(), result.rank() - 2));
-    const Factor a(context, 0, transposes_a_, batch);
-    const Factor b(context, 1, transposes_b_, batch);
+    Factor a(context, 0, transposes_a_, batch);
+    Factor b(context, 1, transposes_b_, batch);
+    GuardAgainstOverreads(context, a, b, result.dim(batch.rank()));
     WriteWidened(context, result, [&](Tensor& product) {
       Dispatch<kWorkingFloats>(product.dtype(), [&]<class Float>() {
         MultiplyBlocks(context, a, b, product.dim(batch.rank()), MutableData<Float>(product), then);
