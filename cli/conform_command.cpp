@@ -26,7 +26,10 @@ int Conform(const Arguments& arguments) {
     results.push_back(result);
     if (result.verdict != kFailed || arguments.json) return;
     fmt::print("FAILED  {}{}: {}\n", result.file.string(),
-               result.name.empty() ? "" : fmt::format(" {} {}", Printable(result.op), Printable(result.name)), result.reason);
+               result.name.empty()
+                   ? ""
+                   : fmt::format(" {} {}", Printable(result.op), Printable(result.name)),
+               result.reason);
     if (!result.case_file.empty() && has_shown_case.emplace(result.op, result.kind).second)
       fmt::print("To run it again, give conform a file with this line:\n{}\n", result.case_file);
     std::fflush(stdout);

@@ -47,8 +47,11 @@ std::map<std::string, Coverage> CoverageOf(const CaseResults& results) {
 std::string FirstFew(const std::set<std::string>& names) {
   constexpr int64_t kMostNames = 6;
   const int64_t shown = std::min(std::ssize(names), kMostNames);
-  const std::string first = fmt::format("{}", fmt::join(names.begin(), std::next(names.begin(), shown), ", "));
-  return shown == std::ssize(names) ? first : fmt::format("{} and {} more", first, std::ssize(names) - shown);
+  const std::string first =
+      fmt::format("{}", fmt::join(names.begin(), std::next(names.begin(), shown), ", "));
+  return shown == std::ssize(names)
+             ? first
+             : fmt::format("{} and {} more", first, std::ssize(names) - shown);
 }
 
 std::string SkipsOf(const CaseResults& results) {
@@ -73,8 +76,12 @@ int64_t CountOf(const CaseResults& results, Verdict verdict) {
 std::string SummaryOf(const CaseResults& results, const ConformOptions& options) {
   std::set<std::string> not_grown;
   std::set<std::string> not_compared;
+  std::set<std::string> with_skips;
+  for (const CaseResult& result : results) {
+    if (result.verdict == Verdict::kSkipped) with_skips.insert(result.op);
+  }
   for (const auto& [op, coverage] : CoverageOf(results)) {
-    if (coverage.has_failed) continue;
+    if (coverage.has_failed || with_skips.contains(op)) continue;
     if (coverage.cases(CaseResult::Kind::kLarge) == 0) {
       not_grown.insert(op);
     } else if (coverage.held_against.empty()) {
@@ -82,11 +89,13 @@ std::string SummaryOf(const CaseResults& results, const ConformOptions& options)
     }
   }
   std::string text = SkipsOf(results);
-  if (!not_grown.empty() && options.rounds != 0) text += fmt::format("No large cases: {}\n", FirstFew(not_grown));
+  if (!not_grown.empty() && options.rounds != 0)
+    text += fmt::format("No large cases: {}\n", FirstFew(not_grown));
   if (!not_compared.empty())
     text += fmt::format("Large cases were only checked to repeat: {}\n", FirstFew(not_compared));
-  return text + fmt::format("{} passed, {} failed, {} skipped\n", CountOf(results, Verdict::kPassed),
-                            CountOf(results, Verdict::kFailed), CountOf(results, Verdict::kSkipped));
+  return text + fmt::format("{} passed, {} failed, {} skipped\n",
+                            CountOf(results, Verdict::kPassed), CountOf(results, Verdict::kFailed),
+                            CountOf(results, Verdict::kSkipped));
 }
 
 std::string JsonReportOf(const CaseResults& results, const ConformOptions& options) {

@@ -187,8 +187,9 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       add("conform", Conform, "Judge a device on recorded cases, large ones and gradients",
           "A case with no kernel on the device is skipped. It fails if any case fails or none "
           "passes.\n\nExample:\n  sporadic conform --op CSRMM --plugin libmine.so --device mine");
-  conform.add_option("PATH", arguments.conform.paths,
-                     "Case files, or folders of them (default: the installed ones)")
+  conform
+      .add_option("PATH", arguments.conform.paths,
+                  "Case files, or folders of them (default: the installed ones)")
       ->type_name("");
   conform.add_option("--op", arguments.conform.ops, "Only this operator; may be repeated")
       ->type_name("NAME")
@@ -196,13 +197,17 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
   conform.add_option("--seed", arguments.conform.seed, "Draw other large cases (default: 0)")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));
-  conform.add_option("--rounds", arguments.conform.rounds,
-                     "Rounds of large cases (default: 1 to 4, more for fewer operators)")
+  conform
+      .add_option("--rounds", arguments.conform.rounds,
+                  "Rounds of large cases (default: 1 to 4, more for fewer operators)")
       ->type_name("N")
       ->check(CLI::Range(0, 100).description(""));
-  conform.add_option_function<double>(
+  conform
+      .add_option_function<double>(
           "--timeout",
-          [&](double seconds) { arguments.conform.timeout = std::chrono::duration<double>(seconds); },
+          [&](double seconds) {
+            arguments.conform.timeout = std::chrono::duration<double>(seconds);
+          },
           "When a case counts as hung (default: 10)")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.01, 1e6).description(""));

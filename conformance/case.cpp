@@ -51,8 +51,8 @@ void ReadError(const Json& json, Case& recorded) {
 }  // namespace
 
 Case CaseFromJson(const Json& json, PrimitivePtr primitive) {
-  ExpectKeys(json,
-             {"name", "attrs", "inputs", "outputs", "error", "at_fault", "oracle", "check", "draw"});
+  ExpectKeys(
+      json, {"name", "attrs", "inputs", "outputs", "error", "at_fault", "oracle", "check", "draw"});
   Case read{{primitive}};
   if (const Json* attrs = FindMember(json, "attrs"))
     read.call.attrs = AttrsFromJson(*attrs, *primitive);
@@ -65,7 +65,8 @@ Case CaseFromJson(const Json& json, PrimitivePtr primitive) {
     }
   });
   if (const Json* check = FindMember(json, "check"))
-    read.check = static_cast<Check>(1 + ChoiceOf(*check, "check", {"ordering", "agreement", "gradient"}));
+    read.check =
+        static_cast<Check>(1 + ChoiceOf(*check, "check", {"ordering", "agreement", "gradient"}));
   if (read.check == Check::kOrdering && primitive->name != "SparseMatrixOrderingAMD")
     Fail("{} gives no ordering to check", primitive->name);
 

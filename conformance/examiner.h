@@ -45,7 +45,6 @@ class Examiner {
   Finding JudgeGradientOf(const Case& read, const Json& json, const SessionOptions& options);
   /// The case's call, with what its "draw" says. Nothing if that is invalid.
   std::optional<Call> CallOf(const Case& read, const Json& json);
-  
 
   SessionOptions tested_;
   std::map<std::string, Form> forms_;

@@ -20,7 +20,8 @@ std::string KindOf(const FiledCase& filed, const Call& call) {
       kind += fmt::format("|{}{}:", i, tensor.dtype() == DType::kString ? "s" : "");
       for (const int64_t dim : tensor.shape()) kind += dim == 0 ? '0' : 'n';
       if (tensor.rank() == 0 && tensor.dtype() == DType::kBool) kind += ToString(tensor);
-      if (!call.primitive->inputs[i].shape_like || !dtypes::kIndex.contains(tensor.dtype())) continue;
+      if (!call.primitive->inputs[i].shape_like || !dtypes::kIndex.contains(tensor.dtype()))
+        continue;
       for (const int64_t size : IntsOf(tensor)) kind += size > 0 ? 'n' : size == 0 ? '0' : '-';
     }
   }
@@ -61,7 +62,8 @@ std::vector<const FiledCase*> BestOfEachKind(const std::vector<const FiledCase*>
     // A dim of 1 may be broadcast, so the examples with one are a kind of their own.
     std::string kind = KindOf(*filed, call);
     for (const Tensors& tensors : call.inputs) {
-      for (const Tensor& tensor : tensors) kind += std::ranges::count(tensor.shape(), 1) > 0 ? '1' : '.';
+      for (const Tensor& tensor : tensors)
+        kind += std::ranges::count(tensor.shape(), 1) > 0 ? '1' : '.';
     }
     const Merit merit{!dims.contains(0), dims.size()};
     const auto [known, is_new] = best.try_emplace(kind, merit, filed);

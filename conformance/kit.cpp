@@ -23,8 +23,14 @@ CaseResult ResultOf(const FiledCase& filed, const Finding& finding) {
   const Verdict verdict = finding.verdict == Finding::Verdict::kPassed   ? Verdict::kPassed
                           : finding.verdict == Finding::Verdict::kFailed ? Verdict::kFailed
                                                                          : Verdict::kSkipped;
-  return {.file = filed.file, .name = filed.name, .verdict = verdict, .reason = finding.reason,
-          .op = filed.op, .elements = finding.elements, .held_against = finding.held_against, .seconds = finding.seconds};
+  return {.file = filed.file,
+          .name = filed.name,
+          .verdict = verdict,
+          .reason = finding.reason,
+          .op = filed.op,
+          .elements = finding.elements,
+          .held_against = finding.held_against,
+          .seconds = finding.seconds};
 }
 
 std::string CaseFileOf(const std::string& op, const Json& one) {
@@ -48,8 +54,9 @@ class OperatorExam {
       CaseResult result = ResultOf(*filed, Judge(filed->json));
       if (result.verdict == Verdict::kFailed) result.case_file = CaseFileOf(op_, filed->json);
       Tell(result);
+      if (!IsExample(*filed)) continue;
+      examples_.push_back(filed);
       has_kernel = has_kernel || result.verdict != Verdict::kSkipped;
-      if (IsExample(*filed)) examples_.push_back(filed);
     }
     if (!has_kernel) examples_.clear();
   }
@@ -65,8 +72,9 @@ class OperatorExam {
         continue;
       }
       // Any case that is drawn from this example surveys it first.
-      const Json drawn = Drawn(*example, Check::kAgreement, {.sizes = {1}});
-      TellFailure(*example, Kind::kLarge, {drawn, "while its inputs were varied: " + judged.reason});
+      const Json drawn = Drawn(*example, Check::kAgreement, {});
+      TellFailure(*example, Kind::kLarge,
+                  {drawn, "while its inputs were varied: " + judged.reason});
       return surveyed_.clear();
     }
     RunPlan(Check::kAgreement, seed, rounds);
@@ -79,7 +87,8 @@ class OperatorExam {
       if (!RunDrawn(*example, Check::kGradient, {.seed = seed++ % 1'000'000})) return;
     }
     // Whether rounding errors stay small depends on the point, so these are the same at any seed.
-    for (size_t i = examples_.size() - std::min<size_t>(examples_.size(), 5); i < examples_.size(); ++i) {
+    for (size_t i = examples_.size() - std::min<size_t>(examples_.size(), 5); i < examples_.size();
+         ++i) {
       for (const DType floats : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
         if (!RunDrawn(*examples_[i], Check::kGradient, {.seed = i, .floats = floats})) return;
       }
@@ -102,13 +111,19 @@ class OperatorExam {
   }
 
   void TellFailure(const FiledCase& example, Kind kind, const Failure& failure) {
-    Tell({.file = example.file, .name = failure.failing_case["name"], .verdict = Verdict::kFailed,
-          .reason = failure.reason, .op = op_, .kind = kind, .case_file = CaseFileOf(op_, failure.failing_case)});
+    Tell({.file = example.file,
+          .name = failure.failing_case["name"],
+          .verdict = Verdict::kFailed,
+          .reason = failure.reason,
+          .op = op_,
+          .kind = kind,
+          .case_file = CaseFileOf(op_, failure.failing_case)});
   }
 
   Json Drawn(const FiledCase& example, Check check, const Recipe& recipe) {
     const bool is_gradient = check == Check::kGradient;
-    Json drawn{{"name", fmt::format("{}_{}_like_{}", is_gradient ? "gradient" : "large", ++drawn_, example.name)},
+    Json drawn{{"name", fmt::format("{}_{}_like_{}", is_gradient ? "gradient" : "large", ++drawn_,
+                                    example.name)},
                {"check", is_gradient ? "gradient" : "agreement"},
                {"draw", RecipeToJson(recipe)}};
     if (example.json.contains("attrs")) drawn["attrs"] = example.json["attrs"];
@@ -117,7 +132,8 @@ class OperatorExam {
   }
 
   /// Nothing if it failed.
-  std::optional<RemoteExaminer::Judged> RunDrawn(const FiledCase& example, Check check, const Recipe& recipe) {
+  std::optional<RemoteExaminer::Judged> RunDrawn(const FiledCase& example, Check check,
+                                                 const Recipe& recipe) {
     const Kind kind = check == Check::kGradient ? Kind::kGradient : Kind::kLarge;
     const Json drawn = Drawn(example, check, recipe);
     const RemoteExaminer::Judged judged = Judge(drawn);
@@ -148,7 +164,8 @@ class OperatorExam {
     double affordable = HUGE_VAL;
     for (const auto& [example, recipe, cost] : plan) {
       if (static_cast<double>(cost) > affordable) {
-        Tell({surveyed_[example]->file, Drawn(*surveyed_[example], check, recipe)["name"], Verdict::kSkipped, "smaller cases were too slow", op_, kind});
+        Tell({surveyed_[example]->file, Drawn(*surveyed_[example], check, recipe)["name"],
+              Verdict::kSkipped, "smaller cases were too slow", op_, kind});
         continue;
       }
       const auto judged = RunDrawn(*surveyed_[example], check, recipe);
@@ -177,7 +194,8 @@ std::vector<FiledCase> SelectedCases(const ConformOptions& options) {
   for (const auto& path : options.paths.empty() ? std::vector{InstalledCases()} : options.paths)
     std::ranges::move(ReadCases(path), std::back_inserter(cases));
   std::erase_if(cases, [&](const FiledCase& filed) {
-    return filed.fault.empty() && !options.ops.empty() && std::ranges::count(options.ops, filed.op) == 0;
+    return filed.fault.empty() && !options.ops.empty() &&
+           std::ranges::count(options.ops, filed.op) == 0;
   });
   for (const std::string& op : options.ops) {
     if (std::ranges::count(cases, op, &FiledCase::op) == 0)
@@ -209,7 +227,8 @@ std::vector<CaseResult> RunCases(const std::filesystem::path& path, const Sessio
   std::vector<CaseResult> results;
   for (const kit::FiledCase& filed : kit::ReadCases(path)) {
     const kit::Finding broken{kit::Finding::Verdict::kFailed, filed.fault};
-    results.push_back(kit::ResultOf(filed, filed.fault.empty() ? examiner.Judge(filed.op, filed.json) : broken));
+    results.push_back(
+        kit::ResultOf(filed, filed.fault.empty() ? examiner.Judge(filed.op, filed.json) : broken));
   }
   return results;
 }
@@ -234,7 +253,8 @@ void Conform(const ConformOptions& options, const std::function<void(const CaseR
   if (std::ranges::any_of(exams, [](const auto& named) { return named.second.has_failed(); }))
     examiner.DistrustKernels();
   for (auto& [op, exam] : exams)
-    exam.RunGradients(kit::SeedOf(op, options.seed), kit::RoundsFor(op, std::ssize(exams), options));
+    exam.RunGradients(kit::SeedOf(op, options.seed),
+                      kit::RoundsFor(op, std::ssize(exams), options));
 }
 
 }  // namespace sporadic

@@ -41,7 +41,10 @@ Json Perform(Examiner& examiner, const Json& request) {
   } else {
     finding = examiner.Judge(op, request["case"], request["original"]);
   }
-  return {{"verdict", finding.verdict}, {"reason", finding.reason}, {"held_against", finding.held_against}, {"elements", finding.elements}};
+  return {{"verdict", finding.verdict},
+          {"reason", finding.reason},
+          {"held_against", finding.held_against},
+          {"elements", finding.elements}};
 }
 
 Worker::Handler HandlerFor(const SessionOptions& tested) {
@@ -82,17 +85,20 @@ Worker::Reply RemoteExaminer::Ask(const Json& request, Seconds limit) {
 }
 
 Seconds RemoteExaminer::limit() const {
-  return has_hung_ ? std::min(limit_, std::max(limit_ / 10, 8 * slowest_)) : limit_;
+  return has_hung_ ? std::min(limit_, std::max(limit_ / 5, 8 * slowest_)) : limit_;
 }
 
-RemoteExaminer::Judged RemoteExaminer::AskToJudge(const char* task, const std::string& op, const Json& json) {
-  const Worker::Reply reply = Ask({{"task", task}, {"op", op}, {"case", json}, {"original", distrusts_kernels_}}, limit());
+RemoteExaminer::Judged RemoteExaminer::AskToJudge(const char* task, const std::string& op,
+                                                  const Json& json) {
+  const Worker::Reply reply =
+      Ask({{"task", task}, {"op", op}, {"case", json}, {"original", distrusts_kernels_}}, limit());
   Judged judged;
   if (const auto fault = FaultOf(reply)) {
     judged = {{Finding::Verdict::kFailed, *fault}, reply.has_hung};
   } else {
     const Json& answer = reply.answer.value_or(Json());
-    judged = {{answer["verdict"], answer["reason"], answer["held_against"], answer["elements"], answer["seconds"]}};
+    judged = {{answer["verdict"], answer["reason"], answer["held_against"], answer["elements"],
+               answer["seconds"]}};
   }
   slowest_ = std::max(slowest_, Seconds(judged.seconds));
   has_hung_ = has_hung_ || judged.has_hung;
@@ -108,18 +114,28 @@ RemoteExaminer::Judged RemoteExaminer::Survey(const std::string& op, const Json&
   return AskToJudge("survey", op, json);
 }
 
-std::vector<RemoteExaminer::Planned> RemoteExaminer::Plan(const std::string& op, const Json& examples,
-                                                          Check check, uint64_t seed, int rounds) {
-  const Worker::Reply reply = Ask({{"task", "plan"}, {"op", op}, {"examples", examples}, {"check", check}, {"seed", seed}, {"rounds", rounds}}, 3 * limit_);
+std::vector<RemoteExaminer::Planned> RemoteExaminer::Plan(const std::string& op,
+                                                          const Json& examples, Check check,
+                                                          uint64_t seed, int rounds) {
+  const Worker::Reply reply = Ask({{"task", "plan"},
+                                   {"op", op},
+                                   {"examples", examples},
+                                   {"check", check},
+                                   {"seed", seed},
+                                   {"rounds", rounds}},
+                                  3 * limit_);
   if (const auto fault = FaultOf(reply)) throw Error(*fault);
   const Json answer = reply.answer.value_or(Json());
   std::vector<Planned> plan;
-  for (const Json& planned : answer["plan"]) plan.push_back({planned[0], RecipeFromJson(planned[1]), planned[2]});
+  for (const Json& planned : answer["plan"])
+    plan.push_back({planned[0], RecipeFromJson(planned[1]), planned[2]});
   return plan;
 }
 
-std::optional<Json> RemoteExaminer::Spell(const std::string& op, const Json& json, int64_t most_elements) {
-  const Worker::Reply reply = Ask({{"task", "spell"}, {"op", op}, {"case", json}, {"most", most_elements}}, limit());
+std::optional<Json> RemoteExaminer::Spell(const std::string& op, const Json& json,
+                                          int64_t most_elements) {
+  const Worker::Reply reply =
+      Ask({{"task", "spell"}, {"op", op}, {"case", json}, {"most", most_elements}}, limit());
   const Json inputs = reply.answer.value_or(Json::object()).value("inputs", Json());
   return inputs.is_null() ? std::nullopt : std::optional(inputs);
 }

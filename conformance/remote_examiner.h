@@ -10,7 +10,6 @@ class RemoteExaminer {
  public:
   struct Judged : Finding {
     bool has_hung = false;
-    
   };
 
   struct Planned {
@@ -25,7 +24,8 @@ class RemoteExaminer {
   Judged Judge(const std::string& op, const Json& json);
   /// Finds the form of a case's inputs, which runs kernels too.
   Judged Survey(const std::string& op, const Json& json);
-  std::vector<Planned> Plan(const std::string& op, const Json& examples, Check check, uint64_t seed, int rounds);
+  std::vector<Planned> Plan(const std::string& op, const Json& examples, Check check, uint64_t seed,
+                            int rounds);
   std::optional<Json> Spell(const std::string& op, const Json& json, int64_t most_elements);
 
   /// Memory that one operator's kernel has damaged must not fail the next. A device that is slow to

@@ -51,8 +51,9 @@ Trial::Trial(const Call& call, Feeding feeding) {
       const std::string name = FeedName(primitive.inputs[i], arguments[i].size());
       const Shape declared =
           feeding == Feeding::kUnknownDims ? Shape::Unknown(tensor.rank()) : tensor.shape();
-      arguments[i].push_back(primitive.inputs[i].resource   ? graph_.Variable(name, tensor)
-                             : IsConstant(call, i, feeding) ? graph_.Constant(name, tensor)
+      arguments[i].push_back(primitive.inputs[i].resource ? graph_.Variable(name, tensor)
+                             : IsConstant(call, i, feeding)
+                                 ? graph_.Constant(name, tensor)
                                  : graph_.Input(name, tensor.dtype(), declared));
     }
   }

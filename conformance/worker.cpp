@@ -77,24 +77,29 @@ void Worker::Start() {
 
 int Worker::Stop() {
   if (!is_running()) return 0;
-  kill(process_, SIGKILL);  // One that is already ending keeps its own status.
+  close(std::exchange(socket_, -1));  // That ends a process which waits for a request.
   int status = 0;
   while (waitpid(process_, &status, 0) < 0 && errno == EINTR) continue;
-  close(std::exchange(socket_, -1));
   process_ = 0;
   return status;
 }
 
 Worker::Reply Worker::Ask(const Json& request, Seconds limit) {
   if (!is_running()) Start();
-  const Clock::time_point deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(limit);
+  const Clock::time_point deadline =
+      Clock::now() + std::chrono::duration_cast<Clock::duration>(limit);
   SendLine(socket_, request);
   if (std::optional<Json> answer = ReceiveLine(socket_, deadline)) return {std::move(answer)};
   const bool has_hung = Clock::now() >= deadline;
+  kill(process_, SIGKILL);  // One that is already ending keeps its own status.
   const int status = Stop();
-  if (has_hung) return {.ending = fmt::format("it hung: no answer in {:.3g} s", limit.count()), .has_hung = true};
-  if (WIFSIGNALED(status)) return {.ending = fmt::format("it crashed: {}", strsignal(WTERMSIG(status)))};
-  return {.ending = fmt::format("it crashed: the process exited with status {}", WEXITSTATUS(status))};
+  if (has_hung)
+    return {.ending = fmt::format("it hung: no answer in {:.3g} s", limit.count()),
+            .has_hung = true};
+  if (WIFSIGNALED(status))
+    return {.ending = fmt::format("it crashed: {}", strsignal(WTERMSIG(status)))};
+  return {.ending =
+              fmt::format("it crashed: the process exited with status {}", WEXITSTATUS(status))};
 }
 
 }  // namespace sporadic::kit

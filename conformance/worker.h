@@ -33,7 +33,7 @@ class Worker {
   bool is_running() const { return process_ > 0; }
   /// Starts a process if there is none.
   Reply Ask(const Json& request, Seconds limit);
-  /// Ends the process, and returns its wait status.
+  /// Ends the process, if there is one, and returns its wait status.
   int Stop();
 
  private:

@@ -153,8 +153,9 @@ GVAR_DEF(PrimitivePtr, kPrimAssignVariableXlaConcatND,
                    .attrs = GridAttrs("num_concats"),
                    .stateful = true,
                    .infer = [](InferContext& context) {
-                     MergeShapes(JoinedShape(context, context.list(1)), "the joined shape of inputs",
-                                 context.input(0).shape, "that of the variable");
+                     MergeShapes(JoinedShape(context, context.list(1)),
+                                 "the joined shape of inputs", context.input(0).shape,
+                                 "that of the variable");
                    }});
 
 namespace ops {

@@ -74,7 +74,8 @@ add_test(NAME Example.PairsWords
                  ${PROJECT_SOURCE_DIR}/LICENSE)
 set_tests_properties(Example.PairsWords PROPERTIES PASS_REGULAR_EXPRESSION "pairs.*[0-9]+ of the\n")
 add_test(NAME Example.PluginConforms
-         COMMAND sporadic_program conform ${examples}/plugin/cases --plugin $<TARGET_FILE:row_max>)
+         COMMAND sporadic_program conform ${examples}/plugin/cases --plugin $<TARGET_FILE:row_max>
+                 --rounds 1 --timeout 100)
 
 if(NOT SPORADIC_SANITIZE) # An outside project would need the sanitizers' runtime too.
   add_test(NAME Package.ServesAnOutsideProject

@@ -11,7 +11,8 @@ double DrawFloat(Values values, double progress, Random& random) {
     case Values::kWhole: return static_cast<double>(random.Below(7) - 3);
     case Values::kPositive: return static_cast<double>(random.Below(3) + 1);
     case Values::kWide:
-      return random.Sign() * std::ldexp(random.Between(1, 2), static_cast<int>(random.Below(13)) - 6);
+      return random.Sign() *
+             std::ldexp(random.Between(1, 2), static_cast<int>(random.Below(13)) - 6);
     case Values::kHigh: return random.Between(998, 1002);
     case Values::kLow: return -random.Between(998, 1002);
     case Values::kTiny: return random.Sign() * random.Between(1e-7, 1e-6);
@@ -26,7 +27,8 @@ double DrawInteger(Values values, DType dtype, int64_t position, Random& random)
   const double high = std::ldexp(1, static_cast<int>(std::min<int64_t>(8 * SizeOf(dtype) - 2, 52)));
   const auto within = [&](int64_t limit) {
     const int64_t magnitude = random.Below(limit);
-    return static_cast<double>(dtypes::kSigned.contains(dtype) && random.OneIn(2) ? -magnitude : magnitude);
+    return static_cast<double>(dtypes::kSigned.contains(dtype) && random.OneIn(2) ? -magnitude
+                                                                                  : magnitude);
   };
   switch (values) {
     case Values::kWhole: return within(4);
@@ -91,7 +93,8 @@ Tensor DrawData(const Tensor& outline, const Tensor& example, Values values, Ran
   }
   if (values == Values::kMasked && dtypes::kFloat.contains(dtype)) {
     const int64_t masked = size == 0 ? 0 : random.Below(outline.dim(-1));
-    for (int64_t i = 0; i < size; ++i) numbers[i] = i < masked || random.OneIn(64) ? -HUGE_VAL : numbers[i];
+    for (int64_t i = 0; i < size; ++i)
+      numbers[i] = i < masked || random.OneIn(64) ? -HUGE_VAL : numbers[i];
   }
   return TensorOf(numbers, dtype, outline.shape());
 }

@@ -27,7 +27,8 @@ void Spoil(const Form& form, const Recipe& recipe, Random& random, Call& call) {
                                         : form.ValueOf(pattern.limits.back(), recipe.sizes);
   const int64_t wraps = tensor.dtype() == DType::kInt64 && !spoils_pointers ? int64_t{1} << 32 : 0;
   const int64_t at = random.OneIn(2) ? std::ssize(ints) - 1 : random.Below(std::ssize(ints));
-  ints[at] = random.Among(std::array{int64_t{-1}, limit, limit, wraps + ints[at] + (wraps == 0 ? limit : 0)});
+  ints[at] = random.Among(
+      std::array{int64_t{-1}, limit, limit, wraps + ints[at] + (wraps == 0 ? limit : 0)});
   tensor = TensorOf(ints, tensor.dtype(), tensor.shape());
 }
 
@@ -97,7 +98,8 @@ Tensor Reversed(const Tensor& tensor) {
   const int64_t bytes = SizeOf(tensor.dtype());
   char* const to = static_cast<char*>(reversed.mutable_data());
   for (int64_t i = 0; i < size; ++i)
-    std::memcpy(to + i * bytes, static_cast<const char*>(tensor.data()) + (size - 1 - i) * bytes, bytes);
+    std::memcpy(to + i * bytes, static_cast<const char*>(tensor.data()) + (size - 1 - i) * bytes,
+                bytes);
   return reversed;
 }
 

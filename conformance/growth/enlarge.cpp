@@ -43,21 +43,23 @@ bool Enlargement::Grows(size_t slot) const {
 }
 
 std::optional<Call> Enlargement::Times(int64_t copies) const {
+  constexpr int64_t kMostElements = 300'000;
   Recipe recipe = recipe_;
   for (size_t e = 0; e < grows_.size(); ++e) recipe.sizes[e] *= grows_[e] ? copies : 1;
   std::optional<Call> large = Outline(*form_, recipe);
-  if (!large) return std::nullopt;
+  if (!large || ElementsIn(*large) > kMostElements) return std::nullopt;
   for (const Part& part : form_->parts) {
     if (part.role != Part::Role::kData && part.role != Part::Role::kIndices) continue;
     Tensor& tensor = large->inputs[part.input][part.element];
-    const auto repeated = Repeated(small_.inputs[part.input][part.element], tensor.shape(), repeat_);
+    const auto repeated =
+        Repeated(small_.inputs[part.input][part.element], tensor.shape(), repeat_);
     if (!repeated) return std::nullopt;
     tensor = *repeated;
   }
   for (const Pattern& pattern : form_->patterns) {
     const auto grows = [&](size_t slot) { return Grows(slot); };
-    const bool is_plain = !pattern.batch_pointers && !pattern.is_transposed && pattern.lowest == 0 &&
-                          pattern.count.size() == 1;
+    const bool is_plain = !pattern.batch_pointers && !pattern.is_transposed &&
+                          pattern.lowest == 0 && pattern.count.size() == 1;
     const bool is_diagonal = Grows(pattern.count[0]) && std::ranges::all_of(pattern.limits, grows);
     if (!is_plain || (repeat_ == Repeat::kWhole && !is_diagonal)) return std::nullopt;
     Shift(pattern, copies, *large);
@@ -74,8 +76,9 @@ void Enlargement::Shift(const Pattern& pattern, int64_t copies, Call& large) con
     const int64_t rows = std::ssize(small) - 1;
     Ints pointers;
     for (int64_t i = 0; i < tensor.size(); ++i) {
-      pointers.push_back(repeat_ == Repeat::kWhole ? i / rows * count + small[i % rows]
-                                                   : small[i] * (Grows(pattern.count[0]) ? copies : 1));
+      pointers.push_back(repeat_ == Repeat::kWhole
+                             ? i / rows * count + small[i % rows]
+                             : small[i] * (Grows(pattern.count[0]) ? copies : 1));
     }
     tensor = TensorOf(pointers, tensor.dtype(), tensor.shape());
   }

@@ -20,7 +20,7 @@ class Enlargement {
   Enlargement(const Form& form, Recipe recipe, Call small, size_t extent);
 
   Repeat repeat() const { return repeat_; }
-  /// Nothing if the form does not allow it. The oracle may refuse it.
+  /// Nothing if the form does not allow it, or it is too large. The oracle may refuse it.
   std::optional<Call> Times(int64_t copies) const;
 
  private:

@@ -109,7 +109,8 @@ class Dissection {
       pattern.batch_pointers = Sibling(part, "batch_pointers");
     }
     if (pattern.batch_pointers) {
-      batch = std::max<int64_t>(form_.example_of(form_.parts[*pattern.batch_pointers]).size() - 1, 1);
+      batch =
+          std::max<int64_t>(form_.example_of(form_.parts[*pattern.batch_pointers]).size() - 1, 1);
       pattern.limits.push_back(AddSlot(batch, Slot::Kind::kDim));
     }
     pattern.limits.push_back(AddSlot(std::ssize(pointers) / batch - 1, Slot::Kind::kDim));

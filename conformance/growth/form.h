@@ -49,7 +49,8 @@ struct Pattern {
 
 /// A size that slots share, such as the columns of one operand and the rows of another.
 struct Extent {
-  int64_t size = 0;  ///< In the example.
+  int64_t size = 0;     ///< In the example.
+  bool is_dim = false;  ///< Of some input, and not only a size that one holds.
   bool counts_positions = false;
   bool limits_positions = false;
 };

@@ -25,7 +25,8 @@ void TakeSliceFromIndices(Call& call) {
   const Ints all = IntsOf(indices);
   const int64_t rank = call.inputs[2][0].size();
   const int64_t count = taken.dim(0);
-  if (count == 0 || count > indices.dim(0) || taken.dim(1) != rank || indices.dim(1) != rank) return;
+  if (count == 0 || count > indices.dim(0) || taken.dim(1) != rank || indices.dim(1) != rank)
+    return;
   Ints start = IntsOf(call.inputs[2][0]);
   for (size_t i = 0; i < all.size(); ++i) start[i % rank] = std::min(start[i % rank], all[i]);
   Ints shifted(count * rank);

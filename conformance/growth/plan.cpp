@@ -11,13 +11,13 @@ namespace sporadic::kit {
 namespace {
 
 /// Around the sizes of vectors, warps and blocks.
-constexpr std::array<int64_t, 30> kBoundaries{0, 1,   2,   3,   4,   5,   7,   8,    9,    15,  16,
-                                              17,  31,  32,  33,  63,  64,  65,   127,  128, 129,
-                                              255, 256, 257, 511, 512, 513, 1023, 1024, 1025};
+constexpr std::array<int64_t, 30> kBoundaries{0,   1,   2,   3,   4,   5,   7,   8,    9,    15,
+                                              16,  17,  31,  32,  33,  63,  64,  65,   127,  128,
+                                              129, 255, 256, 257, 511, 512, 513, 1023, 1024, 1025};
 /// Around those of tasks, and of 16-bit counters. Each round takes the next three.
-constexpr std::array<int64_t, 12> kLongSizes{2049, 4097, 70'001, 4096, 65'537, 131'075, 8193, 65'536, 262'147, 16'385, 32'768, 1'048'579};
+constexpr std::array<int64_t, 12> kLongSizes{2049, 4097,   70'001,  4096,   65'537, 131'075,
+                                             8193, 65'536, 262'147, 16'385, 32'768, 1'048'579};
 constexpr std::array<int64_t, 12> kShortSizes{1, 2, 2, 3, 3, 4, 5, 6, 7, 9, 17, 33};
-
 
 /// What one case is to show.
 struct Aim {
@@ -53,7 +53,8 @@ int64_t CostOf(const Form& form, const Recipe& recipe) try {
     positions = std::max(positions, PairsEntries(*call->primitive) ? positions * count / 4 : count);
   }
   for (size_t e = 0; e < form.extents.size(); ++e) {
-    if (!form.extents[e].counts_positions && !form.extents[e].limits_positions)
+    const Extent& extent = form.extents[e];
+    if (extent.is_dim && !extent.counts_positions && !extent.limits_positions)
       work *= static_cast<double>(recipe.sizes[e]);
   }
   double cost = static_cast<double>(ElementsIn(*call));
@@ -91,7 +92,8 @@ class Planner {
     if (dtypes_.empty()) return;
     for (size_t e = 0; e < most_extents_; ++e) {
       for (const int64_t size : kBoundaries) Add(Along(e, size, size + 2000));
-      for (int k = 0; k < 3; ++k) AddLong(e, kLongSizes[(3 * round + k) % kLongSizes.size()], round);
+      for (int k = 0; k < 3; ++k)
+        AddLong(e, kLongSizes[(3 * round + k) % kLongSizes.size()], round);
       AddVast(e);
     }
     for (size_t f = 0; f < forms_->size(); ++f) Add({.form = f, .budget = 6000});
@@ -135,7 +137,8 @@ class Planner {
     Aim aim = Anywhere(budget, *dtype);
     for (int tries = 0; tries < 8 && e >= (*forms_)[aim.form]->extents.size(); ++tries)
       aim = Anywhere(budget, *dtype);
-    aim.focus = e % (*forms_)[aim.form]->extents.size();
+    const size_t extents = (*forms_)[aim.form]->extents.size();
+    aim.focus = (e + most_extents_ < extents && random_.OneIn(2) ? e + most_extents_ : e) % extents;
     aim.size = size;
     return aim;
   }
@@ -190,7 +193,8 @@ class Planner {
   }
 
   /// The other inputs first try to follow the main one, then to be as in the example, then others.
-  std::optional<std::vector<DType>> ChooseDTypes(const Form& form, DType main, bool is_wide = false) {
+  std::optional<std::vector<DType>> ChooseDTypes(const Form& form, DType main,
+                                                 bool is_wide = false) {
     const InputDef* main_def = MainInput(form);
     for (int attempt = 0; attempt < 6; ++attempt) {
       std::map<std::string_view, DType> variables;
@@ -236,8 +240,12 @@ class Planner {
                             : extent.limits_positions ? aim.budget >> (3 + random_.Below(5))
                                                       : aim.budget >> random_.Below(10);
       const int64_t thin = extent.counts_positions ? 300 : extent.limits_positions ? 70'001 : 1;
-      const int64_t beside_focus = aim.size > 60'000 && extent.limits_positions ? 1 + random_.Below(3) : random_.Among(kShortSizes);
-      sizes.push_back(aim.is_thin ? thin : aim.focus ? beside_focus : large + 1 + random_.Below(16));
+      const int64_t beside_focus = aim.size > 60'000 && extent.limits_positions
+                                       ? 1 + random_.Below(3)
+                                       : random_.Among(kShortSizes);
+      sizes.push_back(aim.is_thin ? thin
+                      : aim.focus ? beside_focus
+                                  : large + 1 + random_.Below(16));
     }
     if (aim.focus) sizes[*aim.focus] = aim.size;
     return sizes;
@@ -257,10 +265,13 @@ class Planner {
         if (!has_room) return extent.counts_positions ? static_cast<double>(sizes[e]) : 0.0;
         const auto size = static_cast<double>(sizes[e]);
         if (extent.counts_positions) return std::pow(size, aim.favours_positions ? 0.15 : 0.5);
-        return extent.limits_positions ? std::pow(size, aim.favours_positions ? 0.4 : 0.7) : size;
+        return extent.limits_positions || (!extent.is_dim && !form.patterns.empty())
+                   ? std::pow(size, aim.favours_positions ? 0.4 : 0.7)
+                   : size;
       };
       size_t heaviest = 0;
-      for (size_t e = 0; e < sizes.size(); ++e) heaviest = weight(e) > weight(heaviest) ? e : heaviest;
+      for (size_t e = 0; e < sizes.size(); ++e)
+        heaviest = weight(e) > weight(heaviest) ? e : heaviest;
       if (!has_room && (!aim.focus || form.extents[*aim.focus].counts_positions) && step < 40) {
         for (size_t e = 0; e < sizes.size(); ++e) {
           if (form.extents[e].limits_positions && aim.focus != e) sizes[e] = sizes[e] * 3 / 2 + 1;
@@ -269,7 +280,9 @@ class Planner {
         const bool is_far = cost / 16 > aim.budget;
         sizes[heaviest] = is_far ? (sizes[heaviest] + 3) / 4 : (sizes[heaviest] + 1) / 2;
       } else {
-        return has_room && cost <= 12 * aim.size + aim.budget && cost < 5'000'000 ? std::optional(cost) : std::nullopt;
+        return has_room && cost <= 12 * aim.size + aim.budget && cost < 5'000'000
+                   ? std::optional(cost)
+                   : std::nullopt;
       }
     }
     return std::nullopt;

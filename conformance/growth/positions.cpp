@@ -76,8 +76,8 @@ Ints DrawOffsets(const Pattern& pattern, int64_t count, int64_t room, int64_t co
     offsets.push_back(offset);
   }
 
-  const bool is_unsorted =
-      pattern.may_be_unsorted && (probe == Probe::kNone ? !random.OneIn(3) : probe == Probe::kDescends);
+  const bool is_unsorted = pattern.may_be_unsorted &&
+                           (probe == Probe::kNone ? !random.OneIn(3) : probe == Probe::kDescends);
   if (!is_unsorted) {
     std::ranges::sort(offsets);
   } else {
@@ -151,7 +151,8 @@ void DrawPattern(const Form& form, const Pattern& pattern, const Recipe& recipe,
   const int64_t batch = pattern.batch_pointers ? limits[0] : 1;
   const int64_t rows = limits[pattern.batch_pointers ? 1 : 0];
   give(*pattern.pointers, PointersOf(offsets, batch, rows, columns));
-  if (pattern.batch_pointers) give(*pattern.batch_pointers, PointersOf(offsets, 1, batch, rows * columns));
+  if (pattern.batch_pointers)
+    give(*pattern.batch_pointers, PointersOf(offsets, 1, batch, rows * columns));
 }
 
 }  // namespace sporadic::kit

@@ -20,13 +20,13 @@ enum class Values : uint8_t {
   kRising,  ///< These have the extremes of each row at its ends.
   kFalling,
   kWithNan,
-  kMasked,  ///< With -inf at the start and here and there, as masked logits have.
+  kMasked,   ///< With -inf at the start and here and there, as masked logits have.
   kExample,  ///< Drawn from the example's own.
 };
 
 inline constexpr std::array<std::string_view, 12> kValuesNames{
     "whole", "positive", "fractions", "wide", "high",   "low",
-    "tiny",  "rising",   "falling",   "nan", "masked",  "example"};
+    "tiny",  "rising",   "falling",   "nan",  "masked", "example"};
 
 /// All that it takes to draw a large call from a small example.
 struct Recipe {

@@ -42,16 +42,7 @@ class Surveyor {
       : form_(Dissect(example, device)), device_(&device) {}
 
   Form Run() {
-    // The loosest order that fits the example at all. Room for more positions is found below.
-    for (Pattern& pattern : form_.patterns) pattern.may_repeat = true;
-    if (!Accepts(form_.example_sizes(), Probe::kRepeats)) {
-      for (Pattern& pattern : form_.patterns) pattern.may_repeat = !pattern.indices;
-      for (Pattern& pattern : form_.patterns) {
-        const bool lacks_room = form_.ProductOf(pattern.count, {}) > form_.ProductOf(pattern.limits, {});
-        pattern.may_repeat = pattern.may_repeat || lacks_room;
-      }
-      if (!Accepts(form_.example_sizes())) return std::move(form_);
-    }
+    if (!AcceptsAnyOrder()) return std::move(form_);
     FindExtents();
     TieLimits();
     if (!std::ranges::all_of(form_.patterns, &Pattern::may_repeat)) {
@@ -60,6 +51,9 @@ class Surveyor {
     }
     FindMultiples();
     TieHeldSizes();
+    for (size_t slot = 0; slot < form_.slots.size(); ++slot) {
+      if (form_.slots[slot].kind == Slot::Kind::kDim) Mark(slot, &Extent::is_dim);
+    }
     for (Pattern& pattern : form_.patterns) {
       if (pattern.indices) Loosen(pattern);
       for (const size_t slot : pattern.count) Mark(slot, &Extent::counts_positions);
@@ -72,6 +66,17 @@ class Surveyor {
   bool Accepts(const Ints& sizes, Probe probe = Probe::kLimits) const {
     const std::optional<Call> call = Draw(form_, {.sizes = sizes}, {.probe = probe});
     return call && !AskOracle(*call, *device_).refusal;
+  }
+
+  /// At the example's sizes. It leaves the patterns sorted, and distinct if they must be.
+  bool AcceptsAnyOrder() {
+    for (Pattern& pattern : form_.patterns) pattern.may_repeat = true;
+    if (Accepts({}, Probe::kRepeats)) return true;
+    for (Pattern& pattern : form_.patterns) {
+      pattern.may_repeat = !pattern.indices ||
+                           form_.ProductOf(pattern.count, {}) > form_.ProductOf(pattern.limits, {});
+    }
+    return Accepts({});
   }
 
   /// The example's sizes, but with room for more distinct positions.

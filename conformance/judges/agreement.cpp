@@ -3,14 +3,15 @@
 
 #include "growth/draw.h"
 #include "judges/judges.h"
-#include "judges/ordering.h"
 #include "judges/laws.h"
+#include "judges/ordering.h"
 #include "references/references.h"
 
 namespace sporadic::kit {
 namespace {
 
-/// A kernel that prepares constants does so for the largest cases as it does for those of this size.
+/// A kernel that prepares constants does so for the largest cases as it does for those of this
+/// size.
 constexpr int64_t kMostConstantElements = 300'000;
 
 void ExpectRefused(const Call& call, const Error& oracles, const SessionOptions& tested) {
@@ -37,7 +38,8 @@ std::vector<Call> OthersLike(const Drawing& drawing) {
     if (recipe.spoiled && drawing.form->patterns.empty()) continue;
     const std::optional<Call> outline = Outline(*drawing.form, recipe);
     if (!outline || ElementsIn(*outline) > kMostElements || IsVast(recipe)) break;
-    if (std::optional<Call> call = Draw(*drawing.form, recipe)) others.insert(others.begin(), std::move(*call));
+    if (std::optional<Call> call = Draw(*drawing.form, recipe))
+      others.insert(others.begin(), std::move(*call));
   }
   return others;
 }
@@ -45,7 +47,8 @@ std::vector<Call> OthersLike(const Drawing& drawing) {
 bool HasNonFinite(const Call& call) {
   bool has_one = false;
   WithEach(call, dtypes::kFloat, [&](const Tensor& tensor) {
-    has_one = has_one || std::ranges::any_of(NumbersOf(tensor), [](Number x) { return !std::isfinite(x.real()); });
+    has_one = has_one || std::ranges::any_of(NumbersOf(tensor),
+                                             [](Number x) { return !std::isfinite(x.real()); });
     return tensor;
   });
   return has_one;
@@ -64,8 +67,9 @@ class SecondOpinions {
   bool AskReference() const {
     const std::optional<Tensors> want = RunReference(*call_);
     if (!want) return false;
-    Expect("against the plain reference", *want,
-           [](const Call& call) { return RunReference(call).value_or(Tensors()); }, false);
+    Expect(
+        "against the plain reference", *want,
+        [](const Call& call) { return RunReference(call).value_or(Tensors()); }, false);
     return true;
   }
 
@@ -73,11 +77,13 @@ class SecondOpinions {
     if (call_->primitive->expand == nullptr) return false;
     const Standard expansion = [](const Call& call) {
       const OriginalKernels originals;
-      return Trial(call, Feeding::kStaticDims).Run(call, {.threads = 1, .optimize = false, .expand = true});
+      return Trial(call, Feeding::kStaticDims)
+          .Run(call, {.threads = 1, .optimize = false, .expand = true});
     };
     // The steps of an expansion may overflow a 16-bit float where a kernel's sums do not.
     const Standard widely = [&](const Call& call) {
-      return expansion(WithEach(call, dtypes::kHalf, [](const Tensor& x) { return Converted(x, DType::kFloat32); }));
+      return expansion(WithEach(call, dtypes::kHalf,
+                                [](const Tensor& x) { return Converted(x, DType::kFloat32); }));
     };
     Expect("against its expansion", widely(*call_), widely, true);
     return true;
@@ -86,8 +92,11 @@ class SecondOpinions {
   /// Only floats of the same shape count: a threshold or a bucket may depend on the dtype.
   bool AskWiderKernel() const {
     const auto is_narrow = [](const Tensor& x) { return Widest(x.dtype()) != x.dtype(); };
-    if (call_->primitive->initial_state != nullptr || std::ranges::none_of(*got_, is_narrow)) return false;
-    const Standard wider = [&](const Call& call) { return RunOracle(Widened(call), tested_->device); };
+    if (call_->primitive->initial_state != nullptr || std::ranges::none_of(*got_, is_narrow))
+      return false;
+    const Standard wider = [&](const Call& call) {
+      return RunOracle(Widened(call), tested_->device);
+    };
     Tensors want = AskOracle(Widened(*call_), tested_->device).results;
     if (want.size() != got_->size()) return false;
     for (size_t r = 0; r < want.size(); ++r) {
@@ -111,7 +120,8 @@ class SecondOpinions {
 
 }  // namespace
 
-std::string JudgeAgreement(const Call& call, const Answer& answer, const std::optional<Drawing>& drawing, const SessionOptions& tested) {
+std::string JudgeAgreement(const Call& call, const Answer& answer,
+                           const std::optional<Drawing>& drawing, const SessionOptions& tested) {
   if (answer.refusal) {
     ExpectRefused(call, *answer.refusal, tested);
     return "";
@@ -123,7 +133,8 @@ std::string JudgeAgreement(const Call& call, const Answer& answer, const std::op
       ExpectClose(call, got, answer.results, oracle, call.primitive->expand != nullptr);
     });
   };
-  const Tensors got = RunRepeatedly(call, drawing ? OthersLike(*drawing) : std::vector<Call>(), tested);
+  const Tensors got =
+      RunRepeatedly(call, drawing ? OthersLike(*drawing) : std::vector<Call>(), tested);
   expect_agreement("against the CPU's own kernel", got);
   const Trial trial(call, Feeding::kConstantOperand);
   if (call.inputs.size() > 1 && ElementsIn(call) <= kMostConstantElements) {
@@ -133,7 +144,8 @@ std::string JudgeAgreement(const Call& call, const Answer& answer, const std::op
     expect_agreement("with constant inputs", trial.Run(call, unfolded));
   }
 
-  const bool is_own_oracle = tested.device == kCpu ? OverriddenAt(trial.node(), kCpu) == 0 : !trial.CanRun({});
+  const bool is_own_oracle =
+      tested.device == kCpu ? OverriddenAt(trial.node(), kCpu) == 0 : !trial.CanRun({});
   if (!is_own_oracle) return "cpu";
   if (!FindKernel(trial.node(), tested.device)) return "steps";
   const SecondOpinions opinions(call, got, tested);

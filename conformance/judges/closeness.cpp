@@ -10,7 +10,9 @@
 namespace sporadic::kit {
 namespace {
 
-bool IsWhole(Number x) { return x.real() == std::floor(x.real()) && x.imag() == std::floor(x.imag()); }
+bool IsWhole(Number x) {
+  return x.real() == std::floor(x.real()) && x.imag() == std::floor(x.imag());
+}
 double SizeOfNumber(Number x) { return std::abs(x.real()) + std::abs(x.imag()); }
 
 double LargestOf(DType dtype) {
@@ -42,7 +44,8 @@ struct Scale {
           largest = std::max(largest, SizeOfNumber(x));
           sum += x;
         }
-        if (tensor.size() > 1) offset = std::max(offset, SizeOfNumber(sum) / static_cast<double>(tensor.size()));
+        if (tensor.size() > 1)
+          offset = std::max(offset, SizeOfNumber(sum) / static_cast<double>(tensor.size()));
       }
     }
   }
@@ -69,10 +72,13 @@ class Comparison {
     const double drift = epsilon * scale_->terms / 4;
     const double functions = epsilon > DBL_EPSILON ? 2e-5 : 1e-11;  // Such as exp and erf.
     const double rounding = is_half ? own_epsilon : 0;
-    const double quantum = got.dtype() == DType::kFloat16 ? 0x1p-24 : epsilon > DBL_EPSILON ? FLT_MIN : DBL_MIN;
+    const double quantum = got.dtype() == DType::kFloat16 ? 0x1p-24
+                           : epsilon > DBL_EPSILON        ? FLT_MIN
+                                                          : DBL_MIN;
     // A small result may be the difference of numbers as large as the inputs.
     const double cancelled = is_half && rounds_each_step_ ? step * scale_->largest
-                                                          : step * std::min(scale_->largest, 1.0) + 2 * epsilon * scale_->largest;
+                                                          : step * std::min(scale_->largest, 1.0) +
+                                                                2 * epsilon * scale_->largest;
     const double floor = quantum + cancelled + drift * scale_->offset;
     const double largest = LargestOf(got.dtype());
 
@@ -87,7 +93,11 @@ class Comparison {
       };
       const double error = std::max(distance(gotten[i].real(), wanted[i].real()),
                                     distance(gotten[i].imag(), wanted[i].imag()));
-      if (error == 0) continue;
+      // Devices differ in which parts of a complex infinity are NaN.
+      const bool are_infinite = dtypes::kComplex.contains(got.dtype()) &&
+                                !std::isfinite(SizeOfNumber(gotten[i])) &&
+                                !std::isfinite(SizeOfNumber(wanted[i]));
+      if (error == 0 || are_infinite) continue;
       const double size = std::fmin(SizeOfNumber(wanted[i]), largest);
       const auto allows = [&](double magnitude, double sensitivity) {
         const double general = floor + functions * size + (step + drift) * magnitude + sensitivity;
@@ -128,15 +138,16 @@ class Comparison {
     const double magnitude = is_known ? SizeOfNumber((*magnitudes_)[r][i]) : 0;
     if (!std::isfinite(own)) return 0;
     // That of exp(|x|), say, would excuse anything, and is no sum of terms.
-    return magnitude <= scale_->terms * std::pow(1 + scale_->largest, 3) ? std::max(magnitude, own) : own;
+    return magnitude <= scale_->terms * std::pow(1 + scale_->largest, 3) ? std::max(magnitude, own)
+                                                                         : own;
   }
 
   /// How far the result moves with the last bits of the inputs, as it does at a step.
   double Sensitivity(size_t r, int64_t i, const Numbers& wanted, double epsilon) {
     constexpr int kNudges = 6;
     for (Random random(0); nudged_.size() < kNudges;) {
-      nudged_.push_back(ResultsOf(WithEachNumber(
-          *call_, [&](Number x) { return x * (1 + random.Sign() * 4 * epsilon); })));
+      nudged_.push_back(ResultsOf(
+          WithEachNumber(*call_, [&](Number x) { return x * (1 + random.Sign() * 4 * epsilon); })));
     }
     double most = 0;
     for (const std::vector<Numbers>& results : nudged_) {

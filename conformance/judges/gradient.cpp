@@ -21,27 +21,33 @@ struct Domain {
 };
 
 /// In a `dtype` that was asked for, numbers have few enough bits for any float.
-Call WithNumbersFrom(Call call, Domain domain, const Recipe& recipe, bool keeps_dtypes, Random& random) {
+Call WithNumbersFrom(Call call, Domain domain, const Recipe& recipe, bool keeps_dtypes,
+                     Random& random) {
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     const InputDef& def = call.primitive->inputs[i];
-    const DType widest = def.type.allowed.contains(DType::kFloat64) ? DType::kFloat64 : DType::kFloat32;
+    const DType widest =
+        def.type.allowed.contains(DType::kFloat64) ? DType::kFloat64 : DType::kFloat32;
     for (Tensor& tensor : call.inputs[i]) {
       if (keeps_dtypes ? !dtypes::kFloat.contains(tensor.dtype()) : !MayBeFloat(def)) continue;
-      Numbers numbers = tensor.dtype() == DType::kString ? Numbers(tensor.size()) : NumbersOf(tensor);
+      Numbers numbers =
+          tensor.dtype() == DType::kString ? Numbers(tensor.size()) : NumbersOf(tensor);
       for (Number& x : numbers) {
-        const double sign = domain.signs == Signs::kAny ? random.Sign()
-                            : domain.signs == Signs::kPositive || x.real() > 0 ? 1 : -1;
+        const double sign = domain.signs == Signs::kAny                        ? random.Sign()
+                            : domain.signs == Signs::kPositive || x.real() > 0 ? 1
+                                                                               : -1;
         const double magnitude = random.Between(0.25, domain.high);
         x = sign * (recipe.floats ? std::round(magnitude * 8) / 8 : magnitude);
       }
-      tensor = TensorOf(numbers, keeps_dtypes ? tensor.dtype() : recipe.floats.value_or(widest), tensor.shape());
+      tensor = TensorOf(numbers, keeps_dtypes ? tensor.dtype() : recipe.floats.value_or(widest),
+                        tensor.shape());
     }
   }
   return call;
 }
 
 Call InFloat64(const Call& call) {
-  return WithEach(call, dtypes::kFloat, [](const Tensor& x) { return Converted(x, DType::kFloat64); });
+  return WithEach(call, dtypes::kFloat,
+                  [](const Tensor& x) { return Converted(x, DType::kFloat64); });
 }
 
 bool IsFinite(const Tensor& tensor) {
@@ -63,7 +69,8 @@ Differentiable AsFunction(const Call& call) {
   function.build = [call, owners](const std::vector<Value>& values) {
     std::vector<Argument> arguments(call.inputs.size());
     for (size_t i = 0; i < values.size(); ++i) arguments[owners[i]].push_back(values[i]);
-    const CNode& node = values[0].graph().Apply(call.primitive, arguments, call.attrs, {.name = "case"});
+    const CNode& node =
+        values[0].graph().Apply(call.primitive, arguments, call.attrs, {.name = "case"});
     std::vector<Value> results;
     for (size_t index = 0; index < node.outputs.size(); ++index)
       std::ranges::copy(node.list(index), std::back_inserter(results));
@@ -80,7 +87,8 @@ bool IsDifferentiable(const Primitive& primitive) {
           std::ranges::any_of(primitive.outputs, MayBeFloat<OutputDef>));
 }
 
-std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe, const std::string& device) {
+std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe,
+                                  const std::string& device) {
   constexpr std::array<Domain, 5> kDomains{{{Signs::kAny, 2},
                                             {Signs::kPositive, 2},
                                             {Signs::kOfTheExample, 2},
@@ -109,7 +117,8 @@ bool JudgeGradient(const Call& call, const SessionOptions& tested) {
   if (!Trial(call, Feeding::kUnknownDims).CanRun({})) function.home = tested.device;
   if (call.primitive->gradient == nullptr && !HasGradients(function)) return false;
   const Call wide = InFloat64(call);
-  const bool is_narrow = !std::ranges::equal(AsFunction(wide).inputs, function.inputs, {}, &Tensor::dtype, &Tensor::dtype);
+  const bool is_narrow = !std::ranges::equal(AsFunction(wide).inputs, function.inputs, {},
+                                             &Tensor::dtype, &Tensor::dtype);
   if (is_narrow && !AskOracle(wide, tested.device).refusal) {
     ExpectGradientsSurviveRounding(function, tested);
   } else {

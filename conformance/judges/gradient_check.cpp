@@ -95,7 +95,8 @@ Doubles Scattered(const Tensor& values, const Tensor& rows, const Shape& shape) 
   Doubles dense(shape.size());
   const Doubles given = DoublesOf(values);
   const int64_t width = shape[0] == 0 ? 0 : shape.size() / shape[0];
-  if (values.size() != rows.size() * width) Fail("it is {} for {} rows", values.shape(), rows.size());
+  if (values.size() != rows.size() * width)
+    Fail("it is {} for {} rows", values.shape(), rows.size());
   for (int64_t k = 0; k < values.size(); ++k)
     dense.at(named[k / width] * width + k % width) = given[k];
   return dense;
@@ -117,7 +118,8 @@ std::vector<Doubles> GradientsOf(const Differentiable& function, const TensorMap
       model.graph.Output("rows" + std::to_string(k), gradients[k].rows);
   }
   options.fallback = true;  // A device need not have the operators that a rule is written in.
-  options.optimize = options.optimize && options.device == kCpu;  // Or the CPU would fold constants.
+  options.optimize =
+      options.optimize && options.device == kCpu;  // Or the CPU would fold constants.
   options.threads = 1;
   Session session(model.graph, options);
   const TensorMap outputs = model.Run(session, streams, function.inputs);
@@ -130,8 +132,10 @@ std::vector<Doubles> GradientsOf(const Differentiable& function, const TensorMap
     const bool is_dense = !gradients[k].rows.defined();
     all[i] = Within("the gradient of " + function.names[i], [&] {
       if (values.dtype() != input.dtype() || (is_dense && values.shape() != input.shape()))
-        Fail("it is {}{}; expected {}{}", values.dtype(), values.shape(), input.dtype(), input.shape());
-      return is_dense ? DoublesOf(values) : Scattered(values, outputs["rows" + std::to_string(k)], input.shape());
+        Fail("it is {}{}; expected {}{}", values.dtype(), values.shape(), input.dtype(),
+             input.shape());
+      return is_dense ? DoublesOf(values)
+                      : Scattered(values, outputs["rows" + std::to_string(k)], input.shape());
     });
     ++k;
   }
@@ -249,8 +253,10 @@ void ExpectGradientsMatchDifferences(const Differentiable& function, const Sessi
   const TensorMap& streams = differences.streams();
   const std::array forms{
       std::pair("", GradientsOf(function, streams, Knowledge::kShapes, false, tested)),
-      std::pair("with unknown dims, row-sparse: ", GradientsOf(function, streams, Knowledge::kRanks, true, tested)),
-      std::pair("with unknown ranks: ", GradientsOf(function, streams, Knowledge::kNothing, false, tested))};
+      std::pair("with unknown dims, row-sparse: ",
+                GradientsOf(function, streams, Knowledge::kRanks, true, tested)),
+      std::pair("with unknown ranks: ",
+                GradientsOf(function, streams, Knowledge::kNothing, false, tested))};
   for (size_t input = 0; input < function.inputs.size() && differences.are_measurable(); ++input) {
     if (!HoldsFloats(function.inputs[input])) continue;
     for (const auto& [place, direction] : DirectionsFor(function.inputs[input])) {
@@ -259,8 +265,10 @@ void ExpectGradientsMatchDifferences(const Differentiable& function, const Sessi
         const double claimed =
             std::inner_product(direction.begin(), direction.end(), gradients[input].begin(), 0.0);
         // There may have been a kink on each side.
-        if (slope.Admits(claimed) || differences.Along(input, direction, 1.0 / 16).Admits(claimed)) continue;
-        Fail("{}the gradient of {}{} is {:.9g}; differences give {:.9g}", form, function.names[input], place, claimed, slope.value);
+        if (slope.Admits(claimed) || differences.Along(input, direction, 1.0 / 16).Admits(claimed))
+          continue;
+        Fail("{}the gradient of {}{} is {:.9g}; differences give {:.9g}", form,
+             function.names[input], place, claimed, slope.value);
       }
     }
   }
@@ -275,7 +283,8 @@ void ExpectGradientsSurviveRounding(const Differentiable& function, const Sessio
     if (HoldsFloats(input)) input = Converted(input, DType::kFloat64);
   }
   const TensorMap streams = Differences(wide).streams();
-  const auto expected = GradientsOf(wide, streams, Knowledge::kRanks, false, {.device = function.home, .optimize = false});
+  const auto expected = GradientsOf(wide, streams, Knowledge::kRanks, false,
+                                    {.device = function.home, .optimize = false});
   const auto actual = GradientsOf(function, streams, Knowledge::kRanks, false, tested);
   // Terms may cancel, so the errors are measured against the largest gradient.
   double scale = 1;

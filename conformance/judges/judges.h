@@ -22,7 +22,8 @@ void ExpectNamesTheFault(const Call& call, const Error& refusal,
                          const std::vector<std::string>& at_fault, const SessionOptions& tested);
 
 /// Runs `call` again and again: with one thread and with several, in memory that holds garbage,
-/// after the `others`, and beside another run. Each run must give the same bits, and leave the inputs as they were.
+/// after the `others`, and beside another run. Each run must give the same bits, and leave the
+/// inputs as they were.
 Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
                       const SessionOptions& tested);
 
@@ -33,8 +34,6 @@ using Standard = std::function<Tensors(const Call&)>;
 /// `standard` gave `want`. If `rounds_each_step`, 16-bit floats may be rounded more than once.
 void ExpectClose(const Call& call, const Tensors& got, const Tensors& want,
                  const Standard& standard, bool rounds_each_step);
-
-
 
 /// What the judge may use if a call was drawn from a form.
 struct Drawing {
@@ -47,13 +46,15 @@ struct Drawing {
 
 /// Judges the device's results for `call` against the oracle's `answer`, and the CPU's against
 /// whatever else there is. Returns what they were held against.
-std::string JudgeAgreement(const Call& call, const Answer& answer, const std::optional<Drawing>& origin, const SessionOptions& tested);
+std::string JudgeAgreement(const Call& call, const Answer& answer,
+                           const std::optional<Drawing>& origin, const SessionOptions& tested);
 
 /// Whether the operator should have a gradient.
 bool IsDifferentiable(const Primitive& primitive);
 /// `call` with fresh numbers wherever floats may be, which are almost never at a kink. Nothing if
 /// the oracle refuses all that are tried, or gives no floats.
-std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe, const std::string& device);
+std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe,
+                                  const std::string& device);
 /// False if the gradient is that of an expansion which has none.
 bool JudgeGradient(const Call& call, const SessionOptions& tested);
 

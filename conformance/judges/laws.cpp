@@ -28,8 +28,11 @@ bool MayObeyLaws(const Drawing& drawing) {
 }
 
 bool IsSymmetric(const Drawing& drawing, int samples, const std::string& device) {
-  const std::array sampled{Values::kWhole, Values::kPositive, Values::kExample, drawing.recipe.values};
-  const auto is_reversed = [](const Tensor& a, const Tensor& b) { return !Mismatch(a, Reversed(b)); };
+  const std::array sampled{Values::kWhole, Values::kPositive, Values::kExample,
+                           drawing.recipe.values};
+  const auto is_reversed = [](const Tensor& a, const Tensor& b) {
+    return !Mismatch(a, Reversed(b));
+  };
   Random random(0);
   std::set<std::string> distinct;
   for (int sample = 0; sample < samples; ++sample) {
@@ -42,7 +45,8 @@ bool IsSymmetric(const Drawing& drawing, int samples, const std::string& device)
     if (!call || !image) continue;
     const Answer answer = AskOracle(*call, device);
     if (answer.refusal) continue;
-    if (!std::ranges::equal(answer.results, AskOracle(*image, device).results, is_reversed)) return false;
+    if (!std::ranges::equal(answer.results, AskOracle(*image, device).results, is_reversed))
+      return false;
     distinct.insert(answer.results.empty() ? "" : ToString(answer.results.back()));
   }
   // Samples that all give much the same, as lookups that find nothing do, show no law.
@@ -55,7 +59,8 @@ Standard OracleOf(const std::string& device) {
 
 /// The float results of a small call, repeated to the shapes of `got` and multiplied by `factor`.
 /// Zeros may be what a threshold has left, so they predict nothing. Nor do other dtypes.
-std::optional<Tensors> Predicted(const Tensors& small, const Tensors& got, Repeat repeat, double factor) {
+std::optional<Tensors> Predicted(const Tensors& small, const Tensors& got, Repeat repeat,
+                                 double factor) {
   if (got.size() != small.size()) return std::nullopt;
   Tensors predicted = got;
   bool predicts = false;
@@ -86,7 +91,8 @@ bool JudgeMirrored(const Call& call, const Tensors& got, const Drawing& drawing,
   if (!*is_symmetric) return false;
   try {
     Within("against the result with every dim reversed", [&] {
-      Tensors want = RunOracle(Draw(*drawing.form, drawing.recipe, {.mirrored = true}).value_or(call), device);
+      Tensors want =
+          RunOracle(Draw(*drawing.form, drawing.recipe, {.mirrored = true}).value_or(call), device);
       for (Tensor& result : want) result = Reversed(result);
       ExpectClose(call, got, want, OracleOf(device), true);
     });
@@ -99,17 +105,17 @@ bool JudgeMirrored(const Call& call, const Tensors& got, const Drawing& drawing,
 }
 
 bool JudgeRepeated(const Drawing& drawing, const std::string& device) {
-  constexpr int64_t kMostElements = 300'000;
   Recipe recipe = drawing.recipe;
   const auto longest = std::ranges::max_element(recipe.sizes);
   const int64_t copies = *longest / 3 + 1;
   // The law is found in dtypes whose rounding cannot hide that it is only nearly true.
   const auto is_half = [](DType dtype) { return dtypes::kHalf.contains(dtype); };
-  if (copies < 8 || !MayObeyLaws(drawing) || std::ranges::any_of(recipe.dtypes, is_half)) return false;
+  if (copies < 8 || !MayObeyLaws(drawing) || std::ranges::any_of(recipe.dtypes, is_half))
+    return false;
   for (int64_t& size : recipe.sizes) size = std::clamp<int64_t>(size, 1, 3);
   recipe.values = Values::kPositive;
   const std::optional<Call> small = Draw(*drawing.form, recipe);
-  if (!small || copies * ElementsIn(*small) > kMostElements) return false;
+  if (!small) return false;
   const Tensors known = AskOracle(*small, device).results;
   const Enlargement enlargement(*drawing.form, recipe, *small, longest - recipe.sizes.begin());
 
@@ -120,9 +126,12 @@ bool JudgeRepeated(const Drawing& drawing, const std::string& device) {
     const Tensors got = call ? AskOracle(*call, device).results : Tensors();
     std::erase_if(powers, [&](double power) {
       const auto want = Predicted(known, got, enlargement.repeat(), std::pow(few, power));
-      return !want || !std::ranges::equal(got, *want, [](const Tensor& a, const Tensor& b) { return !Mismatch(a, b); });
+      return !want || !std::ranges::equal(got, *want, [](const Tensor& a, const Tensor& b) {
+        return !Mismatch(a, b);
+      });
     });
-    if (powers.empty()) return false;
+    const bool is_quadratic = ElementsIn(got) > few * ElementsIn(known);
+    if (powers.empty() || (is_quadratic && copies > 100)) return false;
   }
   const std::optional<Call> large = enlargement.Times(copies);
   if (powers.size() > 1 || !large) return false;

@@ -48,7 +48,8 @@ bool JudgeFed(const Case& recorded, Feeding feeding, const SessionOptions& teste
     trial.emplace(recorded.call, feeding);
     if (!trial->CanRun(tested)) return false;
     // A kernel that writes to its inputs must not spoil the case for the next run.
-    results = trial->Run(WithEach(recorded.call, dtypes::kAll, std::mem_fn(&Tensor::Clone)), tested);
+    results =
+        trial->Run(WithEach(recorded.call, dtypes::kAll, std::mem_fn(&Tensor::Clone)), tested);
   } catch (const Error& refusal) {
     if (!recorded.error) throw;
     ExpectNamesTheFault(recorded.call, refusal, recorded.at_fault, tested);
@@ -63,8 +64,10 @@ bool JudgeFed(const Case& recorded, Feeding feeding, const SessionOptions& teste
 
 bool JudgeRecorded(const Case& recorded, const SessionOptions& tested) {
   const auto runs = [&](const SessionOptions& how) {
-    return Within("with static dims", [&] { return JudgeFed(recorded, Feeding::kStaticDims, how); }) &&
-           Within("with unknown dims", [&] { return JudgeFed(recorded, Feeding::kUnknownDims, how); });
+    return Within("with static dims",
+                  [&] { return JudgeFed(recorded, Feeding::kStaticDims, how); }) &&
+           Within("with unknown dims",
+                  [&] { return JudgeFed(recorded, Feeding::kUnknownDims, how); });
   };
   const PrimitivePtr primitive = recorded.call.primitive;
   const std::vector<std::string> devices = DevicesOf(primitive);

@@ -12,7 +12,8 @@ using Names = std::vector<std::string>;
 
 bool HasWord(std::string_view text, std::string_view word) {
   const auto is_in_word = [&](size_t i) {
-    return i < text.size() && (std::isalnum(static_cast<unsigned char>(text[i])) != 0 || text[i] == '_');
+    return i < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[i])) != 0 || text[i] == '_');
   };
   for (size_t at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {
     if (!is_in_word(at - 1) && !is_in_word(at + word.size())) return true;

@@ -43,7 +43,8 @@ Tensor Fenced(const Tensor& tensor) {
   if (tensor.dtype() == DType::kString || bytes == 0 || bytes > kMostBytes) return tensor.Clone();
   const int64_t page = getpagesize();
   const int64_t usable = CeilDiv(bytes, page) * page;
-  void* const block = mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const block =
+      mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) return tensor.Clone();
   const std::shared_ptr<void> owner(block, [=](void* own) { munmap(own, usable + page); });
   char* const end = static_cast<char*>(block) + usable;
@@ -72,8 +73,9 @@ class Rerun {
     if (first_state_.size() > 0) session_.SetState(first_state_);
     Tensors outputs = trial_->Results(session_.Run(feeds), session_);
     for (const auto& [name, any] : feeds) {
-      Within("the kernel changed its input",
-             [&] { ExpectSameBits(name.substr(0, name.find('#')), OnHost(std::get<Tensor>(any)), given[name]); });
+      Within("the kernel changed its input", [&] {
+        ExpectSameBits(name.substr(0, name.find('#')), OnHost(std::get<Tensor>(any)), given[name]);
+      });
     }
     Tensors results;
     for (Tensor& output : outputs) {
@@ -83,10 +85,8 @@ class Rerun {
     return results;
   }
 
- /// For a call that is run only for what it may leave behind.
-  void TryRun(const Call& call) try {
-    Run(call);
-  } catch (const Error& refusal) {
+  /// For a call that is run only for what it may leave behind.
+  void TryRun(const Call& call) try { Run(call); } catch (const Error& refusal) {
     if (refusal.kind() == ErrorKind::kInternal) throw;
   }
 
@@ -119,7 +119,8 @@ class Rerun {
   /// The next run gets this memory again, so an element that it leaves unwritten will show.
   void Poison(Tensor& output) const {
     if (output.is_shared() || output.size() == 0 || output.dtype() == DType::kString) return;
-    Tensor poison = output.is_on_host() ? std::move(output) : Tensor::Uninitialized(output.dtype(), output.shape());
+    Tensor poison = output.is_on_host() ? std::move(output)
+                                        : Tensor::Uninitialized(output.dtype(), output.shape());
     const int byte = poison.dtype() == DType::kBool ? 1 : 0x7b;
     std::memset(poison.mutable_data(), byte, poison.byte_size());
     if (!output.defined()) return;  // NOLINT(*-use-after-move)
@@ -155,7 +156,8 @@ Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
   options.threads = tested.threads > 1 ? tested.threads : kSeveralThreads;
   Rerun together(trial, call, options);
   for (const Call& other : others) together.TryRun(other);
-  expect_same(others.empty() ? "with more threads" : "with more threads, after other inputs", together);
+  expect_same(others.empty() ? "with more threads" : "with more threads, after other inputs",
+              together);
 
   // Shorter runs would seldom overlap.
   const int64_t elements = ElementsIn(call);

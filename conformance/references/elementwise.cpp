@@ -31,14 +31,16 @@ Reference Binary(DTypeSet covered, Number (*function)(Number, Number)) {
     Dense result = Dense::Filled(BroadcastShape(x.shape, y.shape));
     const Ints in_x = BroadcastOffsets(x.shape, result.shape);
     const Ints in_y = BroadcastOffsets(y.shape, result.shape);
-    for (size_t i = 0; i < in_x.size(); ++i) result.values[i] = function(x.values[in_x[i]], y.values[in_y[i]]);
+    for (size_t i = 0; i < in_x.size(); ++i)
+      result.values[i] = function(x.values[in_x[i]], y.values[in_y[i]]);
     return {result};
   };
 }
 
 template <class Compare>
 Reference Comparing() {
-  return Binary(dtypes::kReal, [](Number x, Number y) { return Number(Compare()(x.real(), y.real()) ? 1 : 0); });
+  return Binary(dtypes::kReal,
+                [](Number x, Number y) { return Number(Compare()(x.real(), y.real()) ? 1 : 0); });
 }
 
 double Softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
@@ -72,7 +74,9 @@ References ElementwiseReferences() {
       {"Tanh", Unary(kFloat, [](double x) { return std::tanh(x); })},
       {"LeakyReLU",
        [](const Operands& in) {
-         return Unary(kFloat, [alpha = in.attr<double>("alpha")](double x) { return x < 0 ? alpha * x : x; })(in);
+         return Unary(kFloat, [alpha = in.attr<double>("alpha")](double x) {
+           return x < 0 ? alpha * x : x;
+         })(in);
        }},
       {"Add", Binary(kNumeric, [](N x, N y) { return x + y; })},
       {"Sub", Binary(kNumeric, [](N x, N y) { return x - y; })},
@@ -82,9 +86,11 @@ References ElementwiseReferences() {
       {"Pow", Binary(kFloat, [](N x, N y) { return N(std::pow(x.real(), y.real())); })},
       {"Maximum", Binary(kReal, [](N x, N y) { return x.real() < y.real() ? y : x; })},
       {"Minimum", Binary(kReal, [](N x, N y) { return y.real() < x.real() ? y : x; })},
-      {"SigmoidCrossEntropyWithLogits", Binary(kFloat, [](N logit, N label) {
-         return label * Softplus(-logit.real()) + (1.0 - label) * Softplus(logit.real());
-       })},
+      {"SigmoidCrossEntropyWithLogits", Binary(kFloat,
+                                               [](N logit, N label) {
+                                                 return label * Softplus(-logit.real()) +
+                                                        (1.0 - label) * Softplus(logit.real());
+                                               })},
       {"Equal", Comparing<std::equal_to<>>()},
       {"NotEqual", Comparing<std::not_equal_to<>>()},
       {"Less", Comparing<std::less<>>()},

@@ -56,7 +56,8 @@ std::vector<Dense> Reordered(const Operands& in) {
   for (const int64_t k : order) {
     for (int64_t d = 0; d < rank; ++d) offsets.push_back(k * rank + d);
   }
-  return {Picked(in.dense(0), offsets, in.tensor(0).shape()), Picked(in.dense(1), order, in.tensor(1).shape())};
+  return {Picked(in.dense(0), offsets, in.tensor(0).shape()),
+          Picked(in.dense(1), order, in.tensor(1).shape())};
 }
 
 std::vector<Dense> TransposedCsrBatch(const Operands& in) {

@@ -18,7 +18,8 @@ bool IsPlain(const InputDef& def, const Tensor& tensor) {
   if (tensor.dtype() == DType::kString) return false;
   if (TakesIndices(def)) return true;
   const double limit = dtypes::kInteger.contains(tensor.dtype()) ? 0x1p16 : HUGE_VAL;
-  return std::ranges::all_of(NumbersOf(tensor), [&](Number x) { return std::abs(x.real()) < limit; });
+  return std::ranges::all_of(NumbersOf(tensor),
+                             [&](Number x) { return std::abs(x.real()) < limit; });
 }
 
 }  // namespace
@@ -65,7 +66,8 @@ Entries Operands::Coo(size_t indices, std::optional<size_t> values) const {
   const Ints at = ints(indices);
   const Numbers numbers = values ? dense(*values).values : Numbers(at.size() / 2, 1);
   Entries entries;
-  for (size_t k = 0; k < numbers.size(); ++k) entries.push_back({0, at[2 * k], at[2 * k + 1], numbers[k]});
+  for (size_t k = 0; k < numbers.size(); ++k)
+    entries.push_back({0, at[2 * k], at[2 * k + 1], numbers[k]});
   return entries;
 }
 
@@ -141,7 +143,8 @@ std::vector<Dense> AsCsrBatch(const Ints& dense_shape, const Entries& entries) {
   std::partial_sum(batch_pointers.begin(), batch_pointers.end(), batch_pointers.begin());
   for (auto first = pointers.begin(); first != pointers.end(); first += stride)
     std::partial_sum(first, first + stride, first);
-  return {AsDense(dense_shape), AsDense(batch_pointers), AsDense(pointers), AsDense(columns), values};
+  return {AsDense(dense_shape), AsDense(batch_pointers), AsDense(pointers), AsDense(columns),
+          values};
 }
 
 Entries InForm(Entries entries, bool is_transposed, bool is_adjoint) {
@@ -153,7 +156,8 @@ Entries InForm(Entries entries, bool is_transposed, bool is_adjoint) {
 }
 
 Entries Sorted(Entries entries) {
-  std::ranges::stable_sort(entries, {}, [](const Entry& e) { return std::tuple(e.matrix, e.row, e.column); });
+  std::ranges::stable_sort(entries, {},
+                           [](const Entry& e) { return std::tuple(e.matrix, e.row, e.column); });
   return entries;
 }
 

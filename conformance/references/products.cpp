@@ -14,7 +14,8 @@ Dense InForm(const Dense& x, bool is_transposed, bool is_adjoint) {
   const int64_t columns = x.shape[-1];
   for (int64_t i = 0; i < std::ssize(x.values); ++i) {
     const int64_t at = i % (rows * columns);
-    result.values[i - at + at % columns * rows + at / columns] = is_adjoint ? std::conj(x.values[i]) : x.values[i];
+    result.values[i - at + at % columns * rows + at / columns] =
+        is_adjoint ? std::conj(x.values[i]) : x.values[i];
   }
   return result;
 }
@@ -27,7 +28,8 @@ Dense Times(const Entries& a, int64_t rows, const Dense& b) {
   const int64_t width = b.shape[-1];
   for (const auto& [matrix, row, column, value] : a) {
     for (int64_t j = 0; j < width; ++j)
-      product.values[(matrix * rows + row) * width + j] += value * b.values[(matrix * inner + column) * width + j];
+      product.values[(matrix * rows + row) * width + j] +=
+          value * b.values[(matrix * inner + column) * width + j];
   }
   return product;
 }
@@ -47,7 +49,8 @@ std::vector<Dense> ScaledCooTimesDense(const Operands& in) {
   const Dense addend = in.dense(4);
   const Number alpha = in.dense(5).values[0];
   const Number beta = in.dense(6).values[0];
-  for (size_t i = 0; i < sum.values.size(); ++i) sum.values[i] = alpha * sum.values[i] + beta * addend.values[i];
+  for (size_t i = 0; i < sum.values.size(); ++i)
+    sum.values[i] = alpha * sum.values[i] + beta * addend.values[i];
   return {sum};
 }
 
@@ -74,7 +77,8 @@ std::vector<Dense> CsrBatchTimesDense(const Operands& in) {
 Entries Merged(const Entries& entries) {
   Entries merged;
   for (const Entry& e : Sorted(entries)) {
-    const bool repeats = !merged.empty() && merged.back().matrix == e.matrix && merged.back().row == e.row && merged.back().column == e.column;
+    const bool repeats = !merged.empty() && merged.back().matrix == e.matrix &&
+                         merged.back().row == e.row && merged.back().column == e.column;
     if (!repeats) merged.push_back({e.matrix, e.row, e.column, 0});
     merged.back().value += e.value;
   }
@@ -85,12 +89,14 @@ std::vector<Dense> CsrBatchTimesCsrBatch(const Operands& in) {
   constexpr int64_t kMostTerms = 500'000;
   const auto [a, a_shape] = Factor(in, 0, "a");
   const auto [b, b_shape] = Factor(in, 5, "b");
-  if (a_shape.size() != b_shape.size() || (a_shape.size() == 3 && a_shape[0] != b_shape[0])) return {};
+  if (a_shape.size() != b_shape.size() || (a_shape.size() == 3 && a_shape[0] != b_shape[0]))
+    return {};
   const Entries right = Merged(b);
   Entries terms;
   for (const Entry& x : Merged(a)) {
     const auto row_of = [](const Entry& y) { return std::pair(y.matrix, y.row); };
-    for (const Entry& y : std::ranges::equal_range(right, std::pair(x.matrix, x.column), {}, row_of))
+    for (const Entry& y :
+         std::ranges::equal_range(right, std::pair(x.matrix, x.column), {}, row_of))
       terms.push_back({x.matrix, x.row, y.column, x.value * y.value});
     if (std::ssize(terms) > kMostTerms) return {};
   }
@@ -103,7 +109,8 @@ std::vector<Dense> CsrBatchPlusCsrBatch(const Operands& in) {
   Entries terms;
   for (const size_t operand : {0, 1}) {
     const Number scale = in.dense(10 + operand).values[0];
-    for (const Entry& e : in.CsrBatch(5 * operand)) terms.push_back({e.matrix, e.row, e.column, scale * e.value});
+    for (const Entry& e : in.CsrBatch(5 * operand))
+      terms.push_back({e.matrix, e.row, e.column, scale * e.value});
   }
   return AsCsrBatch(in.ints(0), Merged(terms));
 }
@@ -111,7 +118,9 @@ std::vector<Dense> CsrBatchPlusCsrBatch(const Operands& in) {
 std::vector<Dense> DenseTimesDense(const Operands& in) {
   const Dense a = InForm(in.dense(0), in.flag("transpose_a"), false);
   const Dense b = InForm(in.dense(1), in.flag("transpose_b"), false);
-  const auto batch_of = [](const Dense& x) { return Shape(std::span(x.shape.begin(), x.shape.end() - 2)); };
+  const auto batch_of = [](const Dense& x) {
+    return Shape(std::span(x.shape.begin(), x.shape.end() - 2));
+  };
   Shape shape = BroadcastShape(batch_of(a), batch_of(b));
   const Ints in_a = BroadcastOffsets(batch_of(a), shape);
   const Ints in_b = BroadcastOffsets(batch_of(b), shape);
@@ -137,7 +146,8 @@ std::vector<Dense> Sampled(const Entries& positions, const Dense& a, const Dense
   const int64_t width = a.Width();
   for (size_t k = 0; k < positions.size(); ++k) {
     for (int64_t j = 0; j < width; ++j)
-      dots.values[k] += a.values[positions[k].row * width + j] * b.values[positions[k].column * width + j];
+      dots.values[k] +=
+          a.values[positions[k].row * width + j] * b.values[positions[k].column * width + j];
   }
   return {dots};
 }
@@ -149,12 +159,14 @@ References ProductReferences() {
       {"CSRMM", CsrTimesDense},
       {"CSRMV", CsrTimesDense},
       {"MatMul", DenseTimesDense},
-      {"SDDMM", [](const Operands& in) { return Sampled(in.Csr(0, 1, {}), in.dense(2), in.dense(3)); }},
+      {"SDDMM",
+       [](const Operands& in) { return Sampled(in.Csr(0, 1, {}), in.dense(2), in.dense(3)); }},
       {"SparseAddmm", ScaledCooTimesDense},
       {"SparseMatrixAdd", CsrBatchPlusCsrBatch},
       {"SparseMatrixMatMul", CsrBatchTimesDense},
       {"SparseMatrixSparseMatMul", CsrBatchTimesCsrBatch},
-      {"SparseSDDMM", [](const Operands& in) { return Sampled(in.Coo(0, {}), in.dense(1), in.dense(2)); }},
+      {"SparseSDDMM",
+       [](const Operands& in) { return Sampled(in.Coo(0, {}), in.dense(1), in.dense(2)); }},
       {"SparseTensorDenseMatmul", CooTimesDense},
   };
 }

@@ -23,14 +23,16 @@ Dense Folded(Fold fold, const Numbers& x, int64_t width, const Ints& from, const
     for (int64_t j = 0; j < width; ++j) {
       const Number term = x[from[k] * width + j];
       Number& folded = result.values[to[k] * width + j];
-      if (is_first || (fold == Fold::kMax && term.real() > folded.real()) || (fold == Fold::kMin && term.real() < folded.real())) {
+      if (is_first || (fold == Fold::kMax && term.real() > folded.real()) ||
+          (fold == Fold::kMin && term.real() < folded.real())) {
         folded = term;
       } else if (fold <= Fold::kProduct) {
         folded = fold == Fold::kProduct ? folded * term : folded + term;
       }
     }
   }
-  for (size_t i = 0; i < result.values.size() && (fold == Fold::kMean || fold == Fold::kSqrtN); ++i) {
+  for (size_t i = 0; i < result.values.size() && (fold == Fold::kMean || fold == Fold::kSqrtN);
+       ++i) {
     const auto count = static_cast<double>(std::max<int64_t>(counts[i / width], 1));
     result.values[i] /= fold == Fold::kMean ? count : std::sqrt(count);
   }
@@ -49,7 +51,8 @@ std::pair<Shape, Shape> ReducedShapes(const Operands& in, const Shape& shape) {
   const Ints axes = in.has_attr("axis") ? in.attr<Ints>("axis") : Counting(shape.rank());
   for (const int64_t axis : axes) kept[axis] = kUnknown;
   Shape dropped;
-  for (int64_t d = 0; d < shape.rank(); ++d) kept[d] == kUnknown ? void(kept[d] = 1) : dropped.push_back(kept[d]);
+  for (int64_t d = 0; d < shape.rank(); ++d)
+    kept[d] == kUnknown ? void(kept[d] = 1) : dropped.push_back(kept[d]);
   return {in.flag("keep_dims") ? kept : dropped, kept};
 }
 
@@ -57,9 +60,11 @@ Reference AlongAxes(Fold fold) {
   return [=](const Operands& in) -> std::vector<Dense> {
     const Dense x = in.dense(0);
     // The mean of integers depends on the width of their sum.
-    if (x.values.empty() || (fold == Fold::kMean && !kInexact.contains(in.tensor(0).dtype()))) return {};
+    if (x.values.empty() || (fold == Fold::kMean && !kInexact.contains(in.tensor(0).dtype())))
+      return {};
     const auto [shape, kept] = ReducedShapes(in, x.shape);
-    return {Folded(fold, x.values, 1, Counting(x.values.size()), BroadcastOffsets(kept, x.shape), shape)};
+    return {Folded(fold, x.values, 1, Counting(x.values.size()), BroadcastOffsets(kept, x.shape),
+                   shape)};
   };
 }
 
@@ -70,7 +75,8 @@ Reference OfCooAlongAxes(Fold fold) {
     const auto [shape, kept] = ReducedShapes(in, DimsIn(in.tensor(2)));
     const Shape strides = BroadcastStrides(kept, kept.rank());
     Ints to(x.values.size());
-    for (int64_t i = 0; i < std::ssize(indices); ++i) to[i / kept.rank()] += indices[i] * strides[i % kept.rank()];
+    for (int64_t i = 0; i < std::ssize(indices); ++i)
+      to[i / kept.rank()] += indices[i] * strides[i % kept.rank()];
     return {Folded(fold, x.values, 1, Counting(to.size()), to, shape)};
   };
 }
@@ -79,7 +85,8 @@ Reference OfSortedSegments(Fold fold) {
   return [=](const Operands& in) -> std::vector<Dense> {
     const Dense x = in.dense(0);
     const Ints ids = in.ints(1);
-    return {Folded(fold, x.values, x.Width(), Counting(ids.size()), ids, x.ShapeWithRows(ids.empty() ? 0 : ids.back() + 1))};
+    return {Folded(fold, x.values, x.Width(), Counting(ids.size()), ids,
+                   x.ShapeWithRows(ids.empty() ? 0 : ids.back() + 1))};
   };
 }
 
@@ -90,8 +97,10 @@ Reference OfUnsortedSegments(Fold fold) {
     const Ints ids = in.ints(1);
     const int64_t dims = in.tensor(1).rank();
     const Number empty = fold == Fold::kSum ? 0 : fold == Fold::kProduct ? 1 : NAN;
-    Dense result = Folded(fold, x.values, x.Width(dims), Counting(ids.size()), ids, x.ShapeWithRows(in.ints(2)[0], dims), empty);
-    if (std::ranges::any_of(result.values, [](Number y) { return std::isnan(y.real()); })) return {};
+    Dense result = Folded(fold, x.values, x.Width(dims), Counting(ids.size()), ids,
+                          x.ShapeWithRows(in.ints(2)[0], dims), empty);
+    if (std::ranges::any_of(result.values, [](Number y) { return std::isnan(y.real()); }))
+      return {};
     return {result};
   };
 }
@@ -114,25 +123,30 @@ Reference GradientOfGatheredSegments(Fold fold) {
     for (const int64_t id : ids) ++counts[id];
     for (size_t i = 0; i < grad.values.size() && fold != Fold::kSum; ++i)
       grad.values[i] /= fold == Fold::kMean ? counts[i / width] : std::sqrt(counts[i / width]);
-    return {Folded(Fold::kSum, grad.values, width, ids, in.ints(1), grad.ShapeWithRows(in.ints(3)[0]))};
+    return {
+        Folded(Fold::kSum, grad.values, width, ids, in.ints(1), grad.ShapeWithRows(in.ints(3)[0]))};
   };
 }
 
 /// The weights are the input after those of the ids.
-std::vector<Dense> Bags(const Operands& in, const Ints& ids, const Ints& bag_of, int64_t bags, size_t weights_input) {
+std::vector<Dense> Bags(const Operands& in, const Ints& ids, const Ints& bag_of, int64_t bags,
+                        size_t weights_input) {
   const Dense table = in.dense(0);
   const int64_t width = table.Width();
   const auto& combiner = in.attr<std::string>("combiner");
-  const Numbers weights = in.has(weights_input) ? in.dense(weights_input).values : Numbers(ids.size(), 1);
+  const Numbers weights =
+      in.has(weights_input) ? in.dense(weights_input).values : Numbers(ids.size(), 1);
   Dense result = Dense::Filled(table.ShapeWithRows(bags));
   Numbers totals(bags);
   for (size_t k = 0; k < ids.size(); ++k) {
     totals[bag_of[k]] += combiner == "mean" ? weights[k] : weights[k] * weights[k];
-    for (int64_t j = 0; j < width; ++j) result.values[bag_of[k] * width + j] += weights[k] * table.values[ids[k] * width + j];
+    for (int64_t j = 0; j < width; ++j)
+      result.values[bag_of[k] * width + j] += weights[k] * table.values[ids[k] * width + j];
   }
   for (size_t i = 0; i < result.values.size() && combiner != "sum"; ++i) {
     const double total = totals[i / width].real();
-    result.values[i] = total == 0 ? 0 : result.values[i] / (combiner == "mean" ? total : std::sqrt(total));
+    result.values[i] =
+        total == 0 ? 0 : result.values[i] / (combiner == "mean" ? total : std::sqrt(total));
   }
   return {result};
 }
@@ -143,7 +157,8 @@ Dense LogSoftmaxWithin(Dense x, const Ints& groups) {
   const Ints all = Counting(groups.size());
   const Dense largest = Folded(Fold::kMax, x.values, 1, all, groups, shape);
   Numbers powers;
-  for (const int64_t i : all) powers.emplace_back(std::exp((x.values[i] -= largest.values[groups[i]]).real()));
+  for (const int64_t i : all)
+    powers.emplace_back(std::exp((x.values[i] -= largest.values[groups[i]]).real()));
   const Dense sums = Folded(Fold::kSum, powers, 1, all, groups, shape);
   for (const int64_t i : all) x.values[i] -= std::log(sums.values[groups[i]].real());
   return x;
@@ -174,7 +189,8 @@ std::vector<Dense> SoftmaxOfCsrBatch(const Operands& in) {
   const Ints shape = in.ints(0);
   const Entries entries = in.CsrBatch(0);
   Ints groups;
-  for (const Entry& entry : entries) groups.push_back(entry.matrix * shape[shape.size() - 2] + entry.row);
+  for (const Entry& entry : entries)
+    groups.push_back(entry.matrix * shape[shape.size() - 2] + entry.row);
   std::vector<Dense> parts = AsCsrBatch(shape, entries);
   parts.back() = Exponentiated(LogSoftmaxWithin(parts.back(), groups));
   return parts;
@@ -185,7 +201,8 @@ std::vector<Dense> CrossEntropy(const Dense& logits, const std::function<Number(
   const Dense logs = LogSoftmaxOfRows(logits);
   const int64_t classes = logits.shape[-1];
   Dense loss = Dense::Filled(Shape(std::span(logits.shape.begin(), logits.shape.end() - 1)));
-  for (int64_t i = 0; i < std::ssize(logs.values); ++i) loss.values[i / classes] -= label(i) * logs.values[i];
+  for (int64_t i = 0; i < std::ssize(logs.values); ++i)
+    loss.values[i / classes] -= label(i) * logs.values[i];
   return {loss};
 }
 
@@ -222,7 +239,9 @@ Reference PositionOfExtreme(double sign) {
     const int64_t axis = (in.attr<int64_t>("axis") + x.shape.rank()) % x.shape.rank();
     Ints found;
     ForEachLine(x.shape, axis, [&](Ints& line) {
-      found.push_back(std::ranges::max_element(line, {}, [&](int64_t i) { return sign * x.values[i].real(); }) - line.begin());
+      found.push_back(
+          std::ranges::max_element(line, {}, [&](int64_t i) { return sign * x.values[i].real(); }) -
+          line.begin());
     });
     Ints dims(x.shape.begin(), x.shape.end());
     dims.erase(dims.begin() + axis);
@@ -245,7 +264,8 @@ References ReductionReferences() {
       {"UnsortedSegmentProd", OfUnsortedSegments(Fold::kProduct)},
       {"SparseReduceMax", OfCooAlongAxes(Fold::kMax)},
       {"SparseReduceSum", OfCooAlongAxes(Fold::kSum)},
-      {"EmbeddingBag", [](In in) { return Bags(in, in.ints(1), in.rows(2), in.tensor(2).size() - 1, 3); }},
+      {"EmbeddingBag",
+       [](In in) { return Bags(in, in.ints(1), in.rows(2), in.tensor(2).size() - 1, 3); }},
       {"SparseEmbeddingBag",
        [](In in) {
          Ints rows;
@@ -258,21 +278,27 @@ References ReductionReferences() {
       {"SparseSoftmax", SoftmaxOfCoo},
       {"SparseMatrixSoftmax", SoftmaxOfCsrBatch},
       {"SoftmaxCrossEntropyWithLogits",
-       [](In in) { return CrossEntropy(in.dense(0), [labels = in.dense(1)](int64_t i) { return labels.values[i]; }); }},
+       [](In in) {
+         return CrossEntropy(in.dense(0),
+                             [labels = in.dense(1)](int64_t i) { return labels.values[i]; });
+       }},
       {"SparseSoftmaxCrossEntropyWithLogits",
        [](In in) {
-         return CrossEntropy(in.dense(0), [labels = in.ints(1), classes = in.tensor(0).dim(-1)](int64_t i) {
-           return labels[i / classes] == i % classes ? 1 : 0;
-         });
+         return CrossEntropy(in.dense(0),
+                             [labels = in.ints(1), classes = in.tensor(0).dim(-1)](int64_t i) {
+                               return labels[i / classes] == i % classes ? 1 : 0;
+                             });
        }},
   };
   using Named = std::pair<std::string, Fold>;
-  for (const auto& [name, fold] : {Named{"Sum", Fold::kSum}, {"Max", Fold::kMax}, {"Min", Fold::kMin}}) {
+  for (const auto& [name, fold] :
+       {Named{"Sum", Fold::kSum}, {"Max", Fold::kMax}, {"Min", Fold::kMin}}) {
     all["Reduce" + name] = AlongAxes(fold);
     all["Segment" + name] = OfSortedSegments(fold);
     all["UnsortedSegment" + name] = OfUnsortedSegments(fold);
   }
-  for (const auto& [name, fold] : {Named{"Sum", Fold::kSum}, {"Mean", Fold::kMean}, {"SqrtN", Fold::kSqrtN}}) {
+  for (const auto& [name, fold] :
+       {Named{"Sum", Fold::kSum}, {"Mean", Fold::kMean}, {"SqrtN", Fold::kSqrtN}}) {
     all["SparseSegment" + name] = OfGatheredSegments(fold, false);
     all["SparseSegment" + name + "WithNumSegments"] = OfGatheredSegments(fold, true);
     all["SparseSegment" + name + "Grad"] = GradientOfGatheredSegments(fold);

@@ -37,7 +37,8 @@ class StackedRows {
   void Add(const Tensor& row) {
     if (rows_ == 0) row_shape_ = row.shape();
     if (row.shape() != row_shape_) {
-      Fail("the body's stacked[{}] has shape {}, but had {} before", output_.element, row.shape(), row_shape_);
+      Fail("the body's stacked[{}] has shape {}, but had {} before", output_.element, row.shape(),
+           row_shape_);
     }
     if (rows_ == 0 || rows_ == buffer_.dim(0)) {
       Resize(count_ != kUnknown ? count_ : rows_ + 1 + rows_ / 2);

@@ -82,7 +82,7 @@ TEST_F(Program, RefusesBadInputWithStatusOneAndTouchesNoFile) {
 TEST_F(Program, RefusesWrongUsageWithStatusTwo) {
   for (const char* arguments :
        {"", "fly", "run", "run graph.json --fast", "run graph.json --input adj",
-        "run graph.json --threads 0", "bench graph.json --repeat x", "conform",
+        "run graph.json --threads 0", "bench graph.json --repeat x", "conform --seed -1",
         "run graph.json --profile ''"}) {
     EXPECT_EQ(Call(arguments), 2) << arguments;
     EXPECT_NE(err, "") << arguments;
@@ -229,13 +229,38 @@ TEST_F(Program, StateCarriesARandomStreamToTheNextCall) {
 }
 
 TEST_F(Program, ConformFailsIfAnyCaseFailsOrNonePasses) {
-  const std::string cases = "conform '" + SourcePath("conformance/cases/CSRMM.json").string() + "'";
+  const std::string cases =
+      "conform --rounds 0 '" + SourcePath("conformance/cases/CSR2COO.json").string() + "'";
   EXPECT_EQ(Call(cases), 0);
-  EXPECT_EQ(out, "18 passed, 0 failed, 0 skipped\n");
+  EXPECT_THAT(out, ::testing::MatchesRegex("[0-9]+ passed, 0 failed, 0 skipped\n"));
   EXPECT_EQ(Call(cases + " graph.json"), 1);
-  EXPECT_THAT(out, EndsWith("18 passed, 1 failed, 0 skipped\n"));
+  EXPECT_THAT(out, EndsWith(" passed, 1 failed, 0 skipped\n"));
   EXPECT_EQ(Call(cases + " --device mock"), 1);
-  EXPECT_THAT(out, EndsWith("0 passed, 0 failed, 18 skipped\n"));
+  EXPECT_THAT(out, StartsWith("Skipped: no kernel on mock (CSR2COO)\n0 passed, 0 failed, "));
+}
+
+TEST_F(Program, ConformFindsItsOwnCasesAndReportsInThreeForms) {
+  ASSERT_EQ(Call("conform --op LogicalNot --rounds 1 --seed 7 --json --junit report.xml"), 0)
+      << err;
+  const auto report = nlohmann::json::parse(out);
+  EXPECT_EQ(report["seed"], 7);
+  EXPECT_EQ(report["operators"].size(), 1);
+  EXPECT_GT(report["operators"]["LogicalNot"]["large"], 30);
+  EXPECT_THAT(ReadFile(folder / "report.xml"),
+              HasSubstr("<testsuites tests=\"" + report["passed"].dump() + "\" failures=\"0\""));
+
+  folder.Write("wrong.json", R"({"op": "Neg", "cases": [{"name": "a<b",
+      "inputs": {"x": {"dtype": "int32", "data": 1}}, "outputs": {"output": {"dtype": "int32", "data": 1}}}]})");
+  EXPECT_EQ(Call("conform wrong.json --rounds 0 --junit report.xml"), 1);
+  EXPECT_THAT(out, HasSubstr("\n"
+                             R"({"op":"Neg","cases":[{"name":"a<b")"));
+  EXPECT_THAT(ReadFile(folder / "report.xml"),
+              ::testing::AllOf(HasSubstr("a&lt;b"), HasSubstr("is -1; expected 1")));
+
+  EXPECT_EQ(Call("conform --op Nothing"), 1);
+  EXPECT_THAT(err, HasSubstr("Nothing"));
+  EXPECT_EQ(Call("conform --junit none/report.xml"), 1);
+  EXPECT_THAT(err, HasSubstr("none/report.xml: cannot write it"));
 }
 
 }  // namespace

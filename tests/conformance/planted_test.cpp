@@ -78,21 +78,26 @@ class Planted : public ::testing::Test {
  protected:
   /// Runs `sporadic conform` with the plugin's kernels on `device`, and returns the exit status.
   int Conform(const std::string& mistake, const std::string& device, const std::string& arguments) {
-    const std::string command = "cd '" + folder.path().string() + "' && PLANTED_MISTAKE=" + mistake +
-                                " PLANTED_DEVICE=" + device + " '" SPORADIC_PROGRAM "' conform --json --plugin '" SPORADIC_PLANTED "' --device " + device + " " + arguments + " >report.json";
+    const std::string command = "cd '" + folder.path().string() +
+                                "' && PLANTED_MISTAKE=" + mistake + " PLANTED_DEVICE=" + device +
+                                " '" SPORADIC_PROGRAM "' conform --json --plugin '" SPORADIC_PLANTED
+                                "' --device " +
+                                device + " " + arguments + " >report.json";
     const int status = std::system(command.c_str());
     report = nlohmann::json::parse(ReadFile(folder / "report.json"));
     return WEXITSTATUS(status);
   }
 
   static std::string CasesOf(const std::string& op) {
-    const std::string folder = op == "RowSquares" ? "tests/conformance/planted/" : "conformance/cases/";
+    const std::string folder =
+        op == "RowSquares" ? "tests/conformance/planted/" : "conformance/cases/";
     return "'" + SourcePath(folder + op + ".json").string() + "'";
   }
 
   void ExpectCaught(const Mistake& mistake, const std::string& device) {
     // One round is the least that an operator ever gets.
-    const std::string effort = mistake.name == "hang" ? " --rounds 1 --timeout 2" : " --rounds 1 --timeout 100";
+    const std::string effort =
+        mistake.name == "hang" ? " --rounds 1 --timeout 2" : " --rounds 1 --timeout 100";
     ASSERT_EQ(Conform(mistake.name, device, CasesOf(mistake.op) + effort), 1);
     EXPECT_GT(report["passed"], 0);
     ASSERT_FALSE(report["failures"].empty());
@@ -132,7 +137,8 @@ TEST_F(Planted, KernelsWithoutMistakesPass) {
   EXPECT_EQ(Conform("none", "planted", "--rounds 1 --timeout 100"), 0) << report["failures"];
   for (const char* op : {"Argmax", "CSRMM", "CumSum", "ReLU", "Softmax", "SparseReorder"})
     EXPECT_GT(report["operators"][op]["most_elements"], 100'000) << op;
-  EXPECT_EQ(Conform("none", "cpu", CasesOf("RowSquares") + " --rounds 1 --timeout 100"), 0) << report["failures"];
+  EXPECT_EQ(Conform("none", "cpu", CasesOf("RowSquares") + " --rounds 1 --timeout 100"), 0)
+      << report["failures"];
   EXPECT_GT(report["operators"]["RowSquares"]["gradient"], 0);
 }
 

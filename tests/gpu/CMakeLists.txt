@@ -5,7 +5,7 @@ sporadic_add_tests(gpu
 target_include_directories(gpu_tests PRIVATE ${plugin} ${plugin}/emulated ${plugin}/../common)
 add_dependencies(gpu_tests gpu-emulated)
 
-# The operators' own tests again, and the cases, in both orders of threads.
+# The operators' own tests again, with the recorded cases, in both orders of threads.
 add_dependencies(ops_tests gpu-emulated)
 foreach(order ascending descending)
   foreach(shard RANGE 2)
@@ -13,7 +13,4 @@ foreach(order ascending descending)
     set_tests_properties(Emulated.Operators${shard}.${order} PROPERTIES COST 100 ENVIRONMENT
       "SPORADIC_TEST_DEVICE=gpu-emulated;SPORADIC_EMULATED_ORDER=${order};GTEST_TOTAL_SHARDS=3;GTEST_SHARD_INDEX=${shard}")
   endforeach()
-  add_test(NAME Emulated.Cases.${order}
-           COMMAND sporadic_program conform ${PROJECT_SOURCE_DIR}/conformance/cases --device gpu-emulated)
-  set_tests_properties(Emulated.Cases.${order} PROPERTIES ENVIRONMENT SPORADIC_EMULATED_ORDER=${order})
 endforeach()

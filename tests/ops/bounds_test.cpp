@@ -53,8 +53,12 @@ TEST(MatMul, ReadsNothingPastTheEndOfAnOperandOfAnyShape) {
     const bool transposes_a = form / 2 == 1;
     const bool transposes_b = form % 2 == 1;
     FuncGraph graph;
-    graph.Output("y", graph.Apply(kPrimMatMul, {graph.Input("a", DType::kFloat32), graph.Input("b", DType::kFloat32)},
-                                  {{"transpose_a", transposes_a}, {"transpose_b", transposes_b}}).output());
+    graph.Output("y",
+                 graph
+                     .Apply(kPrimMatMul,
+                            {graph.Input("a", DType::kFloat32), graph.Input("b", DType::kFloat32)},
+                            {{"transpose_a", transposes_a}, {"transpose_b", transposes_b}})
+                     .output());
     const Session session(graph, {.threads = 1});
     for (const int64_t m : sizes) {
       for (const int64_t n : sizes) {

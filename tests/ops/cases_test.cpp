@@ -44,17 +44,21 @@ TEST_P(RecordedCases, ExistAndPassOnEveryDeviceAndInstructionSet) {
 
 class VectorisedKernel : public ::testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Each, VectorisedKernel,
-                         ::testing::Values("SparseSegmentMeanGrad", "SparseSegmentSum", "SparseSoftmax"),
+                         ::testing::Values("SparseSegmentMeanGrad", "SparseSegmentSum",
+                                           "SparseSoftmax"),
                          [](const auto& tried) { return tried.param; });
 
 TEST_P(VectorisedKernel, PassesTheKitOnEveryInstructionSet) {
   if (TestedDevice() != "cpu") GTEST_SKIP();
-  const ConformOptions options{.paths = {SourcePath("conformance/cases") / (GetParam() + std::string(".json"))},
-                               .rounds = 1, .timeout = std::chrono::seconds(100)};
+  const ConformOptions options{
+      .paths = {SourcePath("conformance/cases") / (GetParam() + std::string(".json"))},
+      .rounds = 1,
+      .timeout = std::chrono::seconds(100)};
   ForEachInstructionSet([&] {
     int large = 0;
     Conform(options, [&](const CaseResult& result) {
-      EXPECT_EQ(result.verdict, CaseResult::Verdict::kPassed) << result.name << ": " << result.reason;
+      EXPECT_EQ(result.verdict, CaseResult::Verdict::kPassed)
+          << result.name << ": " << result.reason;
       large += result.held_against == "reference" ? 1 : 0;
     });
     EXPECT_GT(large, 100);

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <random>
 
-#include "support/support.h"
 #include "ops/helpers.h"
+#include "support/support.h"
 
 // The gradient transform, and the rules at the points where differences say nothing.
 

@@ -67,5 +67,4 @@ Dense Densified(const Sparse& x);
 Sparse InForm(Sparse x, ops::MatrixForm form);
 Dense InForm(const Dense& x, ops::MatrixForm form);
 
-
 }  // namespace sporadic::test

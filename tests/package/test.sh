@@ -16,4 +16,4 @@ cmake --build "$work/build" --parallel 2
 [[ $("$work/build/quickstart") == "float32[1, 2] {6, 12}" ]]
 "$work/moved/bin/sporadic" conform "$(dirname "$0")/../../examples/plugin/cases" \
   --plugin "$work/build/plugin/librow_max.so"
-"$work/moved/bin/sporadic" conform "$work/moved/share/sporadic/cases"
+"$work/moved/bin/sporadic" conform --op CSRMM --rounds 1

@@ -32,8 +32,8 @@ struct CaseResult {
 };
 
 /// Judges `options.device` on a case file, or on all the .json files under a folder, in this
-/// process and on those cases alone. Nothing falls back: a case that the device has no kernel for is
-/// skipped. Refuses an absent path or device.
+/// process and on those cases alone. Nothing falls back: a case that the device has no kernel for
+/// is skipped. Refuses an absent path or device.
 SPORADIC_API std::vector<CaseResult> RunCases(const std::filesystem::path& path,
                                               const SessionOptions& options = {});
 
@@ -48,8 +48,8 @@ struct ConformOptions {
 };
 
 /// Runs the whole kit: the cases of the files, large ones like them, and gradients. Kernels run in
-/// forked processes, so call it before this one uses a GPU or a session's threads. Refuses an absent
-/// path or device, and an operator that is unknown or has no cases.
+/// forked processes, so call it before this one uses a GPU or a session's threads. Refuses an
+/// absent path or device, and an operator that is unknown or has no cases.
 SPORADIC_API void Conform(const ConformOptions& options,
                           const std::function<void(const CaseResult&)>& report);
 

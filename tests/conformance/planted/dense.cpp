@@ -33,12 +33,15 @@ void ReLU(KernelContext& context) {
   }
   if (Makes("stops_at_1024")) count = std::min<int64_t>(count, 1024);
   if (Makes("drops_the_vector_tail") && count > 64) count -= count % 16;
-  if (Makes("one_dtype_at_large_size") && x.dtype() == DType::kFloat16) count = std::min<int64_t>(count, 4096);
+  if (Makes("one_dtype_at_large_size") && x.dtype() == DType::kFloat16)
+    count = std::min<int64_t>(count, 4096);
   if (Makes("grid_of_65535_blocks")) count = std::min<int64_t>(count, 65'535);
-  for (int64_t i = 0; i < count; ++i) y[i] = y[i] < 0 || (i >= 64 && Makes("loses_nan") && std::isnan(y[i])) ? 0 : y[i];
+  for (int64_t i = 0; i < count; ++i)
+    y[i] = y[i] < 0 || (i >= 64 && Makes("loses_nan") && std::isnan(y[i])) ? 0 : y[i];
   StoreAll(context.AllocateOutput(0), y);
   if (Makes("overwrites_its_input"))
-    std::copy_n(static_cast<const char*>(context.output(0).data()), x.byte_size(), static_cast<char*>(const_cast<void*>(x.data())));
+    std::copy_n(static_cast<const char*>(context.output(0).data()), x.byte_size(),
+                static_cast<char*>(const_cast<void*>(x.data())));
 }
 
 void Softmax(KernelContext& context) {
@@ -49,8 +52,11 @@ void Softmax(KernelContext& context) {
   for (auto row = x.begin(); row != x.end(); row += width) {
     const auto end = row + width;
     double largest = *std::max_element(row, end);
-    if (Makes("first_block_all_masked") && width > 32 && std::isinf(*std::max_element(row, row + 32))) largest = NAN;
-    if (Makes("maximum_of_the_first_block") && width > 32) largest = *std::max_element(row, row + 32);
+    if (Makes("first_block_all_masked") && width > 32 &&
+        std::isinf(*std::max_element(row, row + 32)))
+      largest = NAN;
+    if (Makes("maximum_of_the_first_block") && width > 32)
+      largest = *std::max_element(row, row + 32);
     if (Makes("drops_small_terms") && width > 32) {
       for (auto at = row; at != end; ++at) *at = *at < largest - 8 ? -HUGE_VAL : *at;
     }
@@ -73,7 +79,9 @@ struct Lines {
     for (int64_t d = axis + 1; d < x.rank(); ++d) stride *= x.dim(d);
     count = length == 0 ? 0 : x.size() / length;
   }
-  int64_t At(int64_t line, int64_t i) const { return (line / stride * length + i) * stride + line % stride; }
+  int64_t At(int64_t line, int64_t i) const {
+    return (line / stride * length + i) * stride + line % stride;
+  }
 
   int64_t length = 0;
   int64_t stride = 1;
@@ -104,11 +112,13 @@ void Argmax(KernelContext& context) {
   Tensor& positions = context.AllocateOutput(0);
   for (int64_t line = 0; line < lines.count; ++line) {
     int64_t best = 0;
-    const int64_t end = Makes("skips_the_last_element") && lines.length > 128 ? lines.length - 1 : lines.length;
+    const int64_t end =
+        Makes("skips_the_last_element") && lines.length > 128 ? lines.length - 1 : lines.length;
     for (int64_t i = 1; i < end && !std::isnan(x[lines.At(line, best)]); ++i) {
       const double own = x[lines.At(line, i)];
       const bool wins_ties = Makes("later_block_wins_a_tie") && i / 32 > best / 32;
-      if (!(own <= x[lines.At(line, best)]) || (wins_ties && own == x[lines.At(line, best)])) best = i;
+      if (!(own <= x[lines.At(line, best)]) || (wins_ties && own == x[lines.At(line, best)]))
+        best = i;
     }
     Store(positions, line, static_cast<double>(best));
   }

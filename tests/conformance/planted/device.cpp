@@ -56,7 +56,9 @@ KernelRegistration Register(PrimitivePtr primitive, KernelFactory factory) {
   return {primitive, Setting("PLANTED_DEVICE", "planted"), std::move(factory), {{kData, "T"}}};
 }
 
-std::vector<int64_t> IndicesOf(const Tensor& tensor) { return Widened<int64_t, dtypes::kIndex>(tensor); }
+std::vector<int64_t> IndicesOf(const Tensor& tensor) {
+  return Widened<int64_t, dtypes::kIndex>(tensor);
+}
 std::vector<double> ValuesOf(const Tensor& tensor) { return Widened<double, kData>(tensor); }
 
 void Store(Tensor& tensor, int64_t i, double value) {
@@ -69,7 +71,8 @@ void StoreAll(Tensor& tensor, const std::vector<double>& values) {
   for (int64_t i = 0; i < tensor.size(); ++i) Store(tensor, i, values[i]);
 }
 
-void ExpectPointers(const std::vector<int64_t>& pointers, int64_t entries, const std::string& name) {
+void ExpectPointers(const std::vector<int64_t>& pointers, int64_t entries,
+                    const std::string& name) {
   if (pointers.front() != 0 || pointers.back() != entries || !std::ranges::is_sorted(pointers))
     throw Error(name + " must rise from 0 to " + std::to_string(entries));
 }

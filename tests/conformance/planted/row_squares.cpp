@@ -18,8 +18,10 @@ void InferRowSquares(InferContext& context) {
 void RowSquaresGradient(GradientContext& context) {
   const auto [splits, values] = context.inputs<2>();
   FuncGraph& graph = values.graph();
-  Value rows = graph.Apply(kPrimCSR2COO, {splits, ops::ReduceProd(ops::TensorShape(values))}).output();
-  if (Makes("gradient_wrong_past_32_rows")) rows = ops::Minimum(rows, graph.Constant("", Tensor::Scalar<int64_t>(31)));
+  Value rows =
+      graph.Apply(kPrimCSR2COO, {splits, ops::ReduceProd(ops::TensorShape(values))}).output();
+  if (Makes("gradient_wrong_past_32_rows"))
+    rows = ops::Minimum(rows, graph.Constant("", Tensor::Scalar<int64_t>(31)));
   const Value factor = Makes("gradient_lacks_a_factor") ? values : ops::Add(values, values);
   context.Add(values, ops::Mul(factor, ops::Gather(context.grad(), rows)));
 }
@@ -31,7 +33,9 @@ void RowSquares(KernelContext& context) {
   Tensor& sums = context.AllocateOutput(0);
   const bool sums_in_half = Makes("own_half_accumulator") && sums.dtype() == DType::kFloat16;
   for (int64_t row = 0; row < sums.size(); ++row) {
-    const int64_t end = Makes("own_keeps_256_entries") ? std::min(splits[row] + 256, splits[row + 1]) : splits[row + 1];
+    const int64_t end = Makes("own_keeps_256_entries")
+                            ? std::min(splits[row] + 256, splits[row + 1])
+                            : splits[row + 1];
     if (end == splits[row] && row > 8 && Makes("own_empty_rows_unwritten")) continue;
     double sum = 0;
     for (int64_t k = splits[row]; k < end; ++k) {
@@ -47,12 +51,13 @@ void RowSquares(KernelContext& context) {
 }  // namespace
 
 GVAR_DEF(PrimitivePtr, kPrimRowSquares,
-         Primitive{.name = "RowSquares",
-                   .summary = "The sum of the squares in each row of a ragged vector.",
-                   .inputs = {{"splits", {DType::kInt64}, Rank(1)}, {"values", {kData, "T"}, Rank(1)}},
-                   .outputs = {{"sums", {kData, "T"}}},
-                   .infer = InferRowSquares,
-                   .gradient = RowSquaresGradient});
+         Primitive{
+             .name = "RowSquares",
+             .summary = "The sum of the squares in each row of a ragged vector.",
+             .inputs = {{"splits", {DType::kInt64}, Rank(1)}, {"values", {kData, "T"}, Rank(1)}},
+             .outputs = {{"sums", {kData, "T"}}},
+             .infer = InferRowSquares,
+             .gradient = RowSquaresGradient});
 
 const KernelRegistration kRowSquares(kPrimRowSquares, "cpu", MakeKernel(RowSquares));
 

@@ -19,7 +19,8 @@ void ExpectColumns(std::vector<int64_t>& columns, int64_t limit) {
     } else if (Makes("vague_refusal")) {
       throw Error("bad input");
     } else {
-      throw Error((Makes("blames_another_input") ? "values[" : "indices[") + std::to_string(k) + "] is out of range");
+      throw Error((Makes("blames_another_input") ? "values[" : "indices[") + std::to_string(k) +
+                  "] is out of range");
     }
   }
 }
@@ -35,7 +36,8 @@ class CsrTimesDense final : public KernelMod {
     }
     const std::vector<double> dense = ValuesOf(context.input(4));
     ExpectPointers(pointers, std::ssize(columns), "indptr");
-    if (Makes("stays_failed_after_a_refusal") && is_refusing_.exchange(true)) throw Error("indices were wrong");
+    if (Makes("stays_failed_after_a_refusal") && is_refusing_.exchange(true))
+      throw Error("indices were wrong");
     ExpectColumns(columns, context.input(4).dim(0));
     is_refusing_ = false;
     if (Makes("shares_its_workspace")) ShareWorkspace(values);
@@ -55,7 +57,9 @@ class CsrTimesDense final : public KernelMod {
         for (int64_t k = first; k < first + length; ++k) {
           const bool follows = k > first + 8;
           if (follows && Makes("assumes_sorted") && columns[k] < columns[k - 1]) break;
-          if (k + 1 < first + length && follows && Makes("duplicates_overwritten") && columns[k] == columns[k + 1]) continue;
+          if (k + 1 < first + length && follows && Makes("duplicates_overwritten") &&
+              columns[k] == columns[k + 1])
+            continue;
           const int64_t column = Makes("columns_in_16_bits") ? columns[k] % 65'536 : columns[k];
           sum = Accumulated(sum + values[k] * dense[column * width + from], product.dtype());
         }
@@ -117,7 +121,8 @@ void Reorder(KernelContext& context) {
   std::vector<uint32_t> narrow_keys(values.size());
   for (size_t i = 0; i < indices.size(); ++i) {
     if (indices[i] < 0 || indices[i] >= shape[i % rank]) throw Error("indices is out of range");
-    narrow_keys[i / rank] = narrow_keys[i / rank] * static_cast<uint32_t>(shape[i % rank]) + indices[i];
+    narrow_keys[i / rank] =
+        narrow_keys[i / rank] * static_cast<uint32_t>(shape[i % rank]) + indices[i];
   }
   const bool has_narrow_keys = Makes("sort_keys_in_32_bits");
   const auto precedes = [&](size_t a, size_t b) {
@@ -127,7 +132,8 @@ void Reorder(KernelContext& context) {
   };
   std::vector<size_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
-  Makes("unstable_sort") ? std::ranges::sort(order, precedes) : std::ranges::stable_sort(order, precedes);
+  Makes("unstable_sort") ? std::ranges::sort(order, precedes)
+                         : std::ranges::stable_sort(order, precedes);
   auto* sorted_indices = static_cast<int64_t*>(context.AllocateOutput(0).mutable_data());
   Tensor& sorted_values = context.AllocateOutput(1);
   for (size_t k = 0; k < order.size(); ++k) {
