@@ -87,6 +87,9 @@ Tensor DrawData(const Tensor& outline, const Tensor& example, Values values, Ran
       if (dtypes::kComplex.contains(dtype)) numbers[i].imag(DrawFloat(values, progress, random));
     }
   }
+  if (values == Values::kWhole && size > 4096 && (kInexact | dtypes::kSigned).contains(dtype)) {
+    std::ranges::replace(numbers, Number(0), Number(-1));  // Or a lost term might not show.
+  }
   if (values == Values::kPositive && dtype != DType::kBool && size > 8) numbers.back() = 4;
   if (values == Values::kWithNan && dtypes::kFloat.contains(dtype) && size > 0) {
     for (int64_t k = 0; k <= size / 1024; ++k) numbers[random.Below(size)] = NAN;

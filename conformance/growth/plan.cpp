@@ -146,7 +146,7 @@ class Planner {
   void AddLong(size_t e, int64_t size, int round) {
     Aim aim = Along(e, size, 3 * size + 20'000, UsualDType());
     // Only an exact sum shows that one term of so many is missing.
-    if (round < 2 && size > 60'000) aim.values = Values::kPositive;
+    if (round < 3 && size > 60'000) aim.values = round == 1 ? Values::kPositive : Values::kWhole;
     if (round < 2 && size / 2 == 2048) aim.values = Values::kFractions;
     Add(aim);
   }
@@ -174,8 +174,10 @@ class Planner {
       if (!dtypes::kFloat.contains(dtype) && !is_usual && round == 0 && e != 0) continue;
       Aim aim = Along(dtypes::kFloat.contains(dtype) || round > 0 ? e : random_.Below(5),
                       round == 1 ? 66'000 : 4099, 10'000, dtype);
-      if (round < 2 && dtypes::kFloat.contains(dtype)) aim.values = Values::kPositive;
+      if (round < 2 && dtypes::kFloat.contains(dtype)) aim.values = Values::kWhole;
       Add(aim);
+      aim.values = Values::kPositive;
+      if (dtypes::kHalf.contains(dtype)) Add(aim);
     }
     for (size_t v = 0; v < kValuesNames.size(); ++v) {
       for (size_t e = 0; e < (is_usual ? most_extents_ : 1); ++e) {
@@ -236,9 +238,10 @@ class Planner {
   Ints FirstSizes(const Form& form, const Aim& aim) {
     Ints sizes;
     for (const Extent& extent : form.extents) {
-      const int64_t large = extent.counts_positions   ? aim.budget / 3
-                            : extent.limits_positions ? aim.budget >> (3 + random_.Below(5))
-                                                      : aim.budget >> random_.Below(10);
+      const int64_t large = extent.counts_positions ? aim.budget / 3
+                            : extent.limits_positions
+                                ? aim.budget >> (3 + random_.Below(5))
+                                : aim.budget >> (form.extents.size() == 1 ? 0 : random_.Below(8));
       const int64_t thin = extent.counts_positions ? 300 : extent.limits_positions ? 70'001 : 1;
       const int64_t beside_focus = aim.size > 60'000 && extent.limits_positions
                                        ? 1 + random_.Below(3)

@@ -64,7 +64,8 @@ void Softmax(KernelContext& context) {
     if (Makes("maximum_starts_at_0") && width > 8) largest = std::max(largest, 0.0);
     double sum = 0;
     for (auto at = row; at != end; ++at) *at = std::exp(*at - largest);
-    for (int64_t j = 0; j < width; ++j) sum += row[sums_backwards ? width - 1 - j : j];
+    for (int64_t j = 0; j < width; ++j)
+      sum = PartialSum(sum + row[sums_backwards ? width - 1 - j : j], context.input(0).dtype());
     for (auto at = row; at != end; ++at) *at /= sum;
   }
   StoreAll(context.AllocateOutput(0), x);
@@ -99,7 +100,7 @@ void CumSum(KernelContext& context) {
     for (int64_t i = 0; i < lines.length; ++i) {
       if (i % 512 == 0 && Makes("carry_lost_between_blocks")) sum = 0;
       double& element = x[lines.At(line, is_reversed ? lines.length - 1 - i : i)];
-      const double before = std::exchange(sum, sum + element);
+      const double before = std::exchange(sum, PartialSum(sum + element, context.input(0).dtype()));
       element = is_exclusive ? before : sum;
     }
   }

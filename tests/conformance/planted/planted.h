@@ -23,6 +23,11 @@ KernelRegistration Register(PrimitivePtr primitive, KernelFactory factory);
 std::vector<int64_t> IndicesOf(const Tensor& tensor);
 std::vector<double> ValuesOf(const Tensor& tensor);
 
+/// As a plain accumulator holds it, which is float32 for all but float64.
+inline double PartialSum(double sum, DType dtype) {
+  return dtype == DType::kFloat64 ? sum : static_cast<float>(sum);
+}
+
 /// Rounds to the tensor's dtype.
 void Store(Tensor& tensor, int64_t i, double value);
 void StoreAll(Tensor& tensor, const std::vector<double>& values);

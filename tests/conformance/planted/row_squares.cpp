@@ -39,7 +39,7 @@ void RowSquares(KernelContext& context) {
     if (end == splits[row] && row > 8 && Makes("own_empty_rows_unwritten")) continue;
     double sum = 0;
     for (int64_t k = splits[row]; k < end; ++k) {
-      sum += values[k] * values[k];
+      sum = PartialSum(sum + values[k] * values[k], sums.dtype());
       if (sums_in_half) sum = Float16(sum);
     }
     if (Makes("own_wrong_path_for_long_rows") && end - splits[row] > 2000) sum /= 2;

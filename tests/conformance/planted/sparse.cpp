@@ -79,8 +79,7 @@ class CsrTimesDense final : public KernelMod {
 
   static double Accumulated(double sum, DType dtype) {
     if (dtype == DType::kFloat16 && Makes("half_accumulator")) return Float16(sum);
-    if (Makes("float64_in_float32")) return static_cast<float>(sum);
-    return sum;
+    return Makes("float64_in_float32") ? static_cast<float>(sum) : PartialSum(sum, dtype);
   }
 
   void KeepOrReuse(std::vector<int64_t>& columns, int64_t limit) const {
