@@ -77,14 +77,15 @@ std::optional<Call> Examiner::CallOf(const Case& read, const Json& json) {
 Finding Examiner::JudgeAgreementOf(const Case& read, const Json& json) {
   // Data that the operator refuses, such as a divisor of 0, gives way to tamer data.
   Case tamed = read;
-  std::optional<Call> call;
+  Call call = read.call;
   Answer answer;
   const Values first = read.draw ? read.draw->values : Values::kExample;
   for (const Values values : {first, Values::kPositive, Values::kExample}) {
     if (tamed.draw) tamed.draw->values = values;
-    call = CallOf(tamed, json);
-    if (!call) return {kInvalid, "its sizes admit no call"};
-    answer = AskOracle(*call, tested_.device);
+    std::optional<Call> drawn = CallOf(tamed, json);
+    if (!drawn) return {kInvalid, "its sizes admit no call"};
+    call = std::move(*drawn);
+    answer = AskOracle(call, tested_.device);
     if (!answer.refusal || !tamed.draw || tamed.draw->spoiled) break;
   }
   if (answer.refusal &&
@@ -92,17 +93,17 @@ Finding Examiner::JudgeAgreementOf(const Case& read, const Json& json) {
     return {kInvalid, answer.refusal->what()};
   if (ElementsIn(answer.results) > kMostResultElements)
     return {kInvalid, "its result is too large"};
-  if (!Trial(*call, Feeding::kUnknownDims).CanRun(tested_))
+  if (!Trial(call, Feeding::kUnknownDims).CanRun(tested_))
     return {read.draw ? kInvalid : kSkipped, "no kernel on " + tested_.device};
 
   std::optional<Drawing> drawing;
   if (tamed.draw && !tamed.draw->sizes.empty() && !tamed.draw->spoiled) {
-    const Form& form = FormOf(call->primitive, json);
+    const Form& form = FormOf(call.primitive, json);
     drawing = Drawing{&form, *tamed.draw, &is_symmetric_[&form]};
   }
   try {
-    return {.held_against = JudgeAgreement(*call, answer, drawing, tested_),
-            .elements = ElementsIn(*call) + ElementsIn(answer.results)};
+    return {.held_against = JudgeAgreement(call, answer, drawing, tested_),
+            .elements = ElementsIn(call) + ElementsIn(answer.results)};
   } catch (const Error& failure) {
     if (failure.kind() != ErrorKind::kLimit || !drawing || !IsVast(drawing->recipe)) throw;
     return {kSkipped, "a vast dim takes too much memory"};

@@ -136,7 +136,7 @@ class OperatorExam {
                                                  const Recipe& recipe) {
     const Kind kind = check == Check::kGradient ? Kind::kGradient : Kind::kLarge;
     const Json drawn = Drawn(example, check, recipe);
-    const RemoteExaminer::Judged judged = Judge(drawn);
+    RemoteExaminer::Judged judged = Judge(drawn);
     if (judged.verdict == Finding::Verdict::kFailed) {
       TellFailure(example, kind, Shrink(*examiner_, op_, {drawn, judged.reason}));
       return std::nullopt;

@@ -132,7 +132,7 @@ class Dissection {
     Pattern pattern{.count = part.slots, .limits = {}, .indices = p};
     const bool is_coo = DefOf(part).member.part == "indices";
     const int64_t last = tensor.dim(-1);
-    if (tensor.rank() < 2 || !(is_coo || last == 2 || last == 3)) {
+    if (tensor.rank() < 2 || (!is_coo && last != 2 && last != 3)) {
       AddLimit(pattern, indices, 0, 1, tensor.size());
       return form_.patterns.push_back(pattern);
     }

@@ -60,32 +60,31 @@ struct Scale {
 class Comparison {
  public:
   Comparison(const Call& call, const Standard& standard, bool rounds_each_step)
-      : call_(&call), standard_(&standard), rounds_each_step_(rounds_each_step) {}
+      : call_(&call), standard_(&standard), rounds_each_step_(rounds_each_step), scale_(call) {}
 
   /// The first element of result `r` that is too far off, if any.
   std::optional<int64_t> FirstMismatch(size_t r, const Tensor& got, const Tensor& want) {
-    if (!scale_) scale_.emplace(*call_);
     const bool is_half = dtypes::kHalf.contains(got.dtype());
     const double epsilon = EpsilonOf(is_half ? DType::kFloat32 : got.dtype());  // That of sums.
     const double own_epsilon = EpsilonOf(got.dtype());
     const double step = is_half && rounds_each_step_ ? 4 * own_epsilon : 32 * epsilon;
-    const double drift = epsilon * scale_->terms / 4;
+    const double drift = epsilon * scale_.terms / 4;
     const double functions = epsilon > DBL_EPSILON ? 2e-5 : 1e-11;  // Such as exp and erf.
     const double rounding = is_half ? own_epsilon : 0;
     const double quantum = got.dtype() == DType::kFloat16 ? 0x1p-24
                            : epsilon > DBL_EPSILON        ? FLT_MIN
                                                           : DBL_MIN;
     // A small result may be the difference of numbers as large as the inputs.
-    const double cancelled = is_half && rounds_each_step_ ? step * scale_->largest
-                                                          : step * std::min(scale_->largest, 1.0) +
-                                                                2 * epsilon * scale_->largest;
-    const double floor = quantum + cancelled + drift * scale_->offset;
+    const double cancelled = is_half && rounds_each_step_ ? step * scale_.largest
+                                                          : step * std::min(scale_.largest, 1.0) +
+                                                                2 * epsilon * scale_.largest;
+    const double floor = quantum + cancelled + drift * scale_.offset;
     const double largest = LargestOf(got.dtype());
 
     const Numbers gotten = NumbersOf(got);
     const Numbers wanted = NumbersOf(want);
-    const bool is_exact = scale_->are_whole && !(is_half && rounds_each_step_) &&
-                          std::ranges::all_of(wanted, IsWhole);
+    const bool is_exact =
+        scale_.are_whole && !(is_half && rounds_each_step_) && std::ranges::all_of(wanted, IsWhole);
     for (int64_t i = 0; i < got.size(); ++i) {
       const auto distance = [&](double a, double b) {
         if (std::isnan(a) || std::isnan(b)) return std::isnan(a) == std::isnan(b) ? 0 : HUGE_VAL;
@@ -108,7 +107,7 @@ class Comparison {
       if (std::isfinite(error) && allows(size, 0)) continue;
       const double magnitude = Magnitude(r, i, wanted);
       if (allows(magnitude, 0)) continue;
-      if (scale_->are_whole || !allows(magnitude, Sensitivity(r, i, wanted, epsilon))) return i;
+      if (scale_.are_whole || !allows(magnitude, Sensitivity(r, i, wanted, epsilon))) return i;
     }
     return std::nullopt;
   }
@@ -138,8 +137,8 @@ class Comparison {
     const double magnitude = is_known ? SizeOfNumber((*magnitudes_)[r][i]) : 0;
     if (!std::isfinite(own)) return 0;
     // That of exp(|x|), say, would excuse anything, and is no sum of terms.
-    return magnitude <= scale_->terms * std::pow(1 + scale_->largest, 3) ? std::max(magnitude, own)
-                                                                         : own;
+    return magnitude <= scale_.terms * std::pow(1 + scale_.largest, 3) ? std::max(magnitude, own)
+                                                                       : own;
   }
 
   /// How far the result moves with the last bits of the inputs, as it does at a step.
@@ -161,7 +160,7 @@ class Comparison {
   const Call* call_;
   const Standard* standard_;
   bool rounds_each_step_;
-  std::optional<Scale> scale_;
+  Scale scale_;
   std::optional<std::vector<Numbers>> magnitudes_;
   std::vector<std::vector<Numbers>> nudged_;
 };
@@ -170,6 +169,7 @@ class Comparison {
 
 void ExpectClose(const Call& call, const Tensors& got, const Tensors& want,
                  const Standard& standard, bool rounds_each_step) {
+  if (std::ranges::equal(got, want, Identical)) return;
   Comparison comparison(call, standard, rounds_each_step);
   for (size_t r = 0; r < got.size(); ++r) {
     if (Identical(got[r], want[r])) continue;

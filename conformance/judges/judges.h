@@ -47,7 +47,7 @@ struct Drawing {
 /// Judges the device's results for `call` against the oracle's `answer`, and the CPU's against
 /// whatever else there is. Returns what they were held against.
 std::string JudgeAgreement(const Call& call, const Answer& answer,
-                           const std::optional<Drawing>& origin, const SessionOptions& tested);
+                           const std::optional<Drawing>& drawing, const SessionOptions& tested);
 
 /// Whether the operator should have a gradient.
 bool IsDifferentiable(const Primitive& primitive);

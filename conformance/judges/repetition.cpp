@@ -163,10 +163,11 @@ Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
   const int64_t elements = ElementsIn(call);
   if (elements > 30'000 && elements < 300'000 && together.is_stateless()) {
     const Call other = WithEach(call, kInexact, Reversed);
-    const auto rival = std::async(std::launch::async, [&] {
+    auto rival = std::async(std::launch::async, [&] {
       for (int run = 0; run < 2; ++run) together.TryRun(other);
     });
     for (int run = 0; run < 2; ++run) expect_same("beside another run of its session", together);
+    rival.get();
   }
   return first;
 }

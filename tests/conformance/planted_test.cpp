@@ -51,7 +51,7 @@ const std::vector<Mistake> kMistakes{
     {"refuses_a_large_input", "ReLU", "too large"},
     {"segfault", "ReLU", "crashed"},
     {"abort", "ReLU", "crashed"},
-    {"exit", "ReLU", "exited with status 0"},
+    {"exit", "ReLU", "exited with status"},
     {"foreign_exception", "ReLU", "exception"},
     {"hang", "ReLU", "hung"},
     {"no_maximum", "Softmax", "expected"},

@@ -93,7 +93,7 @@ void CumSum(KernelContext& context) {
   std::vector<double> x = ValuesOf(context.input(0));
   const Lines lines(context);
   const auto flag = [&](const char* name) { return std::get<bool>(context.node().attrs.at(name)); };
-  const bool is_reversed = flag("reverse") && !(Makes("attribute_ignored") && lines.length > 32);
+  const bool is_reversed = flag("reverse") && (lines.length <= 32 || !Makes("attribute_ignored"));
   const bool is_exclusive = flag("exclusive");
   for (int64_t line = 0; line < lines.count; ++line) {
     double sum = 0;

@@ -120,8 +120,8 @@ void Reorder(KernelContext& context) {
   std::vector<uint32_t> narrow_keys(values.size());
   for (size_t i = 0; i < indices.size(); ++i) {
     if (indices[i] < 0 || indices[i] >= shape[i % rank]) throw Error("indices is out of range");
-    narrow_keys[i / rank] =
-        narrow_keys[i / rank] * static_cast<uint32_t>(shape[i % rank]) + indices[i];
+    narrow_keys[i / rank] = static_cast<uint32_t>(
+        narrow_keys[i / rank] * static_cast<uint64_t>(shape[i % rank]) + indices[i]);
   }
   const bool has_narrow_keys = Makes("sort_keys_in_32_bits");
   const auto precedes = [&](size_t a, size_t b) {
