@@ -3,6 +3,7 @@
 #include <sporadic/conformance.h>
 #include <sporadic/sporadic.h>
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,14 @@ namespace sporadic::cli {
 
 /// NAME=FILE.
 using NamedFile = std::pair<std::string, std::string>;
+
+struct Conversion {
+  std::string from;
+  std::string to;
+  std::optional<Layout> layout;
+  std::optional<std::string> dtype;
+  std::vector<int64_t> shape;
+};
 
 /// What the command line says. Each command reads the fields that it has options for.
 struct Arguments {
@@ -24,6 +33,7 @@ struct Arguments {
   std::string of;
   std::vector<std::string> wrt;
   std::string new_graph;
+  Conversion conversion;
   std::string op;
   ConformOptions conform;
   std::string junit;
@@ -40,6 +50,7 @@ struct Arguments {
 int Run(const Arguments& arguments);
 int Bench(const Arguments& arguments);
 int Check(const Arguments& arguments);
+int Convert(const Arguments& arguments);
 int Grad(const Arguments& arguments);
 int Ops(const Arguments& arguments);
 int Conform(const Arguments& arguments);

@@ -64,7 +64,12 @@ class StopSource:
 @final
 class Session:
     def run(
-        self, inputs: Mapping[str, object], timeout: float | None, stop: StopSource | None, /
+        self,
+        inputs: Mapping[str, object],
+        timeout: float | None,
+        stop: StopSource | None,
+        outputs: Sequence[str] | None,
+        /,
     ) -> dict[str, Any] | None:
         """Returns None, and runs nothing, if an input needs converting."""
     def freeze(self, outputs: Sequence[str] | None, /) -> Graph: ...
@@ -76,6 +81,19 @@ class Session:
 
 def make_body(graph: Graph, /) -> Body: ...
 def load_graph(path: _Path, memory: int, nodes: int, json_depth: int, /) -> Graph: ...
+def read_tensor(
+    path: _Path,
+    layout: str | None,
+    dtype: str | None,
+    shape: list[int] | None,
+    index_dtype: str | None,
+    memory: int,
+    /,
+) -> _Tensor: ...
+def write_tensor(path: _Path, tensor: _Tensor, /) -> None: ...
+def unknown_name(kind: str, name: str, known: Sequence[str], /) -> str:
+    """The message that refuses such a name."""
+
 def compile(
     graph: Graph,
     device: str,
@@ -88,7 +106,11 @@ def compile(
     /,
 ) -> Session: ...
 def gradients(
-    graph: Graph, of: _Address, wrt: Sequence[_Address], row_sparse: bool, /
+    graph: Graph,
+    results: Sequence[Sequence[_Address]],
+    wrt: Sequence[_Address],
+    row_sparse: bool,
+    /,
 ) -> list[_Facts]:
     """For each, the values and then any rows."""
 

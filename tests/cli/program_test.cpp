@@ -45,8 +45,31 @@ TEST_F(Program, RunsTheExampleAndWritesItsOutput) {
   ASSERT_EQ(Call("run " + example + " --output pooled=pooled.npy"), 0) << err;
   EXPECT_THAT(out, StartsWith("pooled: float32[4, 5], from "));
   // Brazil, alone in its group, has ten neighbours, and each of them borders it back.
-  const auto pooled = std::get<Tensor>(ReadTensor(folder / "pooled.npy"));
+  const auto pooled = ReadDense(folder / "pooled.npy");
   EXPECT_EQ(pooled.values<float>()[2 * 5 + 1], 10);
+}
+
+TEST_F(Program, ConvertsThroughEveryFormatAndSaysWhatAFileKeeps) {
+  ASSERT_EQ(Call("convert borders.mtx a.npz --layout csr --dtype float32"), 0) << err;
+  EXPECT_EQ(out, "a.npz: csr float32[13, 13]\n");
+  std::string last = "a.npz";
+  for (const std::string next :
+       {"a.edges.gz", "a.safetensors", "a.tsv", "a.json", "a.npy", "a.csv"}) {
+    ASSERT_EQ(Call("convert " + std::exchange(last, next).append(" " + next)), 0) << err;
+  }
+  EXPECT_THAT(ReadDense(folder / "a.csv"), IsTensor(ReadDense(folder / "borders.mtx")));
+  ASSERT_EQ(Call("convert a.npz a.npy --dtype bfloat16"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("csr bfloat16[13, 13], which is read as float32[13, 13]"));
+}
+
+TEST_F(Program, ConvertsEdgesAndRefusesToChangeAValue) {
+  folder.Write("edge.csv", "0,1,0.5\n");
+  ASSERT_EQ(Call("convert edges:edge.csv a.csv --shape 2,3"), 0) << err;
+  EXPECT_EQ(ReadFile(folder / "a.csv"), "0.0,0.5,0.0\n0.0,0.0,0.0\n");
+  EXPECT_EQ(Call("convert a.csv b.npy --dtype int32"), 1);
+  EXPECT_THAT(err, HasSubstr("a.csv: line 1, column 2: 0.5 does not fit int32"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "b.npy"));
+  EXPECT_EQ(Call("convert a.csv b.npy --layout csc"), 2);
 }
 
 TEST_F(Program, PrintsNothingButJsonWhenAsked) {
@@ -156,8 +179,7 @@ TEST_F(Program, ReadsAndWritesOneFileModelsAndPackedText) {
   ASSERT_EQ(Call("run grad.sporadic" + inputs + " --output pooled=new.mtx.gz"), 0) << err;
   EXPECT_THAT(out, HasSubstr("grad_x: "));
   ASSERT_EQ(Call("run " + example + " --output pooled=old.mtx"), 0) << err;
-  EXPECT_THAT(std::get<Tensor>(ReadTensor(folder / "new.mtx.gz")),
-              IsTensor(std::get<Tensor>(ReadTensor(folder / "old.mtx"))));
+  EXPECT_THAT(ReadDense(folder / "new.mtx.gz"), IsTensor(ReadDense(folder / "old.mtx")));
   std::filesystem::resize_file(folder / "grad.sporadic", 500);
   EXPECT_EQ(Call("check grad.sporadic"), 1);
   EXPECT_THAT(err, HasSubstr("grad.sporadic: it is not a .sporadic file, or it is damaged"));

@@ -79,6 +79,7 @@ struct OutputDef {
   /// In host memory, as it is likely to feed a `shape_like` input. A device is waited for. Where
   /// inference gives its value, the kernel need not.
   bool on_host = false;
+  /// A group that has the name of one among the inputs is that value, with these parts replaced.
   GroupPart member = {};
 };
 
@@ -122,7 +123,7 @@ class PrimitivePtr {
   const Primitive& (*get_)();
 };
 
-/// Refuses an unknown name, suggesting the nearest, and a name that is defined twice.
+/// Refuses an unknown name, suggesting a close one, and a name that is defined twice.
 SPORADIC_API PrimitivePtr FindPrimitive(std::string_view name);
 /// In order of name.
 SPORADIC_API std::vector<PrimitivePtr> AllPrimitives();
