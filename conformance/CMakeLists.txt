@@ -1,12 +1,12 @@
 sporadic_add_room(conformance
   SOURCES compare.cpp numbers.cpp trial.cpp
-          growth/data.cpp growth/draw.cpp growth/enlarge.cpp growth/form.cpp growth/hints.cpp growth/plan.cpp
-          growth/positions.cpp growth/survey.cpp
+          growth/data.cpp growth/draw.cpp growth/dtypes.cpp growth/enlarge.cpp growth/form.cpp
+          growth/hints.cpp growth/plan.cpp growth/positions.cpp growth/sizes.cpp growth/survey.cpp
           references/elementwise.cpp references/moves.cpp references/plain.cpp
           references/products.cpp references/reductions.cpp
           judges/agreement.cpp judges/closeness.cpp judges/gradient.cpp judges/gradient_check.cpp
-          judges/ordering.cpp judges/recorded.cpp judges/refusal.cpp judges/repetition.cpp
-          judges/laws.cpp
+          judges/laws.cpp judges/ordering.cpp judges/recorded.cpp judges/refusal.cpp
+          judges/repetition.cpp
           case.cpp case_files.cpp examiner.cpp examples.cpp kit.cpp remote_examiner.cpp shrink.cpp
           worker.cpp
   USES sporadic_core sporadic_ops sporadic_runtime sporadic_io)
