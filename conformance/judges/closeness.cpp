@@ -107,7 +107,7 @@ class Comparison {
       if (std::isfinite(error) && allows(size, 0)) continue;
       const double magnitude = Magnitude(r, i, wanted);
       if (allows(magnitude, 0)) continue;
-      if (scale_.are_whole || !allows(magnitude, Sensitivity(r, i, wanted, epsilon))) return i;
+      if (is_exact || !allows(magnitude, Sensitivity(r, i, wanted, epsilon))) return i;
     }
     return std::nullopt;
   }
@@ -143,14 +143,22 @@ class Comparison {
 
   /// How far the result moves with the last bits of the inputs, as it does at a step.
   double Sensitivity(size_t r, int64_t i, const Numbers& wanted, double epsilon) {
-    constexpr int kNudges = 6;
-    for (Random random(0); nudged_.size() < kNudges;) {
+    constexpr size_t kNudges = 8;
+    while (nudged_.size() < kNudges) {
+      // In pairs, one the opposite of the other, and in a dtype that has the bits for it.
+      Random random(nudged_.size() / 2);
+      const double nudge = nudged_.size() % 2 == 0 ? 4 * epsilon : -4 * epsilon;
+      const Call wide = WithEach(*call_, dtypes::kHalf,
+                                 [](const Tensor& x) { return Converted(x, DType::kFloat32); });
       nudged_.push_back(ResultsOf(
-          WithEachNumber(*call_, [&](Number x) { return x * (1 + random.Sign() * 4 * epsilon); })));
+          WithEachNumber(wide, [&](Number x) { return x * (1 + random.Sign() * nudge); })));
     }
     double most = 0;
     for (const std::vector<Numbers>& results : nudged_) {
       if (r >= results.size() || results[r].size() != wanted.size()) continue;
+      const bool is_at_edge_of_domain =
+          std::isnan(results[r][i].real()) != std::isnan(wanted[i].real());
+      if (is_at_edge_of_domain) return HUGE_VAL;
       const double moved = SizeOfNumber(results[r][i] - wanted[i]);
       if (std::isfinite(moved)) most = std::max(most, moved);
     }
