@@ -68,6 +68,8 @@ Ints FirstSizes(const Form& form, const Aim& aim, Random& random) {
         aim.size > 60'000 && is_limit ? 1 + random.Below(3) : random.Among(kShortSizes);
     if (aim.is_thin) {
       sizes.push_back(extent.counts_positions ? 300 : is_limit ? 70'001 : 1);
+    } else if (aim.size > 60'000 && !extent.is_dim && !is_limit) {
+      sizes.push_back(1);  // It may be a step, which would divide the length.
     } else {
       sizes.push_back(aim.focus ? small : large + 1 + random.Below(16));
     }
@@ -88,9 +90,9 @@ std::optional<int64_t> FitSizes(const Form& form, const Aim& aim, Recipe& recipe
     }
     const int64_t cost = has_room ? CostOf(form, recipe) : 0;
     if (has_room && cost <= aim.budget) return cost;
-    std::vector<double> weights;
+    std::vector<double> weights(sizes.size());
     for (size_t e = 0; e < sizes.size(); ++e)
-      weights.push_back(Expendability(form, aim, e, sizes[e], has_room));
+      weights[e] = Expendability(form, aim, e, sizes[e], has_room);
     const auto heaviest = std::ranges::max_element(weights);
     if (*heaviest == 0) {
       const bool is_bearable = cost <= 12 * aim.size + aim.budget && cost < 5'000'000;
