@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sporadic/conformance.h>
 #include <sporadic/sporadic.h>
 
 #include <optional>
@@ -35,7 +36,8 @@ struct Arguments {
   std::string new_graph;
   Conversion conversion;
   std::string op;
-  std::vector<std::string> case_paths;
+  ConformOptions conform;
+  std::string junit;
   std::vector<std::string> plugins;
   SessionOptions session;
   ReadLimits limits;

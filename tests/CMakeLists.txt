@@ -40,7 +40,7 @@ sporadic_add_tests(runtime
   USES mock_device test_ops)
 add_subdirectory(ops)
 add_subdirectory(gpu)
-sporadic_add_tests(conformance SOURCES conformance/runner_test.cpp USES mock_device test_ops)
+add_subdirectory(conformance)
 add_subdirectory(io)
 add_subdirectory(robustness)
 add_subdirectory(fuzz)
@@ -76,7 +76,8 @@ add_test(NAME Example.PairsWords
                  ${PROJECT_SOURCE_DIR}/LICENSE)
 set_tests_properties(Example.PairsWords PROPERTIES PASS_REGULAR_EXPRESSION "pairs.*[0-9]+ of the\n")
 add_test(NAME Example.PluginConforms
-         COMMAND sporadic_program conform ${examples}/plugin/cases --plugin $<TARGET_FILE:row_max>)
+         COMMAND sporadic_program conform ${examples}/plugin/cases --plugin $<TARGET_FILE:row_max>
+                 --rounds 1 --timeout 100)
 
 if(NOT SPORADIC_SANITIZE) # An outside project would need the sanitizers' runtime too.
   add_test(NAME Package.ServesAnOutsideProject
