@@ -43,7 +43,9 @@ Layout LayoutOf(const GroupPart& member) {
 size_t PositionOf(const GroupPart& member) {
   const std::vector<std::string>& names = PartNames(LayoutOf(member));
   const auto found = std::ranges::find(names, member.part);
-  if (found == names.end()) FailUnknown("declared part", member.part, names);
+  if (found == names.end())
+    Fail("input {} needs the part {}, which a {} value lacks", Quote(member.group), member.part,
+         LayoutOf(member));
   return found - names.begin();
 }
 
@@ -69,6 +71,7 @@ std::vector<AnyValue> SparseResultOf(const CNode& node, const References::Inputs
   if (first == primitive.outputs.end()) return {};
   const std::string& group = first->member.group;
   const Layout layout = LayoutOf(first->member);
+  if (std::ranges::count(PartNames(layout), first->member.part) == 0) return {};
   std::vector<Value> parts;
   if (const auto whole = inputs.wholes.find(group); whole != inputs.wholes.end())
     parts = PartsOf(whole->second);

@@ -130,7 +130,7 @@ class Dissection {
     const Tensor& tensor = form_.example_of(part);
     const Ints indices = IntsOf(tensor);
     Pattern pattern{.count = part.slots, .limits = {}, .indices = p};
-    const bool is_coo = DefOf(part).member.part == "indices";
+    const bool is_coo = DefOf(part).member.part.ends_with("indices");
     const int64_t last = tensor.dim(-1);
     if (tensor.rank() < 2 || (!is_coo && last != 2 && last != 3)) {
       AddLimit(pattern, indices, 0, 1, tensor.size());

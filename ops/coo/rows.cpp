@@ -39,6 +39,13 @@ CooDims InferTransposedCoo(const InferContext& context, size_t first) {
   return {MergeAxes(indices, 1, context.input(first + 1), 0), 2, WithRank(shape.AsShape(), 2)};
 }
 
+/// No ordinary COO value has such a part, so none is taken for these.
+template <class Def>
+std::vector<Def> WithTransposedIndices(std::vector<Def> parts) {
+  parts[0].member.part = "transposed_indices";
+  return parts;
+}
+
 void InferSspaddmm(InferContext& context) {
   const CooDims x1 = InferTransposedCoo(context, 0);
   const CooDims x2 = InferTransposedCoo(context, 3);
@@ -160,12 +167,13 @@ GVAR_DEF(
                    "it holds.",
         .differences = "MindSpore truncates a float `alpha`, and refuses operands without "
                        "entries.",
-        .inputs = Join(Join(CooInputs("x1", kSspaddmmData, {dtypes::kIndex, "I1"}),
-                            CooInputs("x2", kSspaddmmData, {dtypes::kIndex, "I2"})),
-                       {{"x3_dense", kSspaddmmData, Rank(2)},
-                        {"alpha", {kSspaddmmData.allowed}, {.max = 1}},
-                        {"beta", {kSspaddmmData.allowed}, {.max = 1}}}),
-        .outputs = CooOutputs("y", kSspaddmmData),
+        .inputs = Join(
+            Join(WithTransposedIndices(CooInputs("x1", kSspaddmmData, {dtypes::kIndex, "I1"})),
+                 WithTransposedIndices(CooInputs("x2", kSspaddmmData, {dtypes::kIndex, "I2"}))),
+            {{"x3_dense", kSspaddmmData, Rank(2)},
+             {"alpha", {kSspaddmmData.allowed}, {.max = 1}},
+             {"beta", {kSspaddmmData.allowed}, {.max = 1}}}),
+        .outputs = WithTransposedIndices(CooOutputs("y", kSspaddmmData)),
         .infer = InferSspaddmm,
         .gradient = SspaddmmGradient});
 

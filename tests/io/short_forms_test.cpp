@@ -93,6 +93,7 @@ TEST(ShortForms, AreRefusedWithThePlaceAndTheCause) {
            {"Mul", R"(["x", 1, 2])", "inputs has 3 elements"},
            {"Mul", R"(["csr", 1])", "has several parts"},
            {"Mul", R"("x")", "expected an object or an array"},
+           {"Sspaddmm", R"(["coo", "coo", "x", 1, 1])", "needs the part transposed_indices"},
            {"CSRMM", R"(["coo", "x"])", "got a coo value; expected csr"},
            {"CSRMM", R"(["x", "csr"])", R"("x", which is not a sparse value)"},
            {"CSRMM", R"({"x": "x", "dense": "x"})", "not a sparse value"},

@@ -12,7 +12,7 @@ namespace sporadic::test {
 namespace {
 
 const std::map<GroupKind, std::set<std::string>> kPartNames{
-    {GroupKind::kCoo, {"indices", "values", "dense_shape"}},
+    {GroupKind::kCoo, {"indices", "transposed_indices", "values", "dense_shape"}},
     {GroupKind::kCsr, {"indptr", "indices", "values", "dense_shape", "batch_pointers"}},
     {GroupKind::kRagged, {"values", "row_splits"}}};
 

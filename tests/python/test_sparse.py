@@ -172,5 +172,7 @@ def test_a_sparse_tensor_in_the_wrong_place():
         ops.Neg(coo)
     with pytest.raises(Error, match="Neg: x: got a sparse tensor"):
         ops.Neg(x=sparse.csr_array(DENSE))
+    with pytest.raises(Error, match="transposed_indices"):
+        ops.Sspaddmm(coo, coo, [[1.0]], 1, 1)
     with pytest.raises(Error, match="not a whole sparse tensor"):
         ops.SparseReshape(coo.indices, coo.dense_shape, [-1]).to_sparse()
