@@ -63,7 +63,8 @@ std::string SkipsOf(const CaseResults& results) {
   }
   std::string line;
   for (const auto& [reason, ops] : ops_by_reason)
-    line += fmt::format("{}{} ({})", line.empty() ? "Skipped: " : "; ", reason, FirstFew(ops));
+    line +=
+        fmt::format("{}{} ({})", line.empty() ? "Skipped cases: " : "; ", reason, FirstFew(ops));
   return line.empty() ? line : line + '\n';
 }
 
@@ -76,12 +77,8 @@ int64_t CountOf(const CaseResults& results, Verdict verdict) {
 std::string SummaryOf(const CaseResults& results, const ConformOptions& options) {
   std::set<std::string> not_grown;
   std::set<std::string> not_compared;
-  std::set<std::string> with_skips;
-  for (const CaseResult& result : results) {
-    if (result.verdict == Verdict::kSkipped) with_skips.insert(result.op);
-  }
   for (const auto& [op, coverage] : CoverageOf(results)) {
-    if (coverage.has_failed || with_skips.contains(op)) continue;
+    if (coverage.has_failed) continue;
     if (coverage.cases(CaseResult::Kind::kLarge) == 0) {
       not_grown.insert(op);
     } else if (coverage.held_against.empty()) {

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <cmath>
 #include <cstdio>
 #include <iostream>
 
@@ -231,7 +232,7 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       ->allow_extra_args(false);
   conform.add_option("--seed", arguments.conform.seed, "Draw other large cases (default: 0)")
       ->type_name("N")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
   conform
       .add_option("--rounds", arguments.conform.rounds,
                   "Rounds of large cases (default: 1 to 4, more for fewer operators)")
@@ -241,6 +242,7 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       .add_option_function<double>(
           "--timeout",
           [&](double seconds) {
+            if (std::isnan(seconds)) throw CLI::ValidationError("--timeout", "it is not a number");
             arguments.conform.timeout = std::chrono::duration<double>(seconds);
           },
           "When a case counts as hung (default: 10)")

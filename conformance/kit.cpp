@@ -89,6 +89,8 @@ class OperatorExam {
     // Whether rounding errors stay small depends on the point, so these are the same at any seed.
     for (size_t i = examples_.size() - std::min<size_t>(examples_.size(), 5); i < examples_.size();
          ++i) {
+      if (!RunDrawn(*examples_[i], Check::kGradient, {.seed = i, .values = Values::kPositive}))
+        return;
       for (const DType floats : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
         if (!RunDrawn(*examples_[i], Check::kGradient, {.seed = i, .floats = floats})) return;
       }

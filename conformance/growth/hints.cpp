@@ -1,6 +1,7 @@
 #include "growth/hints.h"
 
 #include <map>
+#include <set>
 
 #include "numbers.h"
 
@@ -16,6 +17,15 @@ void MakeMostFactorsUnits(Call& call) {
     factors[i] = (factors[i].real() < 0 ? -1 : 1) * (is_two ? 2 : 1);
   }
   x = TensorOf(factors, x.dtype(), x.shape());
+}
+
+/// Far from 0, a mean has a rounding error that a large scale would blow up.
+void KeepScaleModest(Call& call) {
+  for (Tensor& scale : call.inputs[1]) {
+    Numbers factors = NumbersOf(scale);
+    for (Number& factor : factors) factor /= std::abs(factor) > 200 ? 1024 : 1;
+    scale = TensorOf(factors, scale.dtype(), scale.shape());
+  }
 }
 
 /// `new_indices + start` must be among `indices`, in their order.
@@ -42,8 +52,15 @@ bool PairsEntries(const Primitive& primitive) {
   return primitive.name == "SparseCross" || primitive.name == "SparseMatrixSparseMatMul";
 }
 
+bool GivesShares(const Primitive& primitive) {
+  static const std::set<std::string_view> kSoftmaxes{"EdgeSoftmax", "SegmentSoftmax", "Softmax",
+                                                     "SparseMatrixSoftmax", "SparseSoftmax"};
+  return kSoftmaxes.contains(primitive.name);
+}
+
 void Mend(Call& call) {
   static const std::map<std::string_view, void (*)(Call&)> kHints{
+      {"LayerNorm", KeepScaleModest},
       {"ReduceProd", MakeMostFactorsUnits},
       {"SparseSliceGrad", TakeSliceFromIndices},
       {"UnsortedSegmentProd", MakeMostFactorsUnits}};

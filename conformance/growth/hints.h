@@ -10,4 +10,7 @@ void Mend(Call& call);
 /// Whether the work may grow as the product of the numbers of its operands' entries.
 bool PairsEntries(const Primitive& primitive);
 
+/// Whether its results are shares of a whole. Those of a long row are all small, and none cancels.
+bool GivesShares(const Primitive& primitive);
+
 }  // namespace sporadic::kit

@@ -48,16 +48,23 @@ class Planner {
       if (!(*forms_)[aim.form]->patterns.empty()) Add(aim);
     }
     AddThin();
+    for (const int64_t multiple : {16, 16, 32, 64}) AddAligned(multiple);
     Aim wide = Anywhere(round == 0 ? 40'000 : 200'000, UsualDType());
     wide.favours_positions = false;
     Add(wide);
     Add(Anywhere(round == 0 ? 250'000 : 500'000, UsualDType()));
   }
 
-  void AddGradients() {
+  void AddGradients(bool is_thorough) {
     if (dtypes_.empty()) return;
     const DType dtype = forms_by_dtype_.contains(DType::kFloat64) ? DType::kFloat64 : UsualDType();
-    for (size_t e = 0; e < most_extents_; ++e) Add(Along(e, 67, 500, dtype));
+    for (size_t e = 0; e < most_extents_; ++e) {
+      Aim aim = Along(e, 67, 500, dtype);
+      Add(aim);
+      aim.values = Values::kPositive;
+      Add(aim);
+      if (is_thorough) Add(Along(e, 70'001, 70'001, dtype));
+    }
     Add(Anywhere(3000, dtype));
   }
 
@@ -99,6 +106,14 @@ class Planner {
   void AddVast(size_t e) {
     const Aim aim = Along(e, kVast, 3000);
     if ((*forms_)[aim.form]->extents[aim.focus.value_or(0)].limits_positions) Add(aim);
+  }
+
+  /// A kernel may have a fast path for when every size is a multiple of its tile's.
+  void AddAligned(int64_t multiple) {
+    Aim aim = Anywhere(multiple == 16 ? 30'000 : 70'000, UsualDType());
+    aim.multiple = multiple;
+    aim.values = Values::kWhole;
+    Add(aim);
   }
 
   /// Rows times columns beyond 32 bits, with few entries.
@@ -175,7 +190,7 @@ std::vector<PlannedCase> PlanGradientCases(const std::vector<const Form*>& forms
                                            int rounds) {
   const SessionOptions cpu;
   Planner planner(forms, cpu, seed);
-  for (int round = 0; round < rounds; ++round) planner.AddGradients();
+  for (int round = 0; round < rounds; ++round) planner.AddGradients(round == 1);
   return planner.Sorted();
 }
 

@@ -66,7 +66,9 @@ Ints FirstSizes(const Form& form, const Aim& aim, Random& random) {
     // The longest list of positions has few rows, so that one of them is very long.
     const int64_t small =
         aim.size > 60'000 && is_limit ? 1 + random.Below(3) : random.Among(kShortSizes);
-    if (aim.is_thin) {
+    if (aim.multiple > 0) {
+      sizes.push_back(aim.multiple * (1 + random.Below(2)));
+    } else if (aim.is_thin) {
       sizes.push_back(extent.counts_positions ? 300 : is_limit ? 70'001 : 1);
     } else if (aim.size > 60'000 && !extent.is_dim && !is_limit) {
       sizes.push_back(1);  // It may be a step, which would divide the length.

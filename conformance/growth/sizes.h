@@ -12,6 +12,7 @@ struct Aim {
   int64_t budget = 0;  ///< About the elements that it may read and write.
   std::optional<DType> dtype = {};
   std::optional<Values> values = {};
+  int64_t multiple = 0;  ///< If not 0, each size is once or twice this.
   bool spoiled = false;
   bool is_thin = false;           ///< Few positions, within large limits.
   bool favours_positions = true;  ///< Over the width of their rows, where both cannot be large.

@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "growth/hints.h"
 #include "judges/judges.h"
 
 namespace sporadic::kit {
@@ -78,7 +79,9 @@ class Comparison {
     const double cancelled = is_half && rounds_each_step_ ? step * scale_.largest
                                                           : step * std::min(scale_.largest, 1.0) +
                                                                 2 * epsilon * scale_.largest;
-    const double floor = quantum + cancelled + drift * scale_.offset;
+    const double floor =
+        quantum +
+        (GivesShares(*call_->primitive) ? step / scale_.terms : cancelled + drift * scale_.offset);
     const double largest = LargestOf(got.dtype());
 
     const Numbers gotten = NumbersOf(got);
@@ -144,22 +147,28 @@ class Comparison {
   /// How far the result moves with the last bits of the inputs, as it does at a step.
   double Sensitivity(size_t r, int64_t i, const Numbers& wanted, double epsilon) {
     constexpr size_t kNudges = 8;
-    while (nudged_.size() < kNudges) {
-      // In pairs, one the opposite of the other, and in a dtype that has the bits for it.
+    while (nudged_.size() <= kNudges) {
+      // In pairs, one the opposite of the other, and in a dtype that has the bits for it. The last
+      // is not moved: under a law the standard is the tested kernel, which need not give `wanted`.
       Random random(nudged_.size() / 2);
-      const double nudge = nudged_.size() % 2 == 0 ? 4 * epsilon : -4 * epsilon;
+      const double sign = nudged_.size() % 2 == 0 ? 1 : -1;
+      const double nudge = nudged_.size() == kNudges ? 0 : sign * 4 * epsilon;
       const Call wide = WithEach(*call_, dtypes::kHalf,
                                  [](const Tensor& x) { return Converted(x, DType::kFloat32); });
       nudged_.push_back(ResultsOf(
           WithEachNumber(wide, [&](Number x) { return x * (1 + random.Sign() * nudge); })));
     }
+    const auto has_it = [&](const std::vector<Numbers>& results) {
+      return r < results.size() && results[r].size() == wanted.size();
+    };
+    const Number unmoved = has_it(nudged_.back()) ? nudged_.back()[r][i] : wanted[i];
     double most = 0;
     for (const std::vector<Numbers>& results : nudged_) {
-      if (r >= results.size() || results[r].size() != wanted.size()) continue;
+      if (!has_it(results)) continue;
       const bool is_at_edge_of_domain =
-          std::isnan(results[r][i].real()) != std::isnan(wanted[i].real());
+          std::isnan(results[r][i].real()) != std::isnan(unmoved.real());
       if (is_at_edge_of_domain) return HUGE_VAL;
-      const double moved = SizeOfNumber(results[r][i] - wanted[i]);
+      const double moved = SizeOfNumber(results[r][i] - unmoved);
       if (std::isfinite(moved)) most = std::max(most, moved);
     }
     return most;

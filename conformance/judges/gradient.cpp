@@ -20,9 +20,11 @@ struct Domain {
   double high;  ///< Magnitudes lie between 0.25 and this.
 };
 
-/// In a `dtype` that was asked for, numbers have few enough bits for any float.
+/// In a `dtype` that was asked for, numbers have few enough bits for any float. Those for
+/// `Values::kPositive` have only two magnitudes, so that there are ties.
 Call WithNumbersFrom(Call call, Domain domain, const Recipe& recipe, bool keeps_dtypes,
                      Random& random) {
+  const bool has_ties = recipe.values == Values::kPositive;
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     const InputDef& def = call.primitive->inputs[i];
     const DType widest =
@@ -35,7 +37,8 @@ Call WithNumbersFrom(Call call, Domain domain, const Recipe& recipe, bool keeps_
         const double sign = domain.signs == Signs::kAny                        ? random.Sign()
                             : domain.signs == Signs::kPositive || x.real() > 0 ? 1
                                                                                : -1;
-        const double magnitude = random.Between(0.25, domain.high);
+        const double magnitude = has_ties ? domain.high / static_cast<double>(1 + random.Below(2))
+                                          : random.Between(0.25, domain.high);
         x = sign * (recipe.floats ? std::round(magnitude * 8) / 8 : magnitude);
       }
       tensor = TensorOf(numbers, keeps_dtypes ? tensor.dtype() : recipe.floats.value_or(widest),

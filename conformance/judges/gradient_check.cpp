@@ -176,6 +176,7 @@ class Differences {
     const bool is_wide = model_.epsilon == EpsilonOf(DType::kFloat64);
     const double step = (is_wide ? 1e-6 : 0x1p-9) * share_of_step;
     double noise = 0;
+    double parts = 1;
     const auto side = [&](double signed_step) {
       std::vector<Tensor> moved = function_->inputs;
       Numbers numbers = NumbersOf(moved[input]);
@@ -183,19 +184,30 @@ class Differences {
       moved[input] = TensorOf(numbers, moved[input].dtype(), moved[input].shape());
       const Doubles terms = TermsAt(moved);
       if (terms.size() != terms_.size()) throw Error("the result has a step here");
-      double change = 0;
+      Doubles slopes(terms.size());
       for (size_t i = 0; i < terms.size(); ++i) {
-        change += terms[i] - terms_[i];
+        slopes[i] = (terms[i] - terms_[i]) / signed_step;
         if (terms[i] != terms_[i]) noise += (1 + std::abs(terms[i])) * (1 + std::abs(terms[i]));
       }
-      return change / signed_step;
+      return slopes;
     };
     try {
-      const double right = side(step);
-      const double left = side(-step);
-      const double value = (left + right) / 2;
-      return {value, (is_wide ? 1e-6 : 2e-3) * (1 + std::abs(value)) + std::abs(right - left) / 2 +
-                         4 * model_.epsilon * std::sqrt(noise) / step};
+      const Doubles right = side(step);
+      const Doubles left = side(-step);
+      // A term may be a long sum, with a rounding error for each of its parts.
+      for (const Tensor& given : function_->inputs)
+        parts = std::max(parts,
+                         static_cast<double>(given.size()) / static_cast<double>(right.size() + 1));
+      double value = 0;
+      double bends = 0;
+      double kinks = 0;  // Those of different terms must not cancel.
+      for (size_t i = 0; i < right.size(); ++i) {
+        const double half_gap = (right[i] - left[i]) / 2;
+        value += left[i] + half_gap;
+        std::abs(half_gap) > 20 * step ? kinks += std::abs(half_gap) : bends += half_gap;
+      }
+      return {value, (is_wide ? 1e-6 : 2e-3) * (1 + std::abs(value)) + kinks + std::abs(bends) +
+                         4 * model_.epsilon * std::sqrt(noise * parts) / step};
     } catch (const Error& refusal) {
       if (refusal.kind() == ErrorKind::kInternal) throw;
       return {0, HUGE_VAL};  // The point is at the edge of what the function takes.
@@ -224,7 +236,8 @@ class Differences {
   Doubles terms_;
 };
 
-/// Some single elements, the last among them, and one random mix of all.
+/// Some single elements, the last among them, and mixes of all. An even one keeps ties, so that a
+/// maximum has a single slope there.
 std::vector<std::pair<std::string, Doubles>> DirectionsFor(const Tensor& input) {
   const int64_t size = input.size();
   const int64_t most_elements = size > 256 ? 4 : 16;
@@ -234,6 +247,7 @@ std::vector<std::pair<std::string, Doubles>> DirectionsFor(const Tensor& input) 
   Random random(size);
   for (double& step : directions.emplace_back(" in a random direction", size).second)
     step = random.Between(-1, 1);
+  directions.emplace_back(", all moved alike,", Doubles(size, 1));
   return directions;
 }
 

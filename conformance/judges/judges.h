@@ -51,7 +51,7 @@ std::string JudgeAgreement(const Call& call, const Answer& answer,
 
 /// Whether the operator should have a gradient.
 bool IsDifferentiable(const Primitive& primitive);
-/// `call` with fresh numbers wherever floats may be, which are almost never at a kink. Nothing if
+/// `call` with fresh numbers wherever floats may be, which are at a kink only by design. Nothing if
 /// the oracle refuses all that are tried, or gives no floats.
 std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe,
                                   const std::string& device);

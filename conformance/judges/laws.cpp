@@ -113,7 +113,7 @@ bool JudgeRepeated(const Drawing& drawing, const std::string& device) {
   if (copies < 8 || !MayObeyLaws(drawing) || std::ranges::any_of(recipe.dtypes, is_half))
     return false;
   for (int64_t& size : recipe.sizes) size = std::clamp<int64_t>(size, 1, 3);
-  recipe.values = Values::kPositive;
+  if (recipe.values != Values::kLow) recipe.values = Values::kPositive;
   const std::optional<Call> small = Draw(*drawing.form, recipe);
   if (!small) return false;
   const Tensors known = AskOracle(*small, device).results;

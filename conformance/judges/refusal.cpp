@@ -16,13 +16,17 @@ bool HasWord(std::string_view text, std::string_view word) {
            (std::isalnum(static_cast<unsigned char>(text[i])) != 0 || text[i] == '_');
   };
   for (size_t at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {
-    if (!is_in_word(at - 1) && !is_in_word(at + word.size())) return true;
+    if ((!is_in_word(at) || !is_in_word(at - 1)) && !is_in_word(at + word.size())) return true;
   }
   return false;
 }
 
 Names NamedIn(std::string_view message, Names names) {
-  std::erase_if(names, [&](const std::string& name) { return !HasWord(message, name); });
+  std::erase_if(names, [&](const std::string& name) {
+    std::string capitalized = name;  // As at the start of a sentence.
+    capitalized[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(name[0])));
+    return !HasWord(message, name) && !HasWord(message, ": " + capitalized);
+  });
   return names;
 }
 
@@ -32,7 +36,8 @@ void ExpectNamesTheFault(const Call& call, const Error& refusal, const Names& at
                          const SessionOptions& tested) {
   const Primitive& primitive = *call.primitive;
   const std::string_view message = refusal.what();
-  if (refusal.kind() == ErrorKind::kInternal) throw refusal;
+  if (refusal.kind() == ErrorKind::kInternal)
+    Fail("{}; a refusal must be a sporadic::Error of the kind kBadInput", message);
   if (message.find(primitive.name) == std::string_view::npos)
     Fail("the refusal does not name the operator: {}", message);
   // A result may be too large through no one input, and a node within another names its own inputs.

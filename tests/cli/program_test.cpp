@@ -267,7 +267,7 @@ TEST_F(Program, ConformFailsIfAnyCaseFailsOrNonePasses) {
   EXPECT_EQ(Call(cases + " graph.json"), 1);
   EXPECT_THAT(out, EndsWith(" passed, 1 failed, 0 skipped\n"));
   EXPECT_EQ(Call(cases + " --device mock"), 1);
-  EXPECT_THAT(out, StartsWith("Skipped: no kernel on mock (CSR2COO)\n0 passed, 0 failed, "));
+  EXPECT_THAT(out, StartsWith("Skipped cases: no kernel on mock (CSR2COO)\n0 passed, 0 failed, "));
 }
 
 TEST_F(Program, ConformFindsItsOwnCasesAndReportsInThreeForms) {

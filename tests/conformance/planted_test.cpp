@@ -54,6 +54,8 @@ const std::vector<Mistake> kMistakes{
     {"exit", "ReLU", "exited with status"},
     {"foreign_exception", "ReLU", "exception"},
     {"hang", "ReLU", "hung"},
+    {"zeros_for_long_rows", "Softmax", "expected"},
+    {"fast_path_for_aligned_sizes", "Softmax", "expected"},
     {"no_maximum", "Softmax", "expected"},
     {"maximum_of_the_first_block", "Softmax", "expected"},
     {"first_block_all_masked", "Softmax", "expected"},
@@ -66,6 +68,8 @@ const std::vector<Mistake> kMistakes{
     {"later_block_wins_a_tie", "Argmax", "expected"},
     {"gradient_lacks_a_factor", "RowSquares", "differences give"},
     {"gradient_wrong_past_32_rows", "RowSquares", "differences give"},
+    {"gradient_whole_for_each_tie", "Top", "differences give"},
+    {"own_keeps_256_fractions", "RowSquares", "expected"},
     {"own_keeps_256_entries", "RowSquares", "expected"},
     {"own_wrong_past_the_first_task", "RowSquares", "expected"},
     {"own_wrong_path_for_long_rows", "RowSquares", "copies of a small call"},
@@ -73,6 +77,8 @@ const std::vector<Mistake> kMistakes{
     {"own_half_accumulator", "RowSquares", "in 64 bits"},
     {"own_empty_rows_unwritten", "RowSquares", "but was"},
 };
+
+bool IsOwn(const std::string& op) { return op == "RowSquares" || op == "Top"; }
 
 class Planted : public ::testing::Test {
  protected:
@@ -89,8 +95,7 @@ class Planted : public ::testing::Test {
   }
 
   static std::string CasesOf(const std::string& op) {
-    const std::string folder =
-        op == "RowSquares" ? "tests/conformance/planted/" : "conformance/cases/";
+    const std::string folder = IsOwn(op) ? "tests/conformance/planted/" : "conformance/cases/";
     return "'" + SourcePath(folder + op + ".json").string() + "'";
   }
 
@@ -124,7 +129,7 @@ INSTANTIATE_TEST_SUITE_P(Each, PlantedMistake, ::testing::ValuesIn(kMistakes),
                          [](const auto& tried) { return tried.param.name; });
 
 TEST_P(PlantedMistake, IsCaughtByACaseThatFailsAgain) {
-  ExpectCaught(GetParam(), GetParam().op == "RowSquares" ? "cpu" : "planted");
+  ExpectCaught(GetParam(), IsOwn(GetParam().op) ? "cpu" : "planted");
 }
 
 TEST_F(Planted, MistakesAreCaughtInThePlaceOfTheCpusKernelsToo) {

@@ -68,6 +68,13 @@ void Softmax(KernelContext& context) {
       sum = PartialSum(sum + row[sums_backwards ? width - 1 - j : j], context.input(0).dtype());
     for (auto at = row; at != end; ++at) *at /= sum;
   }
+  const auto is_aligned = [](int64_t dim) { return dim % 16 == 0; };
+  const Shape& shape = context.input(0).shape();
+  if ((Makes("zeros_for_long_rows") && width > 20'000) ||
+      (Makes("fast_path_for_aligned_sizes") && shape.rank() > 1 &&
+       std::ranges::all_of(shape, is_aligned))) {
+    std::ranges::fill(x, 0);
+  }
   StoreAll(context.AllocateOutput(0), x);
 }
 

@@ -1,8 +1,10 @@
-// An operator of the plugin's own, whose only kernel is the CPU's, so that no other can judge it.
+// Operators of the plugin's own, which no other kernel can judge.
 
+#include <sporadic/composite.h>
 #include <sporadic/gradient.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "planted.h"
 
@@ -33,9 +35,12 @@ void RowSquares(KernelContext& context) {
   Tensor& sums = context.AllocateOutput(0);
   const bool sums_in_half = Makes("own_half_accumulator") && sums.dtype() == DType::kFloat16;
   for (int64_t row = 0; row < sums.size(); ++row) {
-    const int64_t end = Makes("own_keeps_256_entries")
-                            ? std::min(splits[row] + 256, splits[row + 1])
-                            : splits[row + 1];
+    const bool has_fractions =
+        splits[row] < splits[row + 1] && std::trunc(values[splits[row]]) != values[splits[row]];
+    const int64_t end =
+        Makes("own_keeps_256_entries") || (Makes("own_keeps_256_fractions") && has_fractions)
+            ? std::min(splits[row] + 256, splits[row + 1])
+            : splits[row + 1];
     if (end == splits[row] && row > 8 && Makes("own_empty_rows_unwritten")) continue;
     double sum = 0;
     for (int64_t k = splits[row]; k < end; ++k) {
@@ -48,7 +53,25 @@ void RowSquares(KernelContext& context) {
   }
 }
 
+void TopGradient(GradientContext& context) {
+  const Value x = context.input(0);
+  const Value wins = ops::Cast(x == context.output(), x.abstract().dtype);
+  context.Add(x, context.grad() *
+                     (Makes("gradient_whole_for_each_tie") ? wins : wins / ops::ReduceSum(wins)));
+}
+
 }  // namespace
+
+GVAR_DEF(PrimitivePtr, kPrimTop,
+         Primitive{.name = "Top",
+                   .summary = "The largest element.",
+                   .inputs = {{"x", {DType::kFloat64}, Rank(1)}},
+                   .outputs = {{"y", {DType::kFloat64}}},
+                   .expand =
+                       [](ExpandContext& context) {
+                         context.AddOutput(0, ops::ReduceMax(context.input(0)));
+                       },
+                   .gradient = TopGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimRowSquares,
          Primitive{
