@@ -104,12 +104,13 @@ Json RecipeToJson(const Recipe& recipe) {
   for (const DType dtype : recipe.dtypes) json["dtypes"].push_back(ToString(dtype));
   if (recipe.floats) json["floats"] = ToString(*recipe.floats);
   if (recipe.spoiled) json["spoiled"] = true;
+  if (recipe.even) json["even"] = true;
   return json;
 }
 
 Recipe RecipeFromJson(const Json& json) {
   constexpr int64_t kLargestSize = int64_t{1} << 40;
-  ExpectKeys(json, {"seed", "values", "sizes", "dtypes", "floats", "spoiled"});
+  ExpectKeys(json, {"seed", "values", "sizes", "dtypes", "floats", "spoiled", "even"});
   Recipe recipe{.seed = static_cast<uint64_t>(AsInteger(Member(json, "seed"), "seed"))};
   recipe.values = static_cast<Values>(
       ChoiceOf(Member(json, "values"), "values", {kValuesNames.begin(), kValuesNames.end()}));
@@ -124,6 +125,7 @@ Recipe RecipeFromJson(const Json& json) {
     recipe.dtypes.push_back(ParseDType(AsString(dtype, "a dtype")));
   if (const Json* floats = FindMember(json, "floats"))
     recipe.floats = ParseDType(AsString(*floats, "floats"));
+  recipe.even = json.value("even", Json()) == true;
   recipe.spoiled = json.value("spoiled", Json()) == true;
   return recipe;
 }

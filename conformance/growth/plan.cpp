@@ -48,7 +48,8 @@ class Planner {
       if (!(*forms_)[aim.form]->patterns.empty()) Add(aim);
     }
     AddThin();
-    for (const int64_t multiple : {16, 16, 32, 64}) AddAligned(multiple);
+    AddEven();
+    for (const int64_t multiple : {16, 32, 64}) AddAligned(multiple);
     Aim wide = Anywhere(round == 0 ? 40'000 : 200'000, UsualDType());
     wide.favours_positions = false;
     Add(wide);
@@ -108,6 +109,15 @@ class Planner {
     if ((*forms_)[aim.form]->extents[aim.focus.value_or(0)].limits_positions) Add(aim);
   }
 
+  /// Many rows that start beyond 16 bits.
+  void AddEven() {
+    Aim aim = Anywhere(450'000, UsualDType());
+    aim.is_even = true;
+    aim.values = Values::kWhole;
+    const auto has_pointers = [](const Pattern& pattern) { return pattern.pointers.has_value(); };
+    if (std::ranges::any_of((*forms_)[aim.form]->patterns, has_pointers)) Add(aim);
+  }
+
   /// A kernel may have a fast path for when every size is a multiple of its tile's.
   void AddAligned(int64_t multiple) {
     Aim aim = Anywhere(multiple == 16 ? 30'000 : 70'000, UsualDType());
@@ -164,7 +174,8 @@ class Planner {
                   .sizes = FirstSizes(form, aim, random_),
                   .dtypes = dtypes.value_or(std::vector<DType>()),
                   .values = aim.values.value_or(AnyValues()),
-                  .spoiled = aim.spoiled};
+                  .spoiled = aim.spoiled,
+                  .even = aim.is_even};
     if (const auto cost = FitSizes(form, aim, recipe)) cases_.push_back({aim.form, recipe, *cost});
   }
 

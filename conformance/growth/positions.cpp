@@ -14,9 +14,10 @@ enum class Spread : uint8_t { kEven, kOneRow, kOneLongRow, kRuns, kBand, kCount 
 
 class OffsetSource {
  public:
-  OffsetSource(int64_t rows, int64_t columns, int64_t count, Random& random)
+  OffsetSource(int64_t rows, int64_t columns, int64_t count, bool is_even, Random& random)
       : random_(&random),
-        spread_(static_cast<Spread>(random.Below(static_cast<int64_t>(Spread::kCount)))),
+        spread_(is_even ? Spread::kEven
+                        : static_cast<Spread>(random.Below(static_cast<int64_t>(Spread::kCount)))),
         rows_(rows),
         columns_(columns),
         per_row_(count / rows + 1),
@@ -59,11 +60,11 @@ class OffsetSource {
 };
 
 Ints DrawOffsets(const Pattern& pattern, int64_t count, int64_t room, int64_t columns, Probe probe,
-                 Random& random) {
+                 bool is_even, Random& random) {
   if (count == 0) return {};
   const bool are_distinct =
       !pattern.may_repeat || (probe == Probe::kNone && random.OneIn(4) && count <= room / 2);
-  OffsetSource source(room / columns, columns, count, random);
+  OffsetSource source(room / columns, columns, count, is_even, random);
   const bool reaches_limits = probe != Probe::kNone || random.OneIn(3);
   boost::unordered_flat_set<int64_t> taken;
   Ints offsets;
@@ -130,7 +131,7 @@ void DrawPattern(const Form& form, const Pattern& pattern, const Recipe& recipe,
   const int64_t room = form.ProductOf(pattern.limits, recipe.sizes);
   const int64_t columns = pattern.indices && limits.size() > 1 ? limits.back() : 1;
   Ints offsets = DrawOffsets(pattern, form.ProductOf(pattern.count, recipe.sizes), room, columns,
-                             options.probe, random);
+                             options.probe, recipe.even, random);
   if (options.mirrored) {
     std::ranges::reverse(offsets);
     for (int64_t& offset : offsets) offset = room - 1 - offset;

@@ -35,6 +35,7 @@ struct Recipe {
   std::vector<DType> dtypes = {};  ///< For each tensor of the example. Empty for its own.
   Values values = Values::kExample;
   bool spoiled = false;  ///< One index or pointer is made invalid.
+  bool even = false;     ///< Positions are spread over all rows, whatever the seed.
   /// For a gradient, the dtype of the point at which it is taken. By default the widest.
   std::optional<DType> floats = {};
 };

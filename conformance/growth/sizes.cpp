@@ -68,6 +68,8 @@ Ints FirstSizes(const Form& form, const Aim& aim, Random& random) {
         aim.size > 60'000 && is_limit ? 1 + random.Below(3) : random.Among(kShortSizes);
     if (aim.multiple > 0) {
       sizes.push_back(aim.multiple * (1 + random.Below(2)));
+    } else if (aim.is_even) {
+      sizes.push_back(extent.counts_positions ? 70'001 : is_limit ? 300 : 1);
     } else if (aim.is_thin) {
       sizes.push_back(extent.counts_positions ? 300 : is_limit ? 70'001 : 1);
     } else if (aim.size > 60'000 && !extent.is_dim && !is_limit) {

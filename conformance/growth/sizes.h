@@ -14,6 +14,7 @@ struct Aim {
   std::optional<Values> values = {};
   int64_t multiple = 0;  ///< If not 0, each size is once or twice this.
   bool spoiled = false;
+  bool is_even = false;           ///< Many positions, in many rows.
   bool is_thin = false;           ///< Few positions, within large limits.
   bool favours_positions = true;  ///< Over the width of their rows, where both cannot be large.
 };
