@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "judges/judges.h"
+
 namespace sporadic::kit {
 namespace {
 
@@ -98,6 +100,8 @@ class Shrinker {
 }  // namespace
 
 Failure Shrink(RemoteExaminer& examiner, const std::string& op, Failure failure) {
+  // Shorter runs overlap only by luck, so a smaller case would seldom fail again.
+  if (failure.reason.starts_with(kBesideAnotherRun)) return failure;
   return Shrinker(examiner, op, std::move(failure)).Run();
 }
 

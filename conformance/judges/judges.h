@@ -27,6 +27,9 @@ void ExpectNamesTheFault(const Call& call, const Error& refusal,
 Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
                       const SessionOptions& tested);
 
+/// How the reason starts if only overlapping runs have shown a fault.
+inline constexpr const char* kBesideAnotherRun = "beside another run of its session";
+
 /// Gives the results that a call should have, in its dtypes or in wider ones.
 using Standard = std::function<Tensors(const Call&)>;
 

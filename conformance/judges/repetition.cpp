@@ -85,9 +85,10 @@ class Rerun {
     return results;
   }
 
-  /// For a call that is run only for what it may leave behind.
-  void TryRun(const Call& call) try { Run(call); } catch (const Error& refusal) {
+  /// No results if it is refused.
+  Tensors TryRun(const Call& call) try { return Run(call); } catch (const Error& refusal) {
     if (refusal.kind() == ErrorKind::kInternal) throw;
+    return {};
   }
 
   bool is_stateless() const { return first_state_.size() == 0; }
@@ -163,11 +164,15 @@ Tensors RunRepeatedly(const Call& call, const std::vector<Call>& others,
   const int64_t elements = ElementsIn(call);
   if (elements > 30'000 && elements < 300'000 && together.is_stateless()) {
     const Call other = WithEach(call, kInexact, Reversed);
-    auto rival = std::async(std::launch::async, [&] {
-      for (int run = 0; run < 2; ++run) together.TryRun(other);
-    });
-    for (int run = 0; run < 2; ++run) expect_same("beside another run of its session", together);
-    rival.get();
+    const Tensors undisturbed = together.TryRun(other);
+    auto rival = std::async(std::launch::async, [&] { return together.TryRun(other); });
+    for (int run = 0; run < 2; ++run) expect_same(kBesideAnotherRun, together);
+    // Either of the two may be the one that suffers.
+    const Tensors disturbed = rival.get();
+    for (size_t i = 0; i < std::min(disturbed.size(), undisturbed.size()); ++i) {
+      Within(kBesideAnotherRun,
+             [&] { ExpectSameBits(trial.result_names()[i], disturbed[i], undisturbed[i]); });
+    }
   }
   return first;
 }

@@ -91,10 +91,11 @@ class CsrTimesDense final : public KernelMod {
 
   /// Each step is locked, but not the whole, so another run may come between.
   void ShareWorkspace(std::vector<double>& values) const {
+    if (values.size() <= 10'000) return;
     std::unique_lock lock(mutex_);
     workspace_ = values;
     lock.unlock();
-    if (values.size() > 10'000) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
     lock.lock();
     values = workspace_;
   }
