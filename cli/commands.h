@@ -16,7 +16,7 @@ using NamedFile = std::pair<std::string, std::string>;
 struct Conversion {
   std::string from;
   std::string to;
-  std::optional<Layout> layout;
+  std::optional<std::string> layout;
   std::optional<std::string> dtype;
   std::vector<int64_t> shape;
 };

@@ -24,7 +24,8 @@ std::string TypeOfWhole(const AnyTensor& tensor) {
 
 int Convert(const Arguments& arguments) {
   const Conversion& conversion = arguments.conversion;
-  PartialSpec spec{.layout = conversion.layout};
+  PartialSpec spec;
+  if (conversion.layout) spec.layout = ParseLayout(*conversion.layout);
   if (conversion.dtype) spec.dtype = ParseDType(*conversion.dtype);
   if (!conversion.shape.empty()) spec.shape = Shape(conversion.shape);
   const AnyTensor tensor = ReadTensorAs(conversion.from, spec, arguments.limits);

@@ -112,13 +112,7 @@ void AddInputOptions(CLI::App& command, Arguments& arguments) {
 void AddConversion(CLI::App& command, Conversion& conversion) {
   command.add_option("IN", conversion.from, "The tensor file to read")->type_name("")->required();
   command.add_option("OUT", conversion.to, "The one to write")->type_name("")->required();
-  const auto set_layout = [&](const std::string& name) {
-    for (const Layout layout : {Layout::kDense, Layout::kCoo, Layout::kCsr}) {
-      if (name == ToString(layout)) conversion.layout = layout;
-    }
-  };
-  command
-      .add_option_function<std::string>("--layout", set_layout, "dense, coo or csr (default: IN's)")
+  command.add_option("--layout", conversion.layout, "dense, coo or csr (default: IN's)")
       ->check(CLI::IsMember({"dense", "coo", "csr"}).description(""))
       ->type_name("LAYOUT");
   command.add_option("--dtype", conversion.dtype, "Such as float32 (default: IN's)")

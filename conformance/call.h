@@ -5,6 +5,8 @@
 
 #include <vector>
 
+#include "numbers.h"
+
 namespace sporadic::kit {
 
 using Tensors = std::vector<Tensor>;
@@ -43,6 +45,10 @@ Call WithEach(Call call, DTypeSet dtypes, const Change& change) {
     }
   }
   return call;
+}
+
+inline Call Converted(const Call& call, DTypeSet from, DType to) {
+  return WithEach(call, from, [&](const Tensor& x) { return Converted(x, to); });
 }
 
 }  // namespace sporadic::kit

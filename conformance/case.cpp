@@ -2,6 +2,8 @@
 
 #include <sporadic/internal/message.h>
 
+#include "judges/ordering.h"
+
 namespace sporadic::kit {
 namespace {
 
@@ -19,9 +21,7 @@ Tensors TensorsOf(const Json& named, const Def& def) {
 
 /// The place of the string `json` among the `known` ones.
 size_t ChoiceOf(const Json& json, std::string_view what, const std::vector<std::string>& known) {
-  const auto found = std::ranges::find(known, AsString(json, what));
-  if (found == known.end()) FailUnknown(what, AsString(json, what), known);
-  return found - known.begin();
+  return PlaceAmong(what, AsString(json, what), known);
 }
 
 void ReadOutputs(const Json& json, Case& recorded) {
@@ -67,7 +67,7 @@ Case CaseFromJson(const Json& json, PrimitivePtr primitive) {
   if (const Json* check = FindMember(json, "check"))
     read.check =
         static_cast<Check>(1 + ChoiceOf(*check, "check", {"ordering", "agreement", "gradient"}));
-  if (read.check == Check::kOrdering && primitive->name != "SparseMatrixOrderingAMD")
+  if (read.check == Check::kOrdering && !GivesOrdering(read.call))
     Fail("{} gives no ordering to check", primitive->name);
 
   if (read.check == Check::kAgreement || read.check == Check::kGradient) {

@@ -4,6 +4,11 @@
 
 namespace sporadic::kit {
 
+bool IsFinite(const Tensor& tensor) {
+  return !HoldsFloats(tensor) ||
+         std::ranges::all_of(NumbersOf(tensor), [](Number x) { return std::isfinite(x.real()); });
+}
+
 Numbers NumbersOf(const Tensor& tensor) {
   Numbers numbers(tensor.size());
   Dispatch<kFixedSizeDTypes>(tensor.dtype(), [&]<class T>() {

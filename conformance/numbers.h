@@ -16,6 +16,10 @@ using Ints = std::vector<int64_t>;
 
 inline constexpr DTypeSet kInexact = dtypes::kFloat | dtypes::kComplex;
 
+inline bool HoldsFloats(const Tensor& tensor) { return dtypes::kFloat.contains(tensor.dtype()); }
+/// False only for floats with a NaN or an infinity among them.
+bool IsFinite(const Tensor& tensor);
+
 Numbers NumbersOf(const Tensor& tensor);
 /// Floats are rounded once, and integers wrap.
 Tensor TensorOf(const Numbers& numbers, DType dtype, const Shape& shape);
@@ -44,10 +48,6 @@ class Random {
   template <class Range>
   auto Among(const Range& choices) {
     return choices[Below(std::ssize(choices))];
-  }
-  template <class Iterator>
-  void Shuffle(Iterator first, Iterator last) {
-    for (; last - first > 1; ++first) std::iter_swap(first, first + Below(last - first));
   }
 
  private:

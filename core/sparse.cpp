@@ -21,6 +21,10 @@ std::string ToString(Layout layout) {
   return layout == Layout::kCoo ? "coo" : "csr";
 }
 
+Layout ParseLayout(std::string_view name) {
+  return static_cast<Layout>(PlaceAmong("layout", name, {"dense", "coo", "csr"}));
+}
+
 const AnyTensor& TensorMap::at(std::string_view name) const& {
   const auto found = std::ranges::find(entries_, name, &Entry::first);
   if (found == entries_.end()) FailUnknown("tensor", name, NamesOf(entries_, &Entry::first));

@@ -100,4 +100,11 @@ void FailUnknown(std::string_view kind, std::string_view name,
   throw Error(UnknownName(kind, name, known));
 }
 
+size_t PlaceAmong(std::string_view kind, std::string_view name,
+                  const std::vector<std::string>& known) {
+  const auto found = std::ranges::find(known, name);
+  if (found == known.end()) FailUnknown(kind, name, known);
+  return found - known.begin();
+}
+
 }  // namespace sporadic

@@ -20,7 +20,8 @@ namespace fs = std::filesystem;
 /// The keys of an input, which a file reference may have too.
 Wanted WantedFromJson(const Json& json) {
   Wanted wanted{.layout = Layout::kDense, .index_dtype = DType::kInt32};
-  if (const Json* layout = FindMember(json, "layout")) wanted.layout = ParseLayout(*layout);
+  if (const Json* layout = FindMember(json, "layout"))
+    wanted.layout = ParseLayout(AsString(*layout, "layout"));
   if (const Json* dtype = FindMember(json, "dtype")) {
     wanted.dtype = ParseDType(AsString(*dtype, "dtype"));
   }
@@ -217,7 +218,7 @@ class GraphReader {
   AnyValue Output(std::string_view name, const Json& json) const {
     return Within("output " + Quote(name), [&]() -> AnyValue {
       if (!json.is_object()) return references_.ResolveOutput(json);
-      const Layout layout = ParseLayout(Member(json, "layout"));
+      const Layout layout = ParseLayout(AsString(Member(json, "layout"), "layout"));
       if (layout == Layout::kDense) Fail("a dense output is a plain reference, not an object");
       return PartsFromJson(json, layout,
                            [&](const Json& part) { return references_.Resolve(part); });

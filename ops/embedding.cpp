@@ -150,9 +150,7 @@ Value Pool(PrimitivePtr primitive, std::vector<ArgumentLike> inputs, ops::Poolin
 
 Divisor DivisorOf(const Attrs& attrs) {
   const auto& name = std::get<std::string>(attrs.find("combiner")->second);
-  const auto found = std::ranges::find(CombinerNames(), name);
-  if (found == CombinerNames().end()) FailUnknown("combiner", name, CombinerNames());
-  return static_cast<Divisor>(found - CombinerNames().begin());
+  return static_cast<Divisor>(PlaceAmong("combiner", name, CombinerNames()));
 }
 
 GVAR_DEF(PrimitivePtr, kPrimEmbeddingBag,

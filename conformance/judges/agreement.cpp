@@ -1,6 +1,8 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/registry.h>
 
+#include <ranges>
+
 #include "growth/draw.h"
 #include "judges/judges.h"
 #include "judges/laws.h"
@@ -44,16 +46,6 @@ std::vector<Call> OthersLike(const Drawing& drawing) {
   return others;
 }
 
-bool HasNonFinite(const Call& call) {
-  bool has_one = false;
-  WithEach(call, dtypes::kFloat, [&](const Tensor& tensor) {
-    has_one = has_one || std::ranges::any_of(NumbersOf(tensor),
-                                             [](Number x) { return !std::isfinite(x.real()); });
-    return tensor;
-  });
-  return has_one;
-}
-
 Call Widened(const Call& call) {
   return WithEach(call, kInexact, [](const Tensor& x) { return Converted(x, Widest(x.dtype())); });
 }
@@ -82,8 +74,7 @@ class SecondOpinions {
     };
     // The steps of an expansion may overflow a 16-bit float where a kernel's sums do not.
     const Standard widely = [&](const Call& call) {
-      return expansion(WithEach(call, dtypes::kHalf,
-                                [](const Tensor& x) { return Converted(x, DType::kFloat32); }));
+      return expansion(Converted(call, dtypes::kHalf, DType::kFloat32));
     };
     Expect("against its expansion", widely(*call_), widely, true);
     return true;
@@ -126,7 +117,7 @@ std::string JudgeAgreement(const Call& call, const Answer& answer,
     ExpectRefused(call, *answer.refusal, tested);
     return "";
   }
-  const Standard oracle = [&](const Call& changed) { return RunOracle(changed, tested.device); };
+  const Standard oracle = OracleOf(tested.device);
   const auto expect_agreement = [&](const char* how, const Tensors& got) {
     Within(how, [&] {
       if (GivesOrdering(call)) return ExpectGoodOrdering(call, got[0], answer.results[0]);
@@ -152,7 +143,7 @@ std::string JudgeAgreement(const Call& call, const Answer& answer,
   if (opinions.AskReference()) return "reference";
   if (opinions.AskExpansion()) return "expansion";
   // What comes of a NaN or an infinity may depend on the dtype and on the order.
-  if (HasNonFinite(call)) return "";
+  if (!std::ranges::all_of(call.inputs | std::views::join, IsFinite)) return "";
   const bool has_wider = opinions.AskWiderKernel();
   const bool is_symmetric = drawing && JudgeMirrored(call, got, *drawing, tested.device);
   const bool repeats = drawing && JudgeRepeated(*drawing, tested.device);

@@ -153,8 +153,7 @@ class Comparison {
       Random random(nudged_.size() / 2);
       const double sign = nudged_.size() % 2 == 0 ? 1 : -1;
       const double nudge = nudged_.size() == kNudges ? 0 : sign * 4 * epsilon;
-      const Call wide = WithEach(*call_, dtypes::kHalf,
-                                 [](const Tensor& x) { return Converted(x, DType::kFloat32); });
+      const Call wide = Converted(*call_, dtypes::kHalf, DType::kFloat32);
       nudged_.push_back(ResultsOf(
           WithEachNumber(wide, [&](Number x) { return x * (1 + random.Sign() * nudge); })));
     }

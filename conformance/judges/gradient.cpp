@@ -30,7 +30,7 @@ Call WithNumbersFrom(Call call, Domain domain, const Recipe& recipe, bool keeps_
     const DType widest =
         def.type.allowed.contains(DType::kFloat64) ? DType::kFloat64 : DType::kFloat32;
     for (Tensor& tensor : call.inputs[i]) {
-      if (keeps_dtypes ? !dtypes::kFloat.contains(tensor.dtype()) : !MayBeFloat(def)) continue;
+      if (keeps_dtypes ? !HoldsFloats(tensor) : !MayBeFloat(def)) continue;
       Numbers numbers =
           tensor.dtype() == DType::kString ? Numbers(tensor.size()) : NumbersOf(tensor);
       for (Number& x : numbers) {
@@ -46,16 +46,6 @@ Call WithNumbersFrom(Call call, Domain domain, const Recipe& recipe, bool keeps_
     }
   }
   return call;
-}
-
-Call InFloat64(const Call& call) {
-  return WithEach(call, dtypes::kFloat,
-                  [](const Tensor& x) { return Converted(x, DType::kFloat64); });
-}
-
-bool IsFinite(const Tensor& tensor) {
-  return !dtypes::kFloat.contains(tensor.dtype()) ||
-         std::ranges::all_of(NumbersOf(tensor), [](Number x) { return std::isfinite(x.real()); });
 }
 
 Differentiable AsFunction(const Call& call) {
@@ -97,7 +87,6 @@ std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe,
                                             {Signs::kOfTheExample, 2},
                                             {Signs::kAny, 0.75},
                                             {Signs::kPositive, 0.75}}};
-  const auto holds_floats = [](const Tensor& x) { return dtypes::kFloat.contains(x.dtype()); };
   Random random(recipe.seed);
   std::optional<Call> accepted;
   for (const bool keeps_dtypes : {false, true}) {
@@ -105,9 +94,11 @@ std::optional<Call> AtRandomPoint(const Call& call, const Recipe& recipe,
     for (const Domain domain : kDomains) {
       Call point = WithNumbersFrom(call, domain, recipe, keeps_dtypes, random);
       const Tensors results = AskOracle(point, device).results;
-      if (std::ranges::none_of(results, holds_floats)) continue;
+      if (std::ranges::none_of(results, HoldsFloats)) continue;
       // Such coarse numbers lie on kinks, where only float64 can judge, and no difference can.
-      if (recipe.floats && AskOracle(InFloat64(point), device).refusal) continue;
+      if (recipe.floats &&
+          AskOracle(Converted(point, dtypes::kFloat, DType::kFloat64), device).refusal)
+        continue;
       if (std::ranges::all_of(results, IsFinite)) return point;
       if (!accepted || domain.signs == Signs::kPositive) accepted = std::move(point);
     }
@@ -119,7 +110,7 @@ bool JudgeGradient(const Call& call, const SessionOptions& tested) {
   Differentiable function = AsFunction(call);
   if (!Trial(call, Feeding::kUnknownDims).CanRun({})) function.home = tested.device;
   if (call.primitive->gradient == nullptr && !HasGradients(function)) return false;
-  const Call wide = InFloat64(call);
+  const Call wide = Converted(call, dtypes::kFloat, DType::kFloat64);
   const bool is_narrow = !std::ranges::equal(AsFunction(wide).inputs, function.inputs, {},
                                              &Tensor::dtype, &Tensor::dtype);
   if (is_narrow && !AskOracle(wide, tested.device).refusal) {

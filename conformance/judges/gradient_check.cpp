@@ -18,8 +18,6 @@ using Doubles = std::vector<double>;
 
 enum class Knowledge : uint8_t { kShapes, kRanks, kNothing };
 
-bool HoldsFloats(const Tensor& tensor) { return dtypes::kFloat.contains(tensor.dtype()); }
-
 Doubles DoublesOf(const Tensor& tensor) {
   const Tensor wide = Converted(tensor, DType::kFloat64);
   return {wide.values<double>().begin(), wide.values<double>().end()};
@@ -36,21 +34,17 @@ class WeighedLoss {
       sources.push_back(values.back());
       epsilon = std::max(epsilon, EpsilonOf(tensor.dtype()));
     }
-    const auto number = [&](double x) { return graph.Constant("", Tensor::Scalar(x)); };
-    loss = number(0);
+    loss = graph.Constant("", Tensor::Scalar(0.0));
     int phase = 0;
     for (const Value result : function.build(values)) {
       if (!dtypes::kFloat.contains(result.abstract().dtype)) continue;
       epsilon = std::max(epsilon, EpsilonOf(result.abstract().dtype));
-      const Value flat = ops::Reshape(ops::Cast(result, DType::kFloat64),
-                                      graph.Constant("", Tensor::Of<int64_t>({-1})));
-      const Value ones = ops::BroadcastTo(number(1), ops::TensorShape(flat));
-      const Value steps = ops::Mul(ops::Add(ops::CumSum(ones), number(++phase)), number(1.375));
-      const Value weights = ops::Sub(ops::FloorMod(steps, number(3.625)), number(1.3125));
+      const Value flat = ops::Reshape(ops::Cast(result, DType::kFloat64), {-1});
+      const Value ones = ops::BroadcastTo(1.0, ops::TensorShape(flat));
+      const Value weights = (ops::CumSum(ones) + ++phase) * 1.375 % 3.625 - 1.3125;
       // An empty reduction's NaN or extreme would drown all differences.
-      const Value ordinary = ops::Select(ops::Less(ops::Abs(flat), number(6e4)), flat, number(0));
-      terms.push_back(ops::Mul(ordinary, weights));
-      loss = ops::Add(loss, ops::ReduceSum(terms.back()));
+      terms.push_back(ops::Select(ops::Abs(flat) < 6e4, flat, 0) * weights);
+      loss += ops::ReduceSum(terms.back());
     }
   }
 

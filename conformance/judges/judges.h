@@ -33,6 +33,10 @@ inline constexpr const char* kBesideAnotherRun = "beside another run of its sess
 /// Gives the results that a call should have, in its dtypes or in wider ones.
 using Standard = std::function<Tensors(const Call&)>;
 
+inline Standard OracleOf(const std::string& tested_device) {
+  return [tested_device](const Call& call) { return RunOracle(call, tested_device); };
+}
+
 /// Refuses results of `call` that differ from `want` by more than any order of summing explains.
 /// `standard` gave `want`. If `rounds_each_step`, 16-bit floats may be rounded more than once.
 void ExpectClose(const Call& call, const Tensors& got, const Tensors& want,

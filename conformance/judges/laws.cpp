@@ -53,10 +53,6 @@ bool IsSymmetric(const Drawing& drawing, int samples, const std::string& device)
   return std::ssize(distinct) > std::min(samples / 4, 20);
 }
 
-Standard OracleOf(const std::string& device) {
-  return [device](const Call& call) { return RunOracle(call, device); };
-}
-
 /// The float results of a small call, repeated to the shapes of `got` and multiplied by `factor`.
 /// Zeros may be what a threshold has left, so they predict nothing. Nor do other dtypes.
 std::optional<Tensors> Predicted(const Tensors& small, const Tensors& got, Repeat repeat,

@@ -31,10 +31,7 @@ std::optional<Fields> NextRecord(Lines& lines) {
 }
 
 size_t ParseWord(Fields& fields, const std::string& kind, const std::vector<std::string>& words) {
-  const std::string word = Lowercase(fields.Next("the banner's " + kind));
-  const auto found = std::ranges::find(words, word);
-  if (found == words.end()) FailUnknown(kind, word, words);
-  return found - words.begin();
+  return PlaceAmong(kind, Lowercase(fields.Next("the banner's " + kind)), words);
 }
 
 MtxHeader ParseBanner(Lines& lines) {

@@ -183,17 +183,9 @@ Tensor TensorFromJson(const Json& json) {
   return tensor.Reshape(shape);
 }
 
-Layout ParseLayout(const Json& json) {
-  constexpr std::array kLayouts{Layout::kDense, Layout::kCoo, Layout::kCsr};
-  const std::string& name = AsString(json, "layout");
-  for (const Layout layout : kLayouts) {
-    if (ToString(layout) == name) return layout;
-  }
-  FailUnknown("layout", name, NamesOf(kLayouts, [](Layout layout) { return ToString(layout); }));
-}
-
 Layout LayoutOfJson(const Json& json) {
-  if (const Json* layout = FindMember(json, "layout")) return ParseLayout(*layout);
+  if (const Json* layout = FindMember(json, "layout"))
+    return ParseLayout(AsString(*layout, "layout"));
   if (json.contains("indptr")) return Layout::kCsr;
   return json.contains("indices") || json.contains("dense_shape") ? Layout::kCoo : Layout::kDense;
 }

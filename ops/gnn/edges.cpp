@@ -43,8 +43,7 @@ GVAR_DEF(
         .details =
             "`edges` is [2, E]: the rows and then the columns or, with `transpose`, the reverse. "
             "`shape` is the number of nodes, or the result's rows and columns. Without `weights` "
-            "the "
-            "values are float32 ones. A row has its edges in their given order, repeats "
+            "the values are float32 ones. A row has its edges in their given order, repeats "
             "included. With `self_loops`, it ends in a loop of weight 1 if it has none.",
         .differences =
             "For PyTorch Geometric's `edge_index`, set `transpose`: a product then sends "

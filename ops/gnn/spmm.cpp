@@ -13,9 +13,7 @@ const std::vector<std::string>& ReduceNames() {
 
 ops::Aggregation ReduceOf(const Attrs& attrs) {
   const auto& name = std::get<std::string>(attrs.at("reduce"));
-  const auto found = std::ranges::find(ReduceNames(), name);
-  if (found == ReduceNames().end()) FailUnknown("reduce", name, ReduceNames());
-  return static_cast<ops::Aggregation>(found - ReduceNames().begin());
+  return static_cast<ops::Aggregation>(PlaceAmong("reduce", name, ReduceNames()));
 }
 
 void InferSpmm(InferContext& context) {
@@ -82,10 +80,9 @@ GVAR_DEF(
         .summary = "A CSR matrix times a dense one, by sum, mean, maximum or minimum, with heads.",
         .details = "Row i of the result reduces `value * dense[j]` over the entries (i, j), and "
                    "is 0 if there are none. `reduce` is \"sum\", \"mean\", \"max\" or \"min\"; the "
-                   "mean divides by the "
-                   "number of entries. If `values` is [N, H], `dense` is [C, H, ...], and each "
-                   "head has its own values. A maximum or minimum takes memory for "
-                   "a row of `dense` at each entry.",
+                   "mean divides by the number of entries. If `values` is [N, H], `dense` is "
+                   "[C, H, ...], and each head has its own values. A maximum or minimum takes "
+                   "memory for a row of `dense` at each entry.",
         .differences = "It is `torch.sparse.mm` with `reduce`, which has no heads, and gives the "
                        "gradient of a tie to its first member. Here they share it.",
         .inputs = Join(CsrParts("x", {{"indptr", kIndexType, Rank(1)},

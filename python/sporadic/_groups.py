@@ -48,9 +48,10 @@ def bind(
     wholes = {} if wholes is None else wholes
     values: list[Any] = []
     later: dict[str, Any] = {}
+    declared = sparse_groups(operator.inputs)
     for value in positional:
         rest = operator.inputs[len(values) :]
-        parts = sparse_groups(operator.inputs).get(rest[0].group) if rest else None
+        parts = declared.get(rest[0].group) if rest else None
         if parts and parts[0] is rest[0]:
             value = _sparse_forms(value, rest[0])
         if not _is_whole(value, rest[0] if rest else None):

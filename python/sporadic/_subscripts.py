@@ -41,7 +41,7 @@ def subscript(x: Value, key: Any) -> Value:
 
 
 def _as_item(item: Any) -> Any:
-    if item is None or item is Ellipsis or isinstance(item, slice):
+    if _keeps_or_adds_dims(item):
         return item
     if not isinstance(item := stacked(item), Value):
         item = to_array(item, "int64" if isinstance(item, list) and not item else None)
@@ -73,8 +73,8 @@ def _positions(indices: Any, x: Value, axis: int) -> Value:
         return positions
     if indices.shape is None or len(indices.shape) != 1:
         raise Error(f"the mask {indices!r} must be declared a vector")
-    message = {"message": "the mask differs in length from its axis"}
-    mask = x._node("Assert", dict(message), condition=indices.size(0) == x.size(axis), x=indices)
+    message: dict[str, object] = {"message": "the mask differs in length from its axis"}
+    mask = x._node("Assert", message, condition=indices.size(0) == x.size(axis), x=indices)
     return x._node("NonZero", x=mask)[:, 0]
 
 

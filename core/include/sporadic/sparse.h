@@ -41,6 +41,7 @@ using AnyTensor = AnyLayout<Tensor>;
 
 /// "dense", "coo" or "csr".
 SPORADIC_API std::string ToString(Layout layout);
+SPORADIC_API Layout ParseLayout(std::string_view name);
 
 /// What a graph input accepts.
 struct TensorSpec {

@@ -62,6 +62,9 @@ std::string Alternatives(const std::vector<std::string>& words);
 /// Refuses a `name` that is not among the `known` ones of its `kind`, suggesting a close one.
 [[noreturn]] void FailUnknown(std::string_view kind, std::string_view name,
                               const std::vector<std::string>& known);
+/// The place of `name` among them, or else that refusal.
+size_t PlaceAmong(std::string_view kind, std::string_view name,
+                  const std::vector<std::string>& known);
 
 /// The names of `items`, for `FailUnknown`.
 template <class Range, class Projection>

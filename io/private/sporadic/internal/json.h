@@ -46,7 +46,6 @@ Tensor TensorFromJson(const Json& json);
 AnyTensor AnyTensorFromJson(const Json& json);
 /// Whether this is an object of parts, and of which layout.
 Layout LayoutOfJson(const Json& json);
-Layout ParseLayout(const Json& json);
 std::string ToJson(const AnyTensor& tensor);
 
 /// A body that refers to no file.
