@@ -122,8 +122,9 @@ struct BufferPool::Lender {
   Block* block;
 };
 
-BufferPool::BufferPool(std::shared_ptr<const Budget> budget)
+BufferPool::BufferPool(std::shared_ptr<const Budget> budget, Stream& stream)
     : budget_(std::move(budget)),
+      stream_(&stream),
       is_on_host_(&memory() == &HostMemory()),
       shelves_(size_t{4} * kLargestOctave),
       returns_(std::make_shared<Returns>(budget_)) {}
@@ -146,6 +147,25 @@ void BufferPool::ShelveReturns() {
     shelf.first = std::exchange(block, next);
     ++shelf.count;
   }
+}
+
+/// Like runs then get the same addresses, so a device can replay the work that it has recorded.
+void BufferPool::SortShelves() {
+  ShelveReturns();
+  std::vector<Block*> blocks;
+  for (Shelf& shelf : shelves_) {
+    if (shelf.count < 2) continue;
+    blocks.clear();
+    for (Block* block = shelf.first; block != nullptr; block = block->next) blocks.push_back(block);
+    std::ranges::sort(blocks, {}, [](const Block* block) { return block->storage.get(); });
+    shelf.first = nullptr;
+    for (Block* const block : blocks) block->next = std::exchange(shelf.first, block);
+  }
+}
+
+void BufferPool::StartRun(const MakeRoom& make_room) {
+  make_room_ = &make_room;
+  if (!is_on_host_) SortShelves();
 }
 
 void BufferPool::ExpectWithinLimit(int64_t bytes) {
@@ -174,7 +194,7 @@ void BufferPool::Charge(int64_t capacity) {
 }
 
 std::shared_ptr<void> BufferPool::Allocate(int64_t bytes) const {
-  std::shared_ptr<void> block = memory().Allocate(bytes);
+  std::shared_ptr<void> block = stream_->Allocate(memory(), bytes);
   if (!is_on_host_ || bytes < kWorthDropping) return block;
   return {block.get(), [block, bytes](void* address) { DropPages(address, bytes); }};
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sporadic/device.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -18,13 +20,14 @@ class BufferPool {
   /// other pools have spared them, or no other run is under way. Or else it throws.
   using MakeRoom = std::function<void(const Budget& budget, int64_t bytes, int64_t lent)>;
 
-  explicit BufferPool(std::shared_ptr<const Budget> budget);
+  /// Its blocks are for the work of `stream`, which outlives it.
+  BufferPool(std::shared_ptr<const Budget> budget, Stream& stream);
   BufferPool(BufferPool&&) noexcept;
   ~BufferPool();
 
   const Memory& memory() const { return budget_->memory(); }
   /// `make_room` lasts until the run ends.
-  void StartRun(const MakeRoom& make_room) { make_room_ = &make_room; }
+  void StartRun(const MakeRoom& make_room);
   std::shared_ptr<void> Take(int64_t bytes);
   /// A block that a kernel keeps for later runs.
   std::shared_ptr<void> Keep(int64_t bytes);
@@ -49,6 +52,7 @@ class BufferPool {
   };
 
   void ShelveReturns();
+  void SortShelves();
   void ExpectWithinLimit(int64_t bytes);
   void Charge(int64_t capacity);
   void FreeUntilRoomFor(int64_t bytes);
@@ -57,6 +61,7 @@ class BufferPool {
   std::shared_ptr<void> AllocateAlone(int64_t bytes);
 
   std::shared_ptr<const Budget> budget_;
+  Stream* stream_;
   bool is_on_host_;
   const MakeRoom* make_room_ = nullptr;
   int64_t lent_ = 0;  // In this run, as asked for.

@@ -40,6 +40,9 @@ FuncGraph Compiler::Lower(const FuncGraph& simplified, const std::string& bounda
     Optimize(graph);
     ExpandComposites(graph, options_);  // A rule may have added one.
   }
+  // The inputs of a body are wherever its node runs.
+  if (options_.device != kCpu && options_.fallback && !is_in_body_)
+    graph = KeepWorkOnStringsOnHost(graph, options_);
   if (fuses) ApplyRules(graph, Stage::kFuse, options_.device);
   return Place(graph, options_, boundary,
                [&](const FuncGraph& body, const CNode& owner, const std::string& memory) {

@@ -21,8 +21,13 @@ void CopyInput(KernelContext& context) {
   context.stream().Copy(context.input(0), context.AllocateOutput(0));
 }
 
+void UploadInput(KernelContext& context) {
+  std::optional<Tensor> there = context.stream().UploadTogether(context.input(0));
+  there ? context.SetOutput(0, *std::move(there)) : CopyInput(context);
+}
+
 const KernelRegistration kCopyKernels[] = {
-    {CopyToDevice(), kAnyDevice, MakeKernel(CopyInput)},
+    {CopyToDevice(), kAnyDevice, MakeKernel(UploadInput)},
     {CopyToHost(), kAnyDevice, MakeKernel(CopyInput)},
 };
 
@@ -33,9 +38,11 @@ Tensor Transfer(const Tensor& tensor, const Device& device, const Memory& memory
   if (!tensor.is_on_host() && !tensor.is_in(device.memory()))
     Fail("the tensor is undefined, or on another device");
   if (tensor.dtype() == DType::kString) Fail("strings cannot leave the host");
-  Tensor copy =
-      Tensor::Adopt(tensor.dtype(), tensor.shape(), memory.Allocate(tensor.byte_size()), memory);
   const std::unique_ptr<Stream> stream = device.NewStream();
+  const int64_t bytes = tensor.byte_size();
+  Tensor copy = Tensor::Adopt(
+      tensor.dtype(), tensor.shape(),
+      tensor.is_on_host() ? stream->Allocate(memory, bytes) : memory.Allocate(bytes), memory);
   stream->Copy(tensor, copy);
   stream->Synchronize();
   return copy;

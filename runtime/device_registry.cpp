@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 
+#include <charconv>
 #include <map>
 #include <mutex>
 #include <set>
@@ -59,6 +60,31 @@ std::vector<std::string> DeviceNames() {
   return {names.begin(), names.end()};
 }
 
+const Device& FindKind(std::string_view name) {
+  if (const Device* device = Open(name)) return *device;
+  // The name may come from a graph file, and must not lead to a library elsewhere.
+  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string_view::npos) {
+    Fail("device {} is absent: names are lower-case words, such as \"{}\"{}", Excerpt(name), kCpu,
+         Suggestion(name, DeviceNames()));
+  }
+  const std::filesystem::path plugin = PluginOf(name);
+  std::error_code ignored;
+  if (std::filesystem::exists(plugin, ignored)) LoadPlugin(plugin);
+  if (const Device* device = Open(name)) return *device;
+  Fail("device {} is absent: it is not built in, and no plugin at {} provides it{}", Excerpt(name),
+       plugin.string(), Suggestion(name, DeviceNames()));
+}
+
+/// `suffix` is empty, or starts with the colon.
+std::optional<int> CardNumber(std::string_view suffix) {
+  if (suffix.empty()) return std::nullopt;
+  int number = -1;
+  const char* const end = suffix.data() + suffix.size();
+  if (std::from_chars(suffix.data() + 1, end, number).ptr != end || number < 0)
+    Fail("expected the number of a card after the colon");
+  return number;
+}
+
 }  // namespace
 
 DeviceRegistration::DeviceRegistration(std::string name,
@@ -79,19 +105,16 @@ void LoadPlugin(const std::filesystem::path& library) {
   }
 }
 
+const Device& Device::Card(std::optional<int> number) const {
+  if (number.value_or(0) != 0) Fail("it has only card 0");
+  return *this;
+}
+
 const Device& FindDevice(std::string_view name) {
-  if (const Device* device = Open(name)) return *device;
-  // The name may come from a graph file, and must not lead to a library elsewhere.
-  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string_view::npos) {
-    Fail("device {} is absent: names are lower-case words, such as \"{}\"{}", Excerpt(name), kCpu,
-         Suggestion(name, DeviceNames()));
-  }
-  const std::filesystem::path plugin = PluginOf(name);
-  std::error_code ignored;
-  if (std::filesystem::exists(plugin, ignored)) LoadPlugin(plugin);
-  if (const Device* device = Open(name)) return *device;
-  Fail("device {} is absent: it is not built in, and no plugin at {} provides it{}", Excerpt(name),
-       plugin.string(), Suggestion(name, DeviceNames()));
+  const std::string_view kind = KindOf(name);
+  const Device& device = FindKind(kind);
+  return *Within([&] { return "device " + Excerpt(name); },
+                 [&] { return &device.Card(CardNumber(name.substr(kind.size()))); });
 }
 
 }  // namespace sporadic

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "copy.h"
 #include "frame_context.h"
 
 namespace sporadic {
@@ -121,8 +122,10 @@ void Frame::Launch(size_t step_index, bool alone) {
            step.kernel->Launch(context);
            context.CheckOutputs();
          });
-  // The host may read these outputs next. What the stream throws names its own node.
+  // The host may read these outputs next, unless they are only the graph's. What the stream throws
+  // names its own node.
   if (step.device == Plan::kHost) return;
+  if (step.followers.empty() && step.node->primitive == CopyToHost()) return;
   const auto is_on_host = [](const InferredOutput& output) { return output.def->on_host; };
   if (std::ranges::count_if(state.outputs, is_on_host) > std::ssize(state.known_values)) {
     workspace_->stream(step.device).Synchronize();

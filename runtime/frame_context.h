@@ -100,6 +100,8 @@ class Frame::Context final : public KernelContext {
     frame_->made_[SlotOf(output)] = std::move(tensor);
   }
 
+  std::shared_ptr<void> Borrow(int64_t bytes) override { return Take(step_->device, bytes); }
+
   Stream& stream() override { return workspace().stream(step_->device); }
 
   std::vector<Tensor> RunBody(std::string_view name, std::span<const Tensor> inputs) override {

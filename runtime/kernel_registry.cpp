@@ -46,7 +46,8 @@ bool Meets(const CNode& node, const TypeRule& rule) {
   return true;
 }
 
-bool Fits(const KernelEntry& entry, const CNode& node, std::string_view device) {
+bool Fits(const KernelEntry& entry, const CNode& node, std::string_view name) {
+  const std::string_view device = KindOf(name);
   // Strings never leave the host.
   const bool serves =
       entry.device == device || (entry.device == kAnyDevice &&
@@ -106,7 +107,8 @@ uint64_t OverriddenAt(const CNode& node, std::string_view device) {
 bool IsReplaced(PrimitivePtr primitive, std::string_view device) {
   KernelRegistry& registry = Kernels();
   const std::scoped_lock lock(registry.mutex);
-  return std::ranges::count(registry.entries[&*primitive], device, &KernelEntry::device) > 1;
+  return std::ranges::count(registry.entries[&*primitive], KindOf(device), &KernelEntry::device) >
+         1;
 }
 
 std::vector<std::string> DevicesOf(PrimitivePtr primitive) {

@@ -39,13 +39,14 @@ bool IsDeferred(const std::exception_ptr& failure) {
 
 template <class Attempt>
 auto Scheduler::RetryingLateErrors(const Attempt& attempt) {
-  awaits_rewritten_ = false;
+  if (workspace_->is_careful()) return attempt();
   try {
     return attempt();
   } catch (const DeferredError&) {
-    if (std::ranges::none_of(plan_->steps, IsRewrittenOnDevice)) throw;
+    workspace_->SetCareful(true);
   }
-  awaits_rewritten_ = true;
+  const std::unique_ptr<Workspace, void (*)(Workspace*)> until_return(
+      workspace_, [](Workspace* workspace) { workspace->SetCareful(false); });
   return attempt();
 }
 
@@ -184,7 +185,7 @@ void Scheduler::RunTogether(std::span<const size_t> steps) {
 std::exception_ptr Scheduler::TryLaunch(size_t step, int lane, bool alone) noexcept {
   try {
     const Clock::time_point start = profile_ != nullptr ? Clock::now() : start_;
-    if (awaits_rewritten_ && IsRewrittenOnDevice(plan_->steps[step])) {
+    if (workspace_->is_careful() && IsRewrittenOnDevice(plan_->steps[step])) {
       workspace_->AwaitAlone([&] {
         frame_.Launch(step, alone);
         workspace_->Synchronize();

@@ -30,9 +30,8 @@ class Scheduler {
   std::vector<Tensor> RunBody(std::span<const Tensor> inputs, const Watch& watch);
 
  private:
-  /// A device reports when the inputs of the step at fault are gone. If that may be a step which
-  /// has replaced the user's nodes, a second attempt waits for each of those, so that they can be
-  /// tried.
+  /// A device reports late, and at first only that something is amiss. A second attempt is careful.
+  /// It also waits for each step that has replaced the user's nodes, so that those can be tried.
   template <class Attempt>
   auto RetryingLateErrors(const Attempt& attempt);
   TensorMap RunOnce(const Request& request, const BufferPool::MakeRoom& make_room);
@@ -58,7 +57,6 @@ class Scheduler {
   std::vector<std::exception_ptr> failures_;  // Of those.
   size_t first_failed_ = 0;
   std::exception_ptr failure_;
-  bool awaits_rewritten_ = false;
   const Selection* selection_ = nullptr;
   Profile* profile_ = nullptr;
   std::chrono::steady_clock::time_point start_;

@@ -9,12 +9,19 @@ std::shared_ptr<void> Workspace::SharedPool::Allocate(int64_t bytes) const {
 
 Workspace::Workspace(const Plan& plan) : plan_(&plan) {
   for (size_t i = 0; i < plan.devices.size(); ++i) {
-    devices_.push_back({BufferPool(plan.budgets[i]), plan.devices[i]->NewStream()});
+    std::unique_ptr<Stream> stream = plan.devices[i]->NewStream();
+    BufferPool pool(plan.budgets[i], *stream);
+    devices_.push_back({std::move(stream), std::move(pool)});
   }
 }
 
 void Workspace::StartRun(const BufferPool::MakeRoom& make_room) {
   for (DeviceState& device : devices_) device.pool.StartRun(make_room);
+}
+
+void Workspace::SetCareful(bool is_careful) {
+  is_careful_ = is_careful;
+  for (const DeviceState& device : devices_) device.stream->SetCareful(is_careful);
 }
 
 void Workspace::Synchronize() const {
@@ -32,7 +39,10 @@ void Workspace::Settle() const noexcept {
 
 void Workspace::EndRun() {
   constexpr uint64_t kRunsBetweenTrims = 64;
-  for (DeviceState& device : devices_) device.pool.EndRun();
+  for (DeviceState& device : devices_) {
+    device.stream->EndRun();
+    device.pool.EndRun();
+  }
   if (++runs_ % kRunsBetweenTrims != 0) return;
   for (DeviceState& device : devices_) device.pool.Trim();
 }

@@ -25,6 +25,9 @@ class Workspace {
   const Memory& lasting_memory() const { return lasting_memory_; }
 
   void StartRun(const BufferPool::MakeRoom& make_room);
+  /// See `Stream::SetCareful`.
+  bool is_careful() const { return is_careful_; }
+  void SetCareful(bool is_careful);
   /// Waits for the devices, and throws what they have refused.
   void Synchronize() const;
   /// The same, for a run that has an error of its own.
@@ -57,8 +60,8 @@ class Workspace {
   };
 
   struct DeviceState {
-    BufferPool pool;
     std::unique_ptr<Stream> stream;
+    BufferPool pool;
   };
 
   const Plan* plan_;
@@ -67,6 +70,7 @@ class Workspace {
   SharedPool working_memory_{*this, &BufferPool::Take};
   SharedPool lasting_memory_{*this, &BufferPool::Keep};
   uint64_t runs_ = 0;
+  bool is_careful_ = false;
 };
 
 }  // namespace sporadic

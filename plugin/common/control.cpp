@@ -109,7 +109,7 @@ class LoopKernel final : public KernelMod {
     for (int64_t iteration = 0; goes_on && iteration < count; ++iteration) {
       Within([&] { return fmt::format("iteration {}", iteration); },
              [&] {
-               inputs[0] = InMemory(context, Tensor::Scalar(iteration), *memory_);
+               inputs[0] = Counter(context, iteration);
                std::vector<Tensor> outputs = context.RunBody("body", inputs);
                auto next = outputs.begin();
                if (condition.defined()) goes_on = Holds(context, *next++);
@@ -122,18 +122,20 @@ class LoopKernel final : public KernelMod {
   }
 
  private:
-  /// A scalar that is on the host or on the device, in the other memory if need be.
-  static Tensor InMemory(KernelContext& context, Tensor scalar, const Memory& memory) {
-    if (scalar.is_in(memory)) return scalar;
-    Tensor copy = Tensor::Adopt(scalar.dtype(), {}, memory.Allocate(scalar.byte_size()), memory);
-    context.stream().Copy(scalar, copy);
-    context.stream().Synchronize();
+  Tensor Counter(KernelContext& context, int64_t iteration) const {
+    Tensor on_host = Tensor::Scalar(iteration);
+    if (memory_ == &HostMemory()) return on_host;
+    Tensor copy = Tensor::Adopt(DType::kInt64, {}, context.Borrow(sizeof(iteration)), *memory_);
+    context.stream().Copy(on_host, copy);
     return copy;
   }
 
   static bool Holds(KernelContext& context, const Tensor& condition) {
     if (condition.rank() != 0) Fail("the condition has shape {}; expected []", condition.shape());
-    const Tensor on_host = InMemory(context, condition, HostMemory());
+    if (condition.is_on_host()) return condition.values<bool>()[0];
+    Tensor on_host = Tensor::Uninitialized(condition.dtype(), {});
+    context.stream().Copy(condition, on_host);
+    context.stream().Synchronize();
     return on_host.values<bool>()[0];
   }
 

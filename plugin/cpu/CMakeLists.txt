@@ -5,7 +5,7 @@ sporadic_add_room(cpu
           coo/cross.cpp coo/empty_rows.cpp coo/rows.cpp coo/slice_grad.cpp coo/union.cpp
           csr/arithmetic.cpp csr/plain.cpp csr/sparse_product.cpp csr/structure.cpp
           dense/array.cpp dense/eigen_log.cpp dense/elementwise.cpp dense/matmul.cpp dense/reduce.cpp
-          dense/sort.cpp fusion/attention.cpp fusion/chain.cpp fusion/links.cpp safe_lookup.cpp
+          dense/sort.cpp fusion/attention.cpp fusion/chain.cpp safe_lookup.cpp
           set/list_diff.cpp set/operations.cpp
           algorithms/arithmetic.cpp algorithms/bags.cpp algorithms/chain.cpp
           algorithms/coordinates.cpp algorithms/csr_batch.cpp algorithms/csr_transpose.cpp

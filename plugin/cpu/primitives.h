@@ -113,6 +113,9 @@ void WriteIndices(const KernelContext& context, std::string_view name, Tensor& t
           [=, out = IndexWriter(name, tensor)](int64_t i) { out.Set(i, element(i)); });
 }
 
+/// Whether a search need only notice a fault, as the run is then repeated with care.
+constexpr bool IsHasty(const KernelContext& /*context*/) { return false; }
+
 /// What `FindFirst` gives. It is false if nothing was found.
 using Finding = std::optional<int64_t>;
 

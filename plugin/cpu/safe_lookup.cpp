@@ -1,7 +1,6 @@
 #include <sporadic/internal/combiner.h>
 #include <sporadic/ops/nn.h>
 
-#include "algorithms/bags.h"
 #include "algorithms/working.h"
 #include "kernels.h"
 

@@ -1,18 +1,24 @@
 # The same kernels make two devices: "gpu", by nvcc, and "gpu-emulated", by the host compiler.
 set(features embedding.cu lookup.cu set.cu shard.cu text.cu)
 set(sparse coo/cross.cu coo/rows.cu coo/structure.cu coo/union.cu
-           csr/arithmetic.cu csr/plain.cu csr/structure.cu)
-set(dense dense/array.cu dense/elementwise.cu dense/matmul.cu dense/reduce.cu)
+           csr/add.cu csr/plain.cu csr/sparse_product.cu csr/structure.cu)
+set(dense dense/array.cu dense/elementwise.cu dense/lines.cu dense/matmul.cu
+          dense/reduce.cu)
+set(fusion fusion/chain.cu fusion/columns.cu fusion/edge_softmax.cu fusion/lookups.cu
+           fusion/messages.cu)
 set(train train/losses.cu train/random.cu train/updates.cu)
 set(algorithms
   algorithms/arithmetic.cu algorithms/coordinates.cu algorithms/csr_batch.cu
   algorithms/elements.cu algorithms/folds.cu algorithms/indices.cu algorithms/loops.cu
-  algorithms/row_gather.cu algorithms/working.cu)
+  algorithms/row_gather.cu algorithms/row_tiles.cu algorithms/working.cu)
 set(unified ${unified_sources})
 
-set(groups features sparse dense train algorithms unified)
+set(runtime runtime/card.cpp runtime/commands.cpp runtime/queue.cpp)
+list(TRANSFORM runtime PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+
+set(groups features sparse dense fusion train algorithms unified)
 if(SPORADIC_GROUP_SIZE EQUAL 0)
-  set(all ${features} ${sparse} ${dense} ${train} ${algorithms} ${unified})
+  set(all ${features} ${sparse} ${dense} ${fusion} ${train} ${algorithms} ${unified})
   set(groups all)
 endif()
 
@@ -31,12 +37,13 @@ endforeach()
 
 # Adds the plugin of a device, with the back end in the current folder.
 function(sporadic_add_gpu device)
-  add_library(${device} MODULE ${kernel_sources} ../queue.cpp ${ARGN})
+  add_library(${device} MODULE ${kernel_sources} ${runtime} ${ARGN})
   target_include_directories(${device} PRIVATE . .. ../../common)
   target_link_libraries(${device} PRIVATE sporadic_internals imported::random123)
   set_target_properties(${device} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sporadic
-    INSTALL_RPATH "$ORIGIN/.." UNITY_BUILD OFF)
+    INSTALL_RPATH "$ORIGIN/..")
+  set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   install(TARGETS ${device} DESTINATION ${CMAKE_INSTALL_LIBDIR}/sporadic)
 endfunction()
 

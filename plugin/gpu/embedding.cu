@@ -19,7 +19,8 @@ void GatherShares(KernelContext& context, RowGather gather, Divisor divisor, con
         return static_cast<Float>(divisor == Divisor::kCount ? sums[bag] : std::sqrt(sums[bag]));
       });
   gather.weights = Tabulate<Float>(context, weights.size(), [=] __device__(int64_t k) {
-                     return weights[k] / divisors[RowOf(bags, k)];
+                     // Entries may follow the last bag.
+                     return weights[k] / divisors[std::min(RowOf(bags, k), divisors.size() - 1)];
                    }).data();
   GatherRows(context, gather, params, result);
   const Elements out(result);
@@ -44,7 +45,7 @@ void DotInTeams(KernelContext& context, Coordinates pairs, Span<const Float> a, 
     for (int mask = 1; mask < lanes; mask *= 2) sum += ShuffleXor(sum, mask);
     if (k < out.size() && lane == 0) out[k] = sum;
   };
-  ForEachLane(context, CeilDiv(out.size() * lanes, kWarpSize) * kWarpSize, dot, lanes > 1);
+  ForEachLane(context, out.size() * lanes, dot, lanes > 1);
 }
 
 }  // namespace

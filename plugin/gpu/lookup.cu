@@ -1,3 +1,4 @@
+#include <sporadic/internal/prepared.h>
 #include <sporadic/ops/lookup.h>
 
 #include "kernels.h"
@@ -36,24 +37,53 @@ void FindBuckets(KernelContext& context) {
                                                : FindBucketsOf<float>)(context);
 }
 
-void LookUp(KernelContext& context) {
-  const Tensor& keys = context.input(1);
-  const Ints wanted = Keys(context, context.input(0));
-  const SortedPairs sorted =
-      SortPairs(context, Keys(context, keys), Iota(context, keys.size()), KeyBits(keys.dtype()));
+/// The `Keys` of a vocabulary in order, and the position of each.
+SortedPairs SortVocabulary(KernelContext& context, const Tensor& keys) {
+  return SortPairs(context, Keys(context, keys), Iota(context, keys.size()), KeyBits(keys.dtype()));
+}
+
+template <class T>
+void LookUpEach(KernelContext& context, Span<const T> wanted, SortedPairs sorted) {
   const Elements values(context.input(2));
   const Elements fallback(context.input(3));
   const Elements out(context.AllocateOutput(0));
   ForEach(context, out.size(), [=] __device__(int64_t i) {
-    const int64_t place = FindKey(sorted.keys, wanted[i]);
+    const int64_t place = FindKey(sorted.keys, static_cast<int64_t>(KeyOf(wanted[i], 0)));
     place < 0 ? out.Set(i, fallback, 0) : out.Set(i, values, sorted.values[place]);
   });
 }
 
+class VocabularyLookup final : public KernelMod {
+ public:
+  void Init(const InitContext& context) override {
+    is_constant_ = AreConstant(context.node(), {1});
+  }
+
+  void Launch(KernelContext& context) const override {
+    const Tensor& x = context.input(0);
+    const SortedPairs sorted = Vocabulary(context);
+    DispatchNumber<kRealOrBool>(x.dtype(),
+                                [&]<class T>() { LookUpEach(context, In<T>(x), sorted); });
+  }
+
+ private:
+  SortedPairs Vocabulary(KernelContext& context) const {
+    if (!is_constant_) return SortVocabulary(context, context.input(1));
+    const auto& [keys, places] = kept_.Get([&] {
+      const SortedPairs sorted = SortVocabulary(context, context.input(1));
+      return std::pair(Lasting(context, sorted.keys), Lasting(context, sorted.values));
+    });
+    return {In<int64_t>(keys), In<int64_t>(places)};
+  }
+
+  bool is_constant_ = false;
+  Prepared<std::pair<Tensor, Tensor>> kept_;
+};
+
 const KernelRegistration kLookupKernels[] = {
     OnDevice(kPrimUnique, FindDistinct),
     OnDevice(kPrimBucketize, FindBuckets),
-    OnDevice(kPrimLookup, LookUp),
+    OnDevice(kPrimLookup, MakeKernel<VocabularyLookup>()),
 };
 
 }  // namespace

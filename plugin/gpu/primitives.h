@@ -12,18 +12,21 @@
 
 namespace sporadic::gpu {
 
-/// For every form of `primitive` without strings. A kernel is a plain function, as nvcc restricts
-/// the lambdas of methods.
+/// For every form of `primitive` without strings.
+inline KernelRegistration OnDevice(PrimitivePtr primitive, KernelFactory factory) {
+  return {primitive, backend::kName, std::move(factory), {TypeRule{dtypes::kAll - DType::kString}}};
+}
+/// Loops stand in plain functions, as nvcc restricts the lambdas of methods.
 inline KernelRegistration OnDevice(PrimitivePtr primitive,
                                    std::function<void(KernelContext&)> launch) {
-  return {primitive,
-          backend::kName,
-          MakeKernel(std::move(launch)),
-          {TypeRule{dtypes::kAll - DType::kString}}};
+  return OnDevice(primitive, MakeKernel(std::move(launch)));
 }
 
-/// What `FindFirst` gives. The position is on the device, so it is true unless nothing was
-/// searched.
+/// Whether a search need only notice a fault, as the run is then repeated with care.
+inline bool IsHasty(KernelContext& context) { return !QueueOf(context).is_careful(); }
+
+/// What `FindFirst` gives. The position is on the device, so this says only whether one may have to
+/// be described.
 struct Finding {
   explicit operator bool() const { return is_possible; }
 
@@ -34,11 +37,11 @@ struct Finding {
 /// before the next search.
 template <class Matches>
 Finding FindFirst(KernelContext& context, int64_t first, int64_t count, Matches matches) {
-  FaultRecord* const record = QueueOf(context).record();
+  const Alarm alarm(context);
   ForEach(context, count - first, [=] __device__(int64_t i) {
-    if (matches(first + i)) AtomicMin(&record->first_bad, first + i);
+    if (matches(first + i)) alarm(first + i);
   });
-  return {first < count};
+  return {first < count && !IsHasty(context)};
 }
 
 /// Takes the numbers of a message.
@@ -60,9 +63,9 @@ void RefuseAt(KernelContext& context, Finding finding, std::string_view message,
               Describe describe) {
   if (!finding) return;
   FaultRecord* const record = QueueOf(context).record();
-  const int check = QueueOf(context).Expect(context.node(), std::string(message));
+  const int64_t check = QueueOf(context).Expect(context.node(), std::string(message));
   ForEach(context, 1, [=] __device__(int64_t) {
-    if (record->first_bad == FaultRecord::kNone) return;
+    if (record->first_bad == kNoFault) return;
     describe(record->first_bad, Numbers{record});
     record->check = check;
   });
@@ -72,13 +75,10 @@ void RefuseAt(KernelContext& context, Finding finding, std::string_view message,
 /// not fit.
 template <class Element>
 void WriteIndices(KernelContext& context, std::string_view name, Tensor& tensor, Element element) {
-  if (tensor.dtype() == DType::kInt64) return Generate(context, Out<int64_t>(tensor), element);
-  const Span<int32_t> out = Out<int32_t>(tensor);
-  const Finding too_wide = FindFirst(context, 0, out.size(), [=] __device__(int64_t i) {
-    const int64_t value = element(i);
-    out[i] = static_cast<int32_t>(value);
-    return value > INT32_MAX;
-  });
+  const IndexCells out(tensor);
+  const Finding too_wide = FindFirst(context, 0, out.size(),
+                                     [=] __device__(int64_t i) { return !out.Set(i, element(i)); });
+  if (!too_wide || tensor.dtype() == DType::kInt64) return;
   RefuseAt(context, too_wide, TooWideMessage(name),
            [=] __device__(int64_t i, Numbers numbers) { numbers(element(i)); });
 }

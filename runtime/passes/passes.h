@@ -42,6 +42,10 @@ bool ApplyRules(FuncGraph& graph, Stage stage, const std::string& device);
 /// Puts its expansion in the place of each composite that its device has no kernel for.
 bool ExpandComposites(FuncGraph& graph, const SessionOptions& options);
 
+/// Names the CPU as the device of the light work around strings. On another device that would cost
+/// more in copies and waits than it saves.
+FuncGraph KeepWorkOnStringsOnHost(const FuncGraph& graph, const SessionOptions& options);
+
 /// Gives the form in which a node runs one of its bodies, with inputs and outputs in `memory`.
 using BodyCompiler =
     std::function<FuncGraph(const FuncGraph& body, const CNode& owner, const std::string& memory)>;

@@ -96,7 +96,7 @@ class RuleWalk final : public RewriteContext {
   /// Whether the rule has replaced the node.
   bool Try(const RegisteredRule& rule) {
     rule_ = &rule;
-    if (!rule.device.empty() && rule.device != DeviceOf(*node_)) return false;
+    if (!rule.device.empty() && rule.device != KindOf(DeviceOf(*node_))) return false;
     if (node_->outputs.empty() || !IsOpen(*node_)) return false;
     const size_t first_added = graph_->nodes().size();
     proposed_.clear();

@@ -1,9 +1,6 @@
-#include <dlfcn.h>
-#include <link.h>
-
+#include <numeric>
 #include <thread>
 
-#include "emulated/counts.h"
 #include "support/support.h"
 
 namespace sporadic::test {
@@ -12,13 +9,6 @@ namespace {
 /// Three products with a constant matrix that swaps the two rows and doubles them, and a sum.
 class GpuSession : public ::testing::Test {
  protected:
-  GpuSession() {
-    const CsrValue swap =
-        graph.Constant("swap", CsrTensor{Tensor::Of<int>({0, 1, 2}), Tensor::Of<int>({1, 0}),
-                                         Tensor::Of<float>({2, 2}), Tensor::Of<int>({2, 2})});
-    hops = ops::CSRMM(swap, ops::CSRMM(swap, ops::CSRMM(swap, x)));
-  }
-
   Value Ints(const std::vector<int>& values) { return graph.Constant("", Tensor::Of(values)); }
   static Tensor Column(float first, float second) {
     return Tensor::Of<float>({first, second}, {2, 1});
@@ -26,7 +16,10 @@ class GpuSession : public ::testing::Test {
 
   FuncGraph graph;
   Value x = graph.Input("x", DType::kFloat32, {2, kUnknown});
-  Value hops;
+  CsrValue swap =
+      graph.Constant("swap", CsrTensor{Tensor::Of<int>({0, 1, 2}), Tensor::Of<int>({1, 0}),
+                                       Tensor::Of<float>({2, 2}), Tensor::Of<int>({2, 2})});
+  Value hops = ops::CSRMM(swap, ops::CSRMM(swap, ops::CSRMM(swap, x)));
   SessionOptions options{.device = TestedGpu()};
 };
 
@@ -136,80 +129,91 @@ TEST_F(GpuSession, RunningOutOfMemoryIsAnOrdinaryError) {
   EXPECT_THAT(run(2), IsTensor(Column(16, 0)));
 }
 
-/// What the emulated device is asked for in a warm run.
-class EmulatedTraffic : public GpuSession {
- protected:
-  struct Traffic {
-    int64_t copies;
-    int64_t bytes;
-    int64_t waits;
-  };
-
-  Traffic OfWarmRun(const TensorMap& inputs) {
-    const Session session(graph, {.device = "gpu-emulated"});
-    session.Run(inputs);
-    gpu::EmulatedCounts& counts = Counts();
-    counts.copies = counts.copied_bytes = counts.waits = 0;
-    session.Run(inputs);
-    return {counts.copies, counts.copied_bytes, counts.waits};
-  }
-
- private:
-  static gpu::EmulatedCounts& Counts() {
-    void* function = nullptr;
-    const auto look_in = [](dl_phdr_info* library, size_t, void* found) {
-      if (!std::string_view(library->dlpi_name).ends_with("gpu-emulated.so")) return 0;
-      *static_cast<void**>(found) =
-          dlsym(dlopen(library->dlpi_name, RTLD_NOW), "SporadicEmulatedCounts");
-      return 1;
-    };
-    dl_iterate_phdr(look_in, static_cast<void*>(&function));
-    return *reinterpret_cast<decltype(&gpu::SporadicEmulatedCounts)>(function)();
-  }
-};
-
-TEST_F(EmulatedTraffic, AChainCopiesOnlyItsEndsAndWaitsOnlyForItsResult) {
-  const Value table = graph.Variable("table", Tensor::Zeros(DType::kFloat32, {2, 100'000}));
-  const CooValue coo =
-      graph.Constant("coo", CooTensor{Tensor::Of<int64_t>({1, 0}, {1, 2}), Tensor::Of<float>({1}),
-                                      Tensor::Of<int64_t>({2, 2})});
-  // A variable, and a shape that inference gives, are on the way.
-  const Value scale = ops::SparseDenseCwiseMul(coo, hops).values;
-  const CooValue flat = ops::SparseReshape({coo.indices, scale, coo.dense_shape},
-                                           graph.Constant("", Tensor::Of<int64_t>({2, -1})));
-  const Value wide = ops::SparseTensorDenseMatmul(flat, table);
-  graph.Output("y", ops::XlaSplitND(wide, {{1, 1000}})[0]);
-
-  const Traffic traffic = OfWarmRun({{"x", Column(1, 2)}});
-  EXPECT_EQ(traffic.copies, 3);  // The input, the output, and the record of faults.
-  EXPECT_LT(traffic.bytes, 2000);
-  EXPECT_EQ(traffic.waits, 2);  // For the output, and at the end of the run, when nothing is left.
-}
-
-TEST_F(EmulatedTraffic, ArithmeticOnShapesCostsNoCopyAndNoWait) {
-  const Value count = ops::ReduceProd(ops::TensorShape(hops), {.keep_dims = true});
-  graph.Output("y", ops::Exp(ops::Reshape(hops, count)));
-  const Traffic traffic = OfWarmRun({{"x", Column(1, 2)}});
-  EXPECT_EQ(traffic.copies, 3);
-  EXPECT_EQ(traffic.waits, 2);
-}
-
-TEST_F(EmulatedTraffic, UpdatingAVariableCostsNoWait) {
-  const Value total = graph.Variable("total", Column(0, 0));
-  for (int update = 0; update < 3; ++update)
-    ops::AssignVariableXlaConcatND(total, {ops::Add(total, hops)}, {{1, 1}});
-  EXPECT_EQ(OfWarmRun({{"x", Column(1, 2)}}).waits, 1);  // At the end of the run.
-}
-
 TEST_F(GpuSession, AnAssertionQuotesItsMessageAsItIs) {
   graph.Output("y", ops::Assert(ops::Less(hops, x), x, "{} and {u} {{", {"check"}));
   EXPECT_EQ(Refusal([&] { Session(graph, options).Run({{"x", Column(-1, 0)}}); }),
             R"(node "check" (Assert): element 0 of condition is false: "{} and {u} {{")");
 }
 
-TEST_F(EmulatedTraffic, ASizeThatDependsOnTheDataCostsOneWait) {
-  graph.Output("y", ops::SparseSegmentSum(hops, Ints({0}), graph.Input("ids", DType::kInt32, {1})));
-  EXPECT_EQ(OfWarmRun({{"x", Column(1, 2)}, {"ids", Tensor::Of<int>({3})}}).waits, 2 + 1);
+TEST_F(GpuSession, ANameMayChooseACard) {
+  graph.Output("y", hops);
+  options.device += ":0";
+  EXPECT_EQ(&DeviceMemory(options.device), &DeviceMemory(TestedGpu()));
+  EXPECT_THAT(Session(graph, options).Run({{"x", Column(1, 2)}})["y"], IsTensor(Column(16, 8)));
+  const auto refusal = [&](const std::string& device) {
+    return Refusal([&] { Session(graph, {.device = device}); });
+  };
+  EXPECT_THAT(refusal(TestedGpu() + ":99"), HasSubstr("there is no card 99"));
+  EXPECT_THAT(refusal("cpu:1"), HasSubstr("it has only card 0"));
+  for (const char* suffix : {":", ":-1", ":one", ":0:0", ":99999999999"})
+    EXPECT_THAT(refusal(TestedGpu() + suffix), HasSubstr("expected the number of a card"));
+}
+
+TEST_F(GpuSession, EachCardHasItsOwnMemory) {
+  graph.Output("y", ops::ReLU(ops::Neg(ops::CSRMM(swap, x, {.device = "gpu-emulated:0"}))));
+  const Session session(graph,
+                        {.device = "gpu-emulated:1", .fallback = false, .device_inputs = {"x"}});
+  const auto run = [&](const char* card) {
+    return session.Run({{"x", ToDevice(Column(-1, 2), card)}})["y"];
+  };
+  EXPECT_THAT(run("gpu-emulated:1"), IsTensor(Column(0, 2)));
+  EXPECT_THAT(Refusal([&] { run("gpu-emulated:0"); }), HasSubstr("not on the device"));
+}
+
+TEST_F(GpuSession, AReplayedRunReadsItsOwnInputsAndRefusesThem) {
+  const Value rows = graph.Input("rows", DType::kInt32, {1});
+  graph.Output("y", ops::Gather(hops, rows, {}, {"pick"}));
+  const Session session(graph, options);
+  for (int run = 0; run < 24; ++run) {
+    const auto own = static_cast<float>(run);
+    const TensorMap inputs{{"x", Column(own, -own)}, {"rows", Tensor::Of<int>({run % 3})}};
+    if (run % 3 == 2) {
+      EXPECT_THAT(Refusal([&] { session.Run(inputs); }), HasSubstr("indices[0] = 2 is outside"));
+    } else {
+      const Tensor y = session.Run(inputs)["y"];
+      EXPECT_EQ(y.values<float>()[0], run % 3 == 0 ? -8 * own : 8 * own);
+    }
+  }
+}
+
+TEST_F(GpuSession, AnInputThatOutlivesItsRunIsNotOverwrittenByTheNext) {
+  const Value last = graph.Variable("last", Column(0, 0));
+  graph.Output("before", ops::Neg(last));
+  ops::Assign(last, ops::Reshape(x, {2, 1}));
+  graph.Output("same", ops::Reshape(x, {-1, 1}));
+  options.device_outputs = {"same"};
+  const Session session(graph, options);
+  std::vector<TensorMap> runs;
+  for (const float first : {1.F, 2.F, 3.F}) runs.push_back(session.Run({{"x", Column(first, 7)}}));
+  EXPECT_THAT(ToHost(runs[0]["same"], options.device), IsTensor(Column(1, 7)));
+  EXPECT_THAT(runs[1]["before"], IsTensor(Column(-1, -7)));
+  EXPECT_THAT(runs[2]["before"], IsTensor(Column(-2, -7)));
+}
+
+TEST_F(GpuSession, TensorsOfAnySizeCrossInBothDirections) {
+  graph.Output("y", ops::Neg(x));
+  graph.Output("z", ops::Abs(x));
+  const Session session(graph, options);
+  // Within the parcel, within the staging buffer, and past both.
+  for (const int64_t width : {0, 1000, 200'000, 600'000}) {
+    std::vector<float> numbers(2 * width);
+    std::iota(numbers.begin(), numbers.end(), 1.F);
+    const Tensor given = Tensor::Of(numbers, {2, width});
+    const TensorMap outputs = session.Run({{"x", given}});
+    std::ranges::transform(numbers, numbers.begin(), std::negate());
+    EXPECT_THAT(outputs["y"], IsTensor(Tensor::Of(numbers, {2, width})));
+    EXPECT_THAT(outputs["z"], IsTensor(given));
+  }
+}
+
+TEST_F(GpuSession, BuffersThatTheLimitFreesInARunServeTheWorkThatIsQueued) {
+  Value y = ops::Neg(x);
+  for (int step = 0; step < 5; ++step) y = ops::Concat({ops::Neg(y), y}, 1);
+  graph.Output("y", ops::ReduceMax(y, {std::vector<int64_t>{1}, true}));
+  options.memory_limit = 140'000;
+  const Session session(graph, options);
+  const TensorMap inputs{{"x", Tensor::Of(std::vector<float>(512, 3), {2, 256})}};
+  for (int run = 0; run < 5; ++run) EXPECT_THAT(session.Run(inputs)["y"], IsTensor(Column(3, 3)));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """Whole models give TensorFlow's results after the import."""
 
 import csv
+import ctypes
 import os
 import subprocess
 import sys
@@ -193,6 +194,17 @@ def test_word2vec_loss_draws_the_same_samples_run_after_run(loss):
     )
 
 
+def cost_of_a_warm_run(graph, feeds):
+    session = sporadic.Session(graph, "gpu-emulated")
+    find = ctypes.CDLL(PROGRAMS / "../lib/sporadic/gpu-emulated.so").SporadicEmulatedCounts
+    names = ["copies", "copied_bytes", "waits", "launches", "replays"]  # As in emulated/counts.h.
+    find.restype = ctypes.POINTER(ctypes.c_int64 * len(names))
+    for _ in range(5):
+        before = np.array(find().contents)
+        session.run(feeds)
+    return dict(zip(names, np.array(find().contents) - before, strict=True))
+
+
 def test_example_serves_tensorflows_scores(tmp_path):
     log, folder, graph = tmp_path / "log.csv", tmp_path / "model", tmp_path / "m.sporadic"
     columns = models.click_log(200)
@@ -215,3 +227,8 @@ def test_example_serves_tensorflows_scores(tmp_path):
         for batch in map(models.click_log, SIZES):
             feeds = {name: column.numpy() for name, column in batch.items()}
             assert_same(session.run(feeds)["score"], score(**batch)["score"].numpy())
+
+    feeds = {name: column.numpy()[:64] for name, column in columns.items()}
+    cost = cost_of_a_warm_run(sporadic.load(graph), feeds)
+    assert 0 < cost["launches"] <= 12
+    assert (cost["copies"], cost["waits"], cost["replays"]) == (2, 1, 1)

@@ -112,14 +112,6 @@ Finding FindZero(KernelContext& context, const Tensor& tensor) {
   return zero;
 }
 
-void SumGroups(KernelContext& context, const Groups& groups, const Tensor& values, Tensor& sums) {
-  GatherRows(context,
-             {.pointers = groups.pointers,
-              .sources = {"entries", groups.order.Spelled(context, values.dim(0))},
-              .source_bound = "their number"},
-             values, sums);
-}
-
 void FoldGroups(KernelContext& context, Function function, const Groups& groups,
                 const Tensor& values, Tensor& result, Start start) {
   const int64_t width = result.size() / groups.size();

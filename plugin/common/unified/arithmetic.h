@@ -83,7 +83,7 @@ enum class Operation : uint8_t { kAdd, kMultiply, kDivide };
 void Combine(KernelContext& context, Operation operation, const Tensor& left, Tensor& right);
 Finding FindZero(KernelContext& context, const Tensor& tensor);
 
-/// Row g of `sums` is the sum of the rows of `values` in group g.
+/// Row g of `sums` is the sum of the rows of `values` in group g. Per device.
 void SumGroups(KernelContext& context, const Groups& groups, const Tensor& values, Tensor& sums);
 /// Adds each of `values` to the element of `dense` at its offset. It may overwrite `offsets`. Per
 /// device.

@@ -181,6 +181,24 @@ void SparseMatMul(KernelContext& context) {
   MultiplyBatches(context, InForm(context, x1, "a"), InForm(context, x2, "b"));
 }
 
+/// `CheckedBatch` for a batch of one, in a single search.
+CsrBatch ScreenedMatrix(KernelContext& context, size_t first) {
+  const Shape dims = DimsIn(context.input(first));
+  const int64_t width = dims[-1];
+  const Indices ends = IndexInput(context, first + 1);
+  const Indices given = IndexInput(context, first + 2);
+  const Indices columns = IndexInput(context, first + 3);
+  const Span<int64_t> pointers = Scratch<int64_t>(context, given.size());
+  Screened(context, std::max({ends.size(), given.size(), columns.size()}),
+           [=] __device__(int64_t i) {
+             if (i < given.size()) pointers[i] = given[i];
+             return (i < ends.size() && IsBadPointer(ends, i, columns.size())) ||
+                    (i < given.size() && IsBadPointer(given, i, columns.size())) ||
+                    (i < columns.size() && IsOutside(columns[i], width));
+           });
+  return {1, dims[-2], width, pointers, context.input(first + 3), context.input(first + 4)};
+}
+
 const KernelRegistration kUnifiedCsrKernels[] = {
     OnDevice(kPrimCSRReduceSum, SumCsrRows),
     OnDevice(kPrimCSRGather, GatherAtEntries),
@@ -218,6 +236,8 @@ CsrBatch BatchWithUncheckedColumns(KernelContext& context, size_t first) {
 }
 
 CsrBatch CheckedBatch(KernelContext& context, size_t first) {
+  if (IsHasty(context) && context.input(first + 1).size() == 2)
+    return ScreenedMatrix(context, first);
   CsrBatch x = BatchWithUncheckedColumns(context, first);
   CheckInRange(context, IndexInput(context, first + 3), {x.columns, kMatrixColumns});
   return x;

@@ -20,19 +20,6 @@ void CountUp(KernelContext& context) {
                                [&]<class T>() { CountUpIn(context, Out<T>(result)); });
 }
 
-void GatherSlices(KernelContext& context) {
-  const Indices given = IndexInput(context, 1);
-  const GatherLayout layout(context.input(0).shape(), context.input(1).shape(),
-                            context.node().attrs);
-  CheckInRange(context, given, {layout.length, "the dim axis of params"});
-  if (context.output_shape(0).size() == 0) return TakeRows(context, {});
-  const Ints indices = AsInt64(context, given);
-  if (layout.outer == 1) return TakeRows(context, indices);
-  TakeRows(context, Tabulate(context, layout.rows(), [=] __device__(int64_t i) {
-             return layout.FirstRow(i) + indices[layout.IndexOf(i)];
-           }));
-}
-
 void GatherAtCoordinates(KernelContext& context) {
   const auto [params, indices] = context.inputs<2>();
   const int64_t depth = indices.dim(indices.rank() - 1);
@@ -168,7 +155,6 @@ const KernelRegistration kUnifiedDenseKernels[] = {
     OnDevice(kPrimExpandDims, Relabel),
     OnDevice(kPrimSqueeze, Relabel),
     OnDevice(kPrimRange, CountUp),
-    OnDevice(kPrimGather, GatherSlices),
     OnDevice(kPrimGatherNd, GatherAtCoordinates),
     OnDevice(kPrimNonZero, FindNonZero),
     OnDevice(kPrimSumTo, SumStretchedDims),

@@ -5,7 +5,6 @@
 
 namespace sporadic::SPORADIC_DEVICE {
 
-// The CPU's fused lookup calls it too.
 void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, Divisor divisor,
               const Tensor& params, Tensor& result) {
   if (weights.size() == 0) {
@@ -20,18 +19,6 @@ void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, D
 
 namespace {
 
-void Pool(KernelContext& context, Pointers bags, const Indices& ids, const Tensor& weights,
-          Tensor& result) {
-  PoolBags(context, {.pointers = bags, .sources = ids, .source_bound = kParamsRows}, weights,
-           DivisorOf(context.node().attrs), context.input(0), result);
-}
-
-void PoolRaggedBags(KernelContext& context) {
-  const Indices ids = IndexInput(context, 1);
-  const Pointers bags = CheckedPointers(context, IndexInput(context, 2), ids.size());
-  Pool(context, bags, ids, context.input(3), context.AllocateOutput(0));
-}
-
 void PoolSparseBags(KernelContext& context) {
   const Coordinates x = CheckedCoo(context, 1);
   const Bound bound{context.input(0).dim(0), kParamsRows};
@@ -45,8 +32,10 @@ void PoolSparseBags(KernelContext& context) {
   const Tensor ids = Permuted(context, context.input(2), bags.order);
   const Tensor& weights = context.input(4);
   Tensor rows = TensorAt(result.mutable_data(), result.dtype(), {count, result.size() / count});
-  Pool(context, bags.pointers, {"ids", ids},
-       weights.size() == 0 ? weights : Permuted(context, weights, bags.order), rows);
+  PoolBags(context,
+           {.pointers = bags.pointers, .sources = {"ids", ids}, .source_bound = kParamsRows},
+           weights.size() == 0 ? weights : Permuted(context, weights, bags.order),
+           DivisorOf(context.node().attrs), context.input(0), rows);
 }
 
 /// Each head of a row is a row of its own.
@@ -91,7 +80,6 @@ void SampleAtCoo(KernelContext& context) {
 }
 
 const KernelRegistration kUnifiedEmbeddingKernels[] = {
-    OnDevice(kPrimEmbeddingBag, PoolRaggedBags),
     OnDevice(kPrimSparseEmbeddingBag, PoolSparseBags),
     OnDevice(kPrimSDDMM, SampleAtCsr),
     OnDevice(kPrimSparseSDDMM, SampleAtCoo),

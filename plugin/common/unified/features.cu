@@ -26,10 +26,11 @@ void CountBins(KernelContext& context) {
   const int64_t all = result.size();
   const int64_t bins = result.dim(result.rank() - 1);
   const int64_t width = context.input(0).dim(result.rank() - 1);
-  const Span<int64_t> keys = Tabulate(context, array.size(), [=] __device__(int64_t i) {
-    return array[i] >= bins ? all : (i < width ? 0 : i / width * bins) + array[i];
-  });
-  const Groups groups = GroupKept(context, keys, all);
+  const auto key = [=] __device__(int64_t i) {
+    return array[i] >= bins ? all : i / width * bins + array[i];
+  };
+  const Groups groups = bins == all ? GroupIds(context, context.input(0), bins)
+                                    : GroupKept(context, Tabulate(context, array.size(), key), all);
   const bool is_binary = AttrOf<bool>(context, "binary_output");
   if (weights.size() == 0 || is_binary) return WriteCounts(context, groups, is_binary, result);
   FoldGroups(context, Function::kAdd, groups, weights, result);

@@ -62,11 +62,14 @@ void CheckInRange(KernelContext& context, const Indices& indices, Bound bound) {
 }
 
 void CheckSortedInRange(KernelContext& context, const Indices& ids, Bound bound) {
-  if (ids.size() == 0) return;
+  const int64_t limit = bound.limit;
+  const auto is_bad = [=] __device__(int64_t i) {
+    return IsOutside(ids[i], limit) || (i > 0 && ids[i] < ids[i - 1]);
+  };
+  if (ids.size() == 0 || Screened(context, ids.size(), is_bad)) return;
   if (const Finding bad = FindIfOutside(context, ids, 0, 0, INT64_MAX))
     RefuseElement(context, bad, ids, 0, " is negative");
   CheckSorted(context, ids);
-  const int64_t limit = bound.limit;
   if (const Finding bad = FindIfOutside(context, ids, ids.size() - 1, 0, limit - 1)) {
     RefuseAt(context, bad, OutsideMessage(ids.name(), bound),
              [=] __device__(int64_t, Numbers numbers) {
@@ -77,6 +80,8 @@ void CheckSortedInRange(KernelContext& context, const Indices& ids, Bound bound)
 }
 
 void CheckPointers(KernelContext& context, const Indices& pointers, int64_t entries) {
+  const auto is_bad = [=] __device__(int64_t i) { return IsBadPointer(pointers, i, entries); };
+  if (Screened(context, pointers.size(), is_bad)) return;
   if (const Finding bad = FindIfOutside(context, pointers, 0, 0, 0))
     RefuseElement(context, bad, pointers, 0, "; expected 0");
   CheckSorted(context, pointers);

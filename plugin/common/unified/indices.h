@@ -19,6 +19,14 @@ void Check(KernelContext& context, int64_t count, IsBad is_bad, std::string_view
     RefuseAt(context, bad, message, describe);
 }
 
+/// Stands for several checks if the run `IsHasty`, and says so. `is_bad` holds for some i in
+/// [0, count) wherever one of them would refuse.
+template <class IsBad>
+bool Screened(KernelContext& context, int64_t count, IsBad is_bad) {
+  if (IsHasty(context)) FindFirst(context, 0, count, is_bad);
+  return IsHasty(context);
+}
+
 /// The first i in [begin, end] for which `is_before(i)` does not hold, as it does for all before.
 template <class IsBefore>
 __device__ int64_t PartitionPoint(int64_t begin, int64_t end, const IsBefore& is_before) {
@@ -40,6 +48,12 @@ __device__ inline int64_t CountBelow(const Indices& elements, int64_t value) {
 
 __device__ inline bool IsOutside(int64_t index, int64_t limit) {
   return static_cast<uint64_t>(index) >= static_cast<uint64_t>(limit);
+}
+
+/// Whether `CheckPointers` would refuse because of element i.
+__device__ inline bool IsBadPointer(const Indices& pointers, int64_t i, int64_t entries) {
+  const bool is_bad_start = i == 0 ? pointers[0] != 0 : pointers[i] < pointers[i - 1];
+  return is_bad_start || (i == pointers.size() - 1 && pointers[i] != entries);
 }
 
 inline Indices IndexInput(const KernelContext& context, size_t index) {
@@ -116,6 +130,9 @@ struct Groups {
 Groups GroupByKey(KernelContext& context, Span<int64_t> keys, int64_t count);
 /// The same, less the items whose key is `count`.
 Groups GroupKept(KernelContext& context, Span<int64_t> keys, int64_t count);
+/// A group for each number in [0, count), of the elements of an input that are that number. Per
+/// device.
+Groups GroupIds(KernelContext& context, const Tensor& ids, int64_t count);
 /// The first item of each group, none of which is empty.
 Span<int64_t> FirstItems(KernelContext& context, const Groups& groups);
 

@@ -19,6 +19,7 @@ void ReplaceSlices(KernelContext& context, Scattering where, Buffer<Element> out
   const auto updates = ElementsOf<Element>(context, context.input(2));
   ForEach(context, context.input(0).size(), [=] __device__(int64_t i) { out[i] = x[i]; });
   ForEachCell(context, where.by_target.size(), where.width, [=] __device__(int64_t g, int64_t j) {
+    if (where.by_target.length(g) == 0) return;
     const int64_t last = where.by_target.last(g);
     out[where.targets[last] * where.width + j] = updates[last * where.width + j];
   });
@@ -29,6 +30,7 @@ void FoldIntoSlices(KernelContext& context, Function function, Scattering where,
                     Span<const W> totals, Span<W> out) {
   Generate(context, out, [=] __device__(int64_t i) { return x[i]; });
   ForEachCell(context, where.by_target.size(), where.width, [=] __device__(int64_t g, int64_t j) {
+    if (where.by_target.length(g) == 0) return;
     const int64_t i = where.targets[where.by_target.first(g)] * where.width + j;
     out[i] = Fold(function, x[i], totals[g * where.width + j]);
   });
@@ -57,9 +59,12 @@ void ScatterAtCoordinates(KernelContext& context) {
       CheckedCoordinates(context, "indices", indices.Reshape({count, depth}), dims);
   if (x.size() == 0) return Relabel(context);
 
-  const Ints targets = RowMajorOffsets(context, at, dims);
-  const Scattering where{targets, FindRuns(context, Coordinates::OfVector(targets), {dims.size()}),
-                         x.size() / dims.size()};
+  const Ints targets = depth == 1 ? at.elements : Ints(RowMajorOffsets(context, at, dims));
+  // A group for every slice needs no wait, and costs little where there are more updates than that.
+  const Groups by_target = depth == 1 && dims[0] <= count
+                               ? GroupIds(context, indices, dims[0])
+                               : FindRuns(context, Coordinates::OfVector(targets), {dims.size()});
+  const Scattering where{targets, by_target, x.size() / dims.size()};
   const Function function = ScatterFunction(AttrOf<std::string>(context, "reduce"));
   if (function != Function::kIdentity) return CombineSlices(context, function, where);
   DispatchElement(x.dtype(), [&]<class Element>() {

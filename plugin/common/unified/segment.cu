@@ -38,9 +38,8 @@ void FoldUnsortedSegments(KernelContext& context) {
       [=] __device__(int64_t k, Numbers numbers) { numbers(k, ids[k], segments); });
   Tensor& y = context.AllocateOutput(0);
   if (y.size() == 0) return;
-  const Span<int64_t> keys = Tabulate(
-      context, ids.size(), [=] __device__(int64_t k) { return ids[k] < 0 ? segments : ids[k]; });
-  FoldGroups(context, kFunction, GroupKept(context, keys, segments), context.input(0), y);
+  FoldGroups(context, kFunction, GroupIds(context, context.input(1), segments), context.input(0),
+             y);
 }
 
 /// The plain forms, and those with `num_segments`.

@@ -46,6 +46,11 @@ SparseRows CheckedCooRows(KernelContext& context, bool adjoint);
 void MultiplyRows(KernelContext& context, const SparseRows& matrix, const Tensor& dense,
                   Tensor& product);
 
+/// `GatherRows` for the pointers and sources of `gather`, where a divisor counts `weights` and not
+/// entries. Without elements they are ones. A divisor of 0 gives zeros.
+void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, Divisor divisor,
+              const Tensor& params, Tensor& result);
+
 /// The row of each entry in the sparse column `k` of a `SparseCross`, after checking its indices.
 Ints CheckedFeatureRows(KernelContext& context, size_t k);
 

@@ -47,4 +47,12 @@ void DotRows(KernelContext& context, Coordinates pairs, const Tensor& a, const T
       4 + task.width / 8);
 }
 
+void SumGroups(KernelContext& context, const Groups& groups, const Tensor& values, Tensor& sums) {
+  GatherRows(context,
+             {.pointers = groups.pointers,
+              .sources = {"entries", groups.order.Spelled(context, values.dim(0))},
+              .source_bound = "their number"},
+             values, sums);
+}
+
 }  // namespace sporadic::cpu

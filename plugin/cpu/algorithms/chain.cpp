@@ -1,30 +1,16 @@
 #include "algorithms/chain.h"
 
-#include <sporadic/internal/elementwise.h>
-
 namespace sporadic::cpu {
 
 Chain::Chain(const CNode& node) {
-  const auto attr = node.attrs.find("chain");
-  if (attr == node.attrs.end()) return;
-  const FuncGraph& body = *std::get<Body>(attr->second);
-  const AnfNode* before = body.nodes().front();
-  for (const AnfNode* any : body.nodes()) {
-    const auto* call = any->as<CNode>();
-    if (call == nullptr) continue;
-    const DType dtype = call->outputs[0][0].dtype;
-    const auto* const listed = std::ranges::find(kElementwiseOperators, call->primitive,
-                                                 [](const auto& op) { return *op.primitive; });
-    const auto [function, number] = FunctionOf(*call, listed->function);
-    Step& step = steps.emplace_back(Step{ChooseMap(function, dtype)});
-    if (number) {
+  const DType dtype = node.outputs[0][0].dtype;
+  for (const auto& [applied, operand, is_operand_first] : StepsOf(node)) {
+    Step& step =
+        steps.emplace_back(Step{ChooseMap(applied.function, dtype), operand, {}, is_operand_first});
+    if (const std::optional<double> number = applied.operand) {
       step.number = dtype == DType::kFloat64 ? Tensor::Scalar(*number)
                                              : Tensor::Scalar(static_cast<float>(*number));
-    } else if (call->inputs.size() == 2) {
-      step.is_operand_first = call->inputs[0][0].node != before;
-      step.operand = call->inputs[step.is_operand_first ? 0 : 1][0].node->id;
     }
-    before = call;
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sporadic/internal/links.h>
+
 #include <array>
 #include <optional>
 #include <vector>
@@ -8,8 +10,6 @@
 #include "simd/functions.h"
 
 namespace sporadic::cpu {
-
-inline constexpr size_t kLongestChain = 8;
 
 /// The elementwise steps that a fused node ends with, from its body `chain`. Any other node has
 /// none. The body's first input starts the chain, and its others are the node's last input.

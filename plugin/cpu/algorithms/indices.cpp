@@ -64,4 +64,11 @@ Pointers PointersOfSorted(KernelContext& context, const Indices& ids, int64_t ro
   return scratch;
 }
 
+Groups GroupIds(KernelContext& context, const Tensor& ids, int64_t count) {
+  const auto key = [=, given = Indices("ids", ids)](int64_t k) {
+    return IsOutside(given[k], count) ? count : given[k];
+  };
+  return GroupKept(context, Tabulate(context, ids.size(), key), count);
+}
+
 }  // namespace sporadic::cpu

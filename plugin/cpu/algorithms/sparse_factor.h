@@ -1,7 +1,7 @@
 #pragma once
 
+#include <sporadic/internal/prepared.h>
 #include "algorithms/counted.h"
-#include "algorithms/prepared.h"
 #include "algorithms/row_gather.h"
 #include "algorithms/sliced_matrix.h"
 #include "unified/steps.h"

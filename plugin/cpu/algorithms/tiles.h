@@ -33,22 +33,26 @@ class NumberReader {
 
   /// The elements where they are, or else in `buffer`.
   const void* Read(int64_t begin, int64_t count, Tile& buffer) const {
+    if (widen_ == nullptr) return ReadAsStored(begin, count, buffer);
     Tile narrow;
-    const void* elements = widen_ == nullptr ? &buffer : &narrow;
+    widen_(ReadAsStored(begin, count, narrow), &buffer, count);
+    return &buffer;
+  }
+
+ private:
+  const void* ReadAsStored(int64_t begin, int64_t count, Tile& buffer) const {
+    const void* elements = &buffer;
     DispatchBySize(numbers_->dtype(), [&]<class Element>() {
       if (view_.is_contiguous()) {
         elements = Data<Element>(*numbers_) + begin;
       } else {
         ReadStrided(view_, Data<Element>(*numbers_), begin, count,
-                    static_cast<Element*>(const_cast<void*>(elements)));
+                    static_cast<Element*>(static_cast<void*>(&buffer)));
       }
     });
-    if (widen_ == nullptr) return elements;
-    widen_(elements, &buffer, count);
-    return &buffer;
+    return elements;
   }
 
- private:
   const Tensor* numbers_;
   Strided view_;
   ConvertFunction widen_ = nullptr;

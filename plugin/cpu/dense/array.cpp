@@ -1,3 +1,4 @@
+#include <sporadic/internal/array.h>
 #include <sporadic/internal/reduction.h>
 
 #include "algorithms/strided.h"
@@ -71,6 +72,19 @@ void JoinPieces(KernelContext& context) {
   });
 }
 
+void GatherSlices(KernelContext& context) {
+  const Indices given = IndexInput(context, 1);
+  const GatherLayout layout(context.input(0).shape(), context.input(1).shape(),
+                            context.node().attrs);
+  CheckInRange(context, given, {layout.length, "the dim axis of params"});
+  if (context.output_shape(0).size() == 0) return TakeRows(context, {});
+  const Ints indices = AsInt64(context, given);
+  if (layout.outer == 1) return TakeRows(context, indices);
+  TakeRows(context, Tabulate(context, layout.rows(), [=](int64_t i) {
+             return layout.FirstRow(i) + indices[layout.IndexOf(i)];
+           }));
+}
+
 const bool kStridedKernels = [] {
   for (const PrimitivePtr* primitive : kStridedOperators) {
     const KernelRegistration kernel(*primitive, kCpu, MakeKernel(CopyView));
@@ -81,6 +95,7 @@ const bool kStridedKernels = [] {
 const KernelRegistration kArrayKernels[] = {
     {kPrimConcat, kCpu, MakeKernel(JoinPieces)},
     {kPrimStack, kCpu, MakeKernel(JoinPieces)},
+    {kPrimGather, kCpu, MakeKernel(GatherSlices)},
 };
 
 }  // namespace

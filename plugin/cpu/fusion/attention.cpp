@@ -1,7 +1,7 @@
 #include <sporadic/ops.h>
 
+#include <sporadic/internal/links.h>
 #include "algorithms/row_gather.h"
-#include "fusion/links.h"
 #include "kernels.h"
 #include "simd/dots.h"
 #include "simd/softmax.h"

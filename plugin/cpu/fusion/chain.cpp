@@ -3,7 +3,7 @@
 #include <sporadic/internal/elementwise.h>
 #include <sporadic/ops.h>
 
-#include "fusion/links.h"
+#include <sporadic/internal/links.h>
 #include "fusion/products.h"
 #include "kernels.h"
 
@@ -12,24 +12,6 @@
 
 namespace sporadic::cpu {
 namespace {
-
-void InferChain(InferContext& context) {
-  Shape shape = context.input(0).shape;
-  for (const Operand& operand : context.list(1)) {
-    shape = BroadcastShapes(shape, "the result so far", operand.shape, operand.name);
-  }
-  context.AddOutput(0, std::move(shape));
-}
-
-const Primitive& FusedElementwise() {
-  static const Primitive definition = WithChain({.name = "Elementwise",
-                                                 .summary = "A chain of elementwise operators.",
-                                                 .inputs = {{"x", kChainData}},
-                                                 .outputs = {{"y", kChainData}},
-                                                 .infer = InferChain});
-  return definition;
-}
-constexpr PrimitivePtr kPrimFusedElementwise(FusedElementwise);
 
 template <const PrimitivePtr& kProduct>
 const Primitive& FusedProduct() {

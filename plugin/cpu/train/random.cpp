@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include <sporadic/internal/prepared.h>
 #include "algorithms/counted.h"
-#include "algorithms/prepared.h"
 #include "algorithms/uniform_tiles.h"
 #include "kernels.h"
 

@@ -21,32 +21,26 @@ void AddSums(KernelContext& context, Groups places, Ints offsets, Span<const Unr
 
 constexpr DTypeSet kLogits = dtypes::kFloat - DType::kBFloat16;
 
-/// Maps the bits of doubles to int64 of the same order, and back.
-__device__ int64_t FlipNegative(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
-
 template <class T>
-void SoftmaxOf(KernelContext& context, Pointers pointers, Span<const T> logits, Span<T> result) {
+void SoftmaxOf(KernelContext& context, Pointers pointers, const Tensor& logits, Span<T> result) {
   using Float = Accumulator<T>;
-  const Ints rows =
-      Tabulate(context, logits.size(), [=] __device__(int64_t k) { return RowOf(pointers, k); });
-  // Unlike a sum, a maximum is the same in any order, so atomics may take it.
-  const Span<int64_t> largest =
-      Tabulate(context, pointers.size() - 1, [] __device__(int64_t) { return INT64_MIN; });
-  ForEach(context, logits.size(), [=] __device__(int64_t k) {
-    AtomicMax(&largest[rows[k]],
-              FlipNegative(std::bit_cast<int64_t>(static_cast<double>(logits[k]))));
-  });
-  Tensor weights = ScratchTensor(context, DTypeOf<Float>(), {logits.size()});
+  const Groups groups{pointers, {}};
+  const Tensor wide = Widened(context, logits);
+  const Span<const Float> in = In<Float>(wide);
+  Tensor totals = ScratchTensor(context, wide.dtype(), {groups.size()});
+  const Span<const Float> total = In<Float>(totals);
+  FoldWidenedGroups(context, Function::kMaximum, groups, wide, wide.dtype(), Start::kFirstOrZero,
+                    totals);
+  const Span<int64_t> rows = Scratch<int64_t>(context, in.size());
+  Tensor weights = ScratchTensor(context, wide.dtype(), {in.size()});
   const Span<Float> weight = Out<Float>(weights);
   Generate(context, weight, [=] __device__(int64_t k) {
-    return std::exp(logits[k] -
-                    static_cast<Float>(std::bit_cast<double>(FlipNegative(largest[rows[k]]))));
+    rows[k] = RowOf(pointers, k);
+    return std::exp(in[k] - total[rows[k]]);
   });
-  Tensor sums = ScratchTensor(context, DTypeOf<Float>(), {largest.size()});
-  SumGroups(context, {pointers, {}}, weights, sums);
-  const Span<const Float> sum = In<Float>(sums);
+  SumGroups(context, groups, weights, totals);
   Generate(context, result,
-           [=] __device__(int64_t k) { return static_cast<T>(weight[k] / sum[rows[k]]); });
+           [=] __device__(int64_t k) { return static_cast<T>(weight[k] / total[rows[k]]); });
 }
 
 }  // namespace
@@ -66,6 +60,14 @@ void TransposeDense(KernelContext& context, const Tensor& from, Tensor& to) {
   });
 }
 
+void SumGroups(KernelContext& context, const Groups& groups, const Tensor& values, Tensor& sums) {
+  GatherRows(context,
+             {.pointers = groups.pointers,
+              .sources = groups.order.positions,
+              .takes_all = groups.order.is_identity()},
+             values, sums);
+}
+
 void AddAt(KernelContext& context, Span<int64_t> offsets, const Tensor& values, Tensor& dense) {
   const Groups places = FindPaddedRuns(context, Coordinates::OfVector(offsets), {dense.size()});
   const Tensor terms = AsUnrounded(context, values);
@@ -77,8 +79,9 @@ void AddAt(KernelContext& context, Span<int64_t> offsets, const Tensor& values, 
 }
 
 void Softmax(KernelContext& context, Pointers rows, const Tensor& logits, Tensor& result) {
-  DispatchNumber<kLogits>(
-      logits.dtype(), [&]<class T>() { SoftmaxOf(context, rows, In<T>(logits), Out<T>(result)); });
+  if (logits.size() == 0) return;
+  DispatchNumber<kLogits>(logits.dtype(),
+                          [&]<class T>() { SoftmaxOf(context, rows, logits, Out<T>(result)); });
 }
 
 Ints CountKeys(KernelContext& context, Ints keys, int64_t count) {

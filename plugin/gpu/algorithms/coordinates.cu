@@ -3,6 +3,11 @@
 namespace sporadic::gpu {
 namespace {
 
+void FindFall(KernelContext& context, Coordinates x, int64_t axes) {
+  FindFirst(context, 1, x.size,
+            [=] __device__(int64_t n) { return Compare(x, n - 1, x, n, axes) > 0; });
+}
+
 /// `distinct` gets the number of groups that are not empty, as its last element.
 Groups GroupEqualRows(KernelContext& context, Coordinates x, const Shape& dims, Ints& distinct) {
   const int64_t axes = dims.rank();
@@ -40,8 +45,9 @@ Finding FindNonCanonical(KernelContext& context, Coordinates x) {
 }
 
 Order SortedOrder(KernelContext& context, Coordinates x, const Shape& dims) {
+  const auto search = [&] { FindFall(context, x, dims.rank()); };
+  if (x.size < 2 || QueueOf(context).Guess(context.node(), search)) return {};
   Ints order = Iota(context, x.size);
-  if (x.size < 2) return {order};
   Shape bits_of = dims;
   for (int64_t d = 0; d < dims.rank(); ++d) bits_of[d] = BitsBelow(dims[d]);
   const Ints widths = Upload(context, bits_of);

@@ -4,6 +4,15 @@
 
 namespace sporadic::gpu {
 
+BatchCells::BatchCells(KernelContext& context, int64_t batch, int64_t height, int64_t entries)
+    : matrices(context.AllocateOutput(1, {batch + 1})),
+      pointers(context.AllocateOutput(2)),
+      columns(context.AllocateOutput(3, {entries})),
+      rows(height) {
+  if (entries > INT32_MAX && context.output_dtype(1) == DType::kInt32)
+    Refuse(TooWideMessage(context.node().primitive->outputs[1].name), entries);
+}
+
 Pointers StackPointers(KernelContext& context, const Indices& own, Pointers matrices,
                        int64_t rows) {
   const int64_t batch = matrices.size() - 1;

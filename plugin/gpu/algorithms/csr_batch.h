@@ -23,4 +23,26 @@ struct CsrPattern {
   Indices indices;
 };
 
+/// Outputs 1 to 3 of a batch with so many `entries`, for one kernel to fill.
+struct BatchCells {
+  BatchCells(KernelContext& context, int64_t batch, int64_t height, int64_t entries);
+
+  int64_t pointer_count() const { return matrices.size() + pointers.size(); }
+  /// Call it for each i below that. `start_of(row)` is where a stacked row starts.
+  template <class StartOf>
+  __device__ void SetPointer(int64_t i, const StartOf& start_of) const {
+    if (i < pointers.size()) {
+      const int64_t b = i / (rows + 1);
+      pointers.Set(i, start_of(i - b) - start_of(b * rows));
+    } else if (const int64_t b = i - pointers.size(); b < matrices.size()) {
+      matrices.Set(b, start_of(b * rows));
+    }
+  }
+
+  IndexCells matrices;
+  IndexCells pointers;
+  IndexCells columns;
+  int64_t rows;
+};
+
 }  // namespace sporadic::gpu

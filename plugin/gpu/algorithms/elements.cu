@@ -20,9 +20,24 @@ void Put(KernelContext& context, const Tensor& from, Ints positions, Tensor& to)
   ForEach(context, positions.size(), [=] __device__(int64_t i) { out.Set(positions[i], in, i); });
 }
 
+Tensor Lasting(KernelContext& context, const Tensor& tensor) {
+  Queue& queue = QueueOf(context);
+  Tensor copy = Tensor::Adopt(tensor.dtype(), tensor.shape(),
+                              queue.Allocate(queue.card(), tensor.byte_size()), queue.card());
+  queue.Copy(tensor, copy);
+  queue.Synchronize();
+  return copy;
+}
+
+Tensor Lasting(KernelContext& context, Indices indices) {
+  return Lasting(context,
+                 TensorAt(const_cast<void*>(indices.data()), indices.dtype(), {indices.size()}));
+}
+
 void Clear(KernelContext& context, Tensor& tensor) {
-  const Elements out(tensor);
-  ForEach(context, out.size(), [=] __device__(int64_t i) { out.SetZero(i); });
+  DispatchWord(WordBytes(tensor.dtype(), tensor.size()), [&]<class Word>() {
+    FillWith(context, Out<Word>(tensor), Out<Word>(tensor).size(), nullptr);
+  });
 }
 
 }  // namespace sporadic::gpu

@@ -1,3 +1,4 @@
+#include "algorithms/row_reduction.h"
 #include "kernels.h"
 
 namespace sporadic::gpu {
@@ -18,34 +19,22 @@ void FoldPieces(KernelContext& context, Function function, Span<const W> in, Axi
   });
 }
 
+/// The fold of a `RowReduction`.
 template <class W>
-void FoldSorted(KernelContext& context, Function function, Groups groups, Span<const W> in,
-                W neutral, W if_empty, Span<W> out) {
-  const int64_t width = out.size() / groups.size();
-  const Span<W> rows = Tabulate<W>(context, in.size(), [=] __device__(int64_t i) {
-    return in[groups.order[i / width] * width + i % width];
-  });
-  const Ints group_at = Tabulate(context, in.size() / width, [=] __device__(int64_t place) {
-    return RowOf(groups.pointers, place);
-  });
-  // At each level, every kFanIn-th of a group's remaining rows takes in those after it.
-  for (int64_t stride = 1; stride < group_at.size(); stride *= kFanIn) {
-    ForEach(context, rows.size(), [=] __device__(int64_t i) {
-      const int64_t place = i / width;
-      const int64_t g = group_at[place];
-      if (g == groups.size() || (place - groups.pointers[g]) % (stride * kFanIn) != 0) return;
-      const int64_t reach = std::min(stride * kFanIn, groups.pointers[g + 1] - place);
-      for (int64_t k = stride; k < reach; k += stride)
-        rows[i] = Fold(function, rows[i], rows[i + k * width]);
-    });
-  }
-  Generate(context, out, [=] __device__(int64_t i) {
-    const int64_t g = i / width;
-    return groups.length(g) == 0
-               ? if_empty
-               : Fold(function, neutral, rows[groups.pointers[g] * width + i % width]);
-  });
-}
+struct Folding {
+  using Element = W;
+  using Total = W;
+
+  __device__ W Start() const { return neutral; }
+  __device__ W Take(W total, W /*weight*/, W term) const { return Fold(function, total, term); }
+  __device__ W Merge(W a, W b) const { return Fold(function, a, b); }
+  __device__ W Finish(W total, int64_t terms) const { return terms == 0 ? if_empty : total; }
+
+  static constexpr bool kIsWeighted = false;
+  Function function;
+  W neutral;
+  W if_empty;
+};
 
 template <class W>
 void RefoldNaNs(KernelContext& context, Function function, Groups groups, Span<const W> in,
@@ -80,10 +69,14 @@ Tensor FoldAxis(KernelContext& context, Function function, Tensor x, AxisSplit s
 
 void FoldWidenedGroups(KernelContext& context, Function function, const Groups& groups,
                        const Tensor& rows, DType dtype, Start start, Tensor& totals) {
+  const RowGather gather{.pointers = groups.pointers,
+                         .sources = groups.order.positions,
+                         .takes_all = groups.order.is_identity()};
+  const int64_t width = totals.size() / groups.size();
   DispatchNumber<kWorkingDTypes>(rows.dtype(), [&]<class W>() {
     const W neutral = Neutral<W>(function, dtype, start == Start::kNeutral);
-    FoldSorted<W>(context, function, groups, In<W>(rows), neutral,
-                  start == Start::kNeutral ? neutral : 0, Out<W>(totals));
+    ReduceRows(context, Folding<W>{function, neutral, start == Start::kNeutral ? neutral : 0},
+               gather, rows, width, totals);
     if constexpr (std::is_floating_point_v<W>)
       RefoldNaNs<W>(context, function, groups, In<W>(rows), Out<W>(totals));
   });

@@ -1,6 +1,15 @@
 #include "algorithms/indices.h"
 
 namespace sporadic::gpu {
+namespace {
+
+struct GroupedIds {
+  Tensor ids;  ///< While this shares their buffer, nothing writes it.
+  std::shared_ptr<void> block;
+  Groups groups;
+};
+
+}  // namespace
 
 Span<int64_t> Widen(KernelContext& context, const Indices& indices) {
   return Tabulate(context, indices.size(), [=] __device__(int64_t i) { return indices[i]; });
@@ -31,14 +40,43 @@ SortedPairs SortPairs(KernelContext& context, Ints keys, Ints values, int bits) 
   if (keys.size() < 2 || bits == 0) return {keys, values};
   const Span<int64_t> sorted_keys = Scratch<int64_t>(context, keys.size());
   const Span<int64_t> sorted_values = Scratch<int64_t>(context, keys.size());
-  backend::SortPairs(context, QueueOf(context).handle(), keys.data(), sorted_keys.data(),
-                     values.data(), sorted_values.data(), keys.size(), bits);
+  AddWithScratch(context, backend::SortPairs{keys.data(), sorted_keys.data(), values.data(),
+                                             sorted_values.data(), keys.size(), bits});
   return {sorted_keys, sorted_values};
 }
 
 Sorted SortKeys(KernelContext& context, Span<int64_t> keys, int key_bits) {
+  if (keys.size() < 2 || key_bits == 0) return {keys, {}};
+  const auto search = [&] { FindDecrease(context, keys); };
+  if (QueueOf(context).Guess(context.node(), search)) return {keys, {}};
   const SortedPairs sorted = SortPairs(context, keys, Iota(context, keys.size()), key_bits);
   return {sorted.keys, {sorted.values}};
+}
+
+// The layers of a graph network all group by the same edges, so the last result is kept.
+Groups GroupIds(KernelContext& context, const Tensor& ids, int64_t count) {
+  const auto* known = std::any_cast<GroupedIds>(&QueueOf(context).note);
+  if (known != nullptr && known->ids.data() == ids.data() && known->ids.size() == ids.size() &&
+      known->ids.dtype() == ids.dtype() && known->groups.size() == count) {
+    return known->groups;
+  }
+  QueueOf(context).note.reset();
+  const Indices given(ids);
+  const Span<int64_t> keys = Tabulate(context, ids.size(), [=] __device__(int64_t k) {
+    return IsOutside(given[k], count) ? count : given[k];
+  });
+  const Sorted sorted = SortKeys(context, keys, BitsBelow(std::min(count, INT64_MAX - 1) + 1));
+  const Ints order = sorted.order.positions;
+  const int64_t rows = std::min(count, INT64_MAX - 1 - order.size());  // Any such is refused.
+  std::shared_ptr<void> block =
+      context.Borrow(Tensor::BufferSize(DType::kInt64, {rows + 1 + order.size()}));
+  const Span<int64_t> kept(static_cast<int64_t*>(block.get()), rows + 1 + order.size());
+  Generate(context, kept, [=] __device__(int64_t i) {
+    return i <= rows ? CountBelow(sorted.keys, i) : order[i - rows - 1];
+  });
+  const Groups groups{kept.subspan(0, rows + 1), {kept.subspan(rows + 1, order.size())}};
+  QueueOf(context).note = GroupedIds{ids, std::move(block), groups};
+  return groups;
 }
 
 }  // namespace sporadic::gpu

@@ -9,11 +9,17 @@ Ints Upload(KernelContext& context, const Shape& dims) {
 }
 
 std::vector<int64_t> Download(KernelContext& context, Ints numbers) {
-  return QueueOf(context).Read(numbers.data(), numbers.size());
+  std::vector<int64_t> values(numbers.size());
+  QueueOf(context).Read(values.data(), numbers.data(), numbers.size() * SizeOf(DType::kInt64));
+  return values;
 }
 
 int64_t ReadIndex(KernelContext& context, Indices indices, int64_t i) {
-  return Download(context, Tabulate(context, 1, [=] __device__(int64_t) { return indices[i]; }))[0];
+  if (indices.dtype() == DType::kInt64)
+    return Download(context, {static_cast<const int64_t*>(indices.data()) + i, 1})[0];
+  int32_t index = 0;
+  QueueOf(context).Read(&index, static_cast<const int32_t*>(indices.data()) + i, sizeof(index));
+  return index;
 }
 
 int64_t Total(KernelContext& context, Ints pointers) {

@@ -11,16 +11,39 @@
 
 namespace sporadic::gpu {
 
-/// With `shuffles`, `count` is whole warps, whose lanes may call `ShuffleXor`.
+/// If the lanes of a warp `cooperate`, there are threads to fill the last one, and all its lanes
+/// must make the same calls of `ShuffleXor` and `SyncWarp`.
 template <class Body>
-void ForEachLane(KernelContext& context, int64_t count, Body body, bool shuffles) {
-  const Queue& queue = QueueOf(context);
-  if (count > 0) backend::Launch(queue.handle(), &queue.record()->check, count, shuffles, body);
+void ForEachLane(KernelContext& context, int64_t count, Body body, bool cooperate) {
+  Queue& queue = QueueOf(context);
+  if (cooperate) count = CeilDiv(count, kWarpSize) * kWarpSize;
+  if (count > 0) queue.Add(backend::Launch<Body>{queue.fault(), count, cooperate, body});
 }
 
 template <class Body>
 void ForEach(KernelContext& context, int64_t count, Body body) {
   ForEachLane(context, count, body, false);
+}
+
+/// How a kernel reports the position of bad data.
+class Alarm {
+ public:
+  explicit Alarm(KernelContext& context) : record_(QueueOf(context).record()) {}
+
+  __device__ void operator()(int64_t position) const {
+    if (AtomicMin(&record_->first_bad, position)) *static_cast<volatile int*>(record_->alarm) = 1;
+  }
+
+ private:
+  FaultRecord* record_;
+};
+
+/// Queues one of the back end's commands that need scratch memory.
+template <class Command>
+void AddWithScratch(KernelContext& context, Command command) {
+  const OnCard here(QueueOf(context).card().number());
+  command.scratch = context.Scratch<char>(command.ScratchBytes());
+  QueueOf(context).Add(command);
 }
 
 /// Calls `body(row, column)` for each cell of a table.
@@ -45,17 +68,15 @@ Span<T> Tabulate(KernelContext& context, int64_t count, Element element) {
   return table;
 }
 
-/// A few host values in scratch memory. They travel as kernel arguments, since a copy from pageable
-/// memory may wait for the stream.
+/// A few host values, until the launch ends.
 template <class T>
 Span<const T> Upload(KernelContext& context, const std::vector<T>& values) {
+  if (values.empty()) return {};
+  const auto bytes = static_cast<int64_t>(values.size() * sizeof(T));
+  if (const void* const shared = QueueOf(context).Share(values.data(), bytes))
+    return {static_cast<const T*>(shared), std::ssize(values)};
   const Span<T> table = Scratch<T>(context, std::ssize(values));
-  std::array<T, 512 / sizeof(T)> parcel{};
-  for (int64_t first = 0; first < table.size(); first += std::ssize(parcel)) {
-    const int64_t count = std::min(std::ssize(parcel), table.size() - first);
-    std::copy_n(values.begin() + first, count, parcel.begin());
-    ForEach(context, count, [=] __device__(int64_t i) { table[first + i] = parcel[i]; });
-  }
+  QueueOf(context).Upload(table.data(), values.data(), bytes);
   return table;
 }
 Ints Upload(KernelContext& context, const Shape& dims);
@@ -70,7 +91,7 @@ Ints PointersOfLengths(KernelContext& context, int64_t count, Length length) {
   const Span<int64_t> pointers =
       Tabulate(context, count + 1,
                [=] __device__(int64_t row) -> int64_t { return row < count ? length(row) : 0; });
-  backend::ExclusiveScan(context, QueueOf(context).handle(), pointers.data(), pointers.size());
+  AddWithScratch(context, backend::ExclusiveScan{pointers.data(), pointers.size()});
   return pointers;
 }
 

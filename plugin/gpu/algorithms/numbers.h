@@ -30,6 +30,15 @@ struct alignas(2 * sizeof(Real)) Complex {
 };
 
 template <class T>
+__device__ T One(T /*type*/) {
+  return 1;
+}
+template <class Real>
+__device__ Complex<Real> One(Complex<Real> /*type*/) {
+  return {1, 0};
+}
+
+template <class T>
 struct DeviceType {
   using Type = T;
 };

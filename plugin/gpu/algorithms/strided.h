@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sporadic/internal/divider.h>
 #include <sporadic/internal/strided.h>
 
 #include "algorithms/loops.h"
@@ -10,40 +11,56 @@ namespace sporadic::gpu {
 class Walker {
  public:
   struct Axis {
-    int64_t dim = 1;
+    Divider dim;
     int64_t stride = 0;
   };
 
-  Walker(KernelContext& context, const Strided& view) : offset_(view.offset) {
-    std::vector<Axis> axes;
-    for (int64_t d = view.dims.rank() - 1; d >= 0; --d)
-      axes.push_back({view.dims[d], view.strides[d]});
-    axes.resize(std::max(axes.size(), inner_.size()));
-    std::copy_n(axes.begin(), inner_.size(), inner_.begin());
-    outer_ = Upload(context, std::vector(axes.begin() + std::ssize(inner_), axes.end()));
+  Walker() = default;
+  Walker(KernelContext& context, const Strided& view)
+      : offset_(view.offset), first_stride_(view.strides[0]), rank_(view.dims.rank()) {
+    std::vector<Axis> between;
+    if (rank_ > 1) last_ = {Divider(view.dims[-1]), view.strides[-1]};
+    for (int64_t d = rank_ - 2; d > 0; --d)
+      between.push_back({Divider(view.dims[d]), view.strides[d]});
+    between_ = Upload(context, between);
   }
 
   __device__ int64_t operator()(int64_t i) const {
     int64_t offset = offset_;
-    const auto step = [&](Axis axis) {
-      const int64_t rest = i < axis.dim ? 0 : i / axis.dim;
-      offset += (i - rest * axis.dim) * axis.stride;
-      i = rest;
+    const auto step = [&](const Axis& axis) {
+      const auto [rest, place] = axis.dim(i);
+      offset += place * axis.stride;
+      i = static_cast<int64_t>(rest);
     };
-    for (const Axis axis : inner_) step(axis);
-    for (int64_t d = 0; d < outer_.size(); ++d) step(outer_[d]);
-    return offset;
+    if (rank_ > 1) {
+      step(last_);
+      SPORADIC_KEEP_ROLLED
+      for (int64_t d = 0; d < between_.size(); ++d) step(between_[d]);
+    }
+    return offset + i * first_stride_;
   }
 
  private:
-  int64_t offset_;
-  std::array<Axis, 3> inner_;  // Innermost first. These cost no upload.
-  Span<const Axis> outer_;
+  int64_t offset_ = 0;
+  int64_t first_stride_ = 0;
+  int64_t rank_ = 1;
+  Axis last_;
+  Span<const Axis> between_;  // From the last but one back to the second.
 };
 
 /// For an operand that is broadcast to `result`, which has elements.
 inline Walker Broadcast(KernelContext& context, const Tensor& operand, const Tensor& result) {
   return {context, BroadcastView(operand.shape(), result.shape())};
+}
+
+/// The same walk over packs of `count` elements. Its last stride is 1, and `count` divides all
+/// else.
+inline Strided InPacks(Strided view, int64_t count) {
+  const int64_t last = view.dims.rank() - 1;
+  view.offset /= count;
+  view.dims[last] /= count;
+  for (int64_t d = 0; d < last; ++d) view.strides[d] /= count;
+  return view;
 }
 
 }  // namespace sporadic::gpu

@@ -2,12 +2,13 @@
 
 #include <sporadic/internal/kernel_support.h>
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
 
 #include "launch.h"
-#include "queue.h"
+#include "runtime/queue.h"
 
 // Views of device memory, which kernels capture by value. Only device code can read through them.
 // Two leave the element type to run time: every thread takes the same branch, and one kernel serves
@@ -95,6 +96,20 @@ class Indices {
     CheckAccess(i, size_);
     return is_wide_ ? static_cast<const int64_t*>(data_)[i] : static_cast<const int32_t*>(data_)[i];
   }
+  /// The elements at `position(i)` for each i, with no branch between their loads.
+  template <size_t kCount, class Position>
+  __device__ std::array<int64_t, kCount> Load(const Position& position) const {
+    std::array<int64_t, kCount> elements;
+    const auto load = [&](const auto* data) {
+      SPORADIC_UNROLL
+      for (int i = 0; i < static_cast<int>(kCount); ++i) {
+        CheckAccess(position(i), size_);
+        elements[i] = data[position(i)];
+      }
+    };
+    is_wide_ ? load(static_cast<const int64_t*>(data_)) : load(static_cast<const int32_t*>(data_));
+    return elements;
+  }
 
  private:
   std::string_view name_;
@@ -104,6 +119,41 @@ class Indices {
 };
 
 // NOLINTEND(*-explicit-*)
+
+/// Neighbouring elements, which one instruction loads or stores.
+template <class T, int kCount>
+struct alignas(sizeof(T) * kCount) Pack {
+  __device__ T& operator[](int i) { return elements[i]; }
+  __device__ const T& operator[](int i) const { return elements[i]; }
+
+  T elements[kCount];
+};
+
+/// An int32 or int64 tensor, to be filled with numbers that are not negative.
+class IndexCells {
+ public:
+  explicit IndexCells(Tensor& tensor)
+      : data_(Out<char>(tensor).data()),
+        size_(tensor.size()),
+        is_wide_(tensor.dtype() == DType::kInt64) {}
+
+  __host__ __device__ int64_t size() const { return size_; }
+  /// Whether it fits.
+  __device__ bool Set(int64_t i, int64_t value) const {
+    CheckAccess(i, size_);
+    if (is_wide_) {
+      static_cast<int64_t*>(data_)[i] = value;
+    } else {
+      static_cast<int32_t*>(data_)[i] = static_cast<int32_t>(value);
+    }
+    return is_wide_ || value <= INT32_MAX;
+  }
+
+ private:
+  void* data_;
+  int64_t size_;
+  bool is_wide_;
+};
 
 struct alignas(16) WideElement {
   uint64_t halves[2];

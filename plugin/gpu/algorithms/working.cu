@@ -11,16 +11,6 @@ void ConvertThrough(KernelContext& context, const Tensor& from, Tensor& to) {
 }
 
 template <class T>
-__device__ uint64_t KeyOf(T number, uint64_t nan_key) {
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<uint64_t>(number) - static_cast<uint64_t>(std::numeric_limits<T>::min());
-  } else {
-    const double wide = number;
-    return std::isnan(wide) ? nan_key : wide == 0 ? 0 : std::bit_cast<uint64_t>(wide);
-  }
-}
-
-template <class T>
 Ints KeysOfAll(KernelContext& context, Span<const T> numbers, uint64_t nan_key) {
   return Tabulate(context, numbers.size(), [=] __device__(int64_t i) {
     return static_cast<int64_t>(KeyOf(numbers[i], nan_key));

@@ -51,6 +51,15 @@ class Reals {
 /// Keys that are equal exactly when the numbers are, and have `KeyBits`. As unsigned numbers, those
 /// of integers keep their order. Every NaN becomes `nan_key`.
 Ints Keys(KernelContext& context, const Tensor& numbers, uint64_t nan_key = 0);
+template <class T>
+__device__ uint64_t KeyOf(T number, uint64_t nan_key) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<uint64_t>(number) - static_cast<uint64_t>(std::numeric_limits<T>::min());
+  } else {
+    const double wide = number;
+    return std::isnan(wide) ? nan_key : wide == 0 ? 0 : std::bit_cast<uint64_t>(wide);
+  }
+}
 inline int KeyBits(DType dtype) {
   return dtypes::kFloat.contains(dtype) ? 64 : 8 * static_cast<int>(SizeOf(dtype));
 }

@@ -5,11 +5,27 @@
 namespace sporadic::gpu {
 namespace {
 
-void Product(KernelContext& context) {
-  const SparseRows matrix{IndexInput(context, 0), IndexInput(context, 1), context.input(2)};
-  CheckPointers(context, matrix.pointers, matrix.columns.size());
-  MultiplyRows(context, matrix, context.input(4), context.AllocateOutput(0));
-}
+class CsrProduct final : public KernelMod {
+ public:
+  void Init(const InitContext& context) override {
+    is_constant_ = AreConstant(context.node(), {0});
+  }
+
+  void Launch(KernelContext& context) const override {
+    GatherRows(context,
+               {.pointers = IndexInput(context, 0),
+                .sources = IndexInput(context, 1),
+                .source_bound = kMatrixColumns,
+                .weights = AsWeights(context, context.input(2)),
+                .checks_pointers = true,
+                .kept_tiles = is_constant_ ? &tiles_ : nullptr},
+               context.input(4), context.AllocateOutput(0));
+  }
+
+ private:
+  bool is_constant_ = false;
+  Prepared<KeptTiles> tiles_;
+};
 
 void PointersToRows(KernelContext& context) {
   const Indices pointers = IndexInput(context, 0);
@@ -19,8 +35,8 @@ void PointersToRows(KernelContext& context) {
 }
 
 const KernelRegistration kCsrPlainKernels[] = {
-    OnDevice(kPrimCSRMV, Product),
-    OnDevice(kPrimCSRMM, Product),
+    OnDevice(kPrimCSRMV, MakeKernel<CsrProduct>()),
+    OnDevice(kPrimCSRMM, MakeKernel<CsrProduct>()),
     OnDevice(kPrimCSR2COO, PointersToRows),
 };
 

@@ -1,15 +1,19 @@
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <algorithm>
 #include <cstring>
 
-#include "backend.h"
+#include "status.h"
 
 namespace sporadic::gpu {
 
 inline constexpr int kWarpSize = 32;
+inline constexpr int kBlockSize = 128;
+
+/// Before a loop of a known length, whose arrays then stay in registers.
+#define SPORADIC_UNROLL _Pragma("unroll")
+#define SPORADIC_UNROLL_BY_8 _Pragma("unroll 8")
+#define SPORADIC_KEEP_ROLLED _Pragma("unroll 1")
 
 /// Host code that reaches this does not compile, even in a template.
 [[gnu::error("device memory is read on the host")]] void HostAccess();
@@ -20,8 +24,9 @@ __host__ __device__ inline void CheckAccess(int64_t /*index*/, int64_t /*size*/)
 #endif
 }
 
-__device__ inline void AtomicMin(int64_t* cell, int64_t value) {
-  if (value < *cell) atomicMin(reinterpret_cast<long long*>(cell), value);
+/// Whether it has lowered the cell.
+__device__ inline bool AtomicMin(int64_t* cell, int64_t value) {
+  return value < *cell && value < atomicMin(reinterpret_cast<long long*>(cell), value);
 }
 __device__ inline void AtomicMax(int64_t* cell, int64_t value) {
   if (value > *cell) atomicMax(reinterpret_cast<long long*>(cell), value);
@@ -37,30 +42,42 @@ __device__ T ShuffleXor(T value, int mask) {
   return value;
 }
 
+/// `kCount` elements that the lanes of a warp share. `SyncWarp` orders their uses.
+template <class T, int kCount>
+__device__ T* WarpMemory() {
+  __shared__ T cells[kBlockSize / kWarpSize][kCount];
+  return cells[threadIdx.x / kWarpSize];
+}
+__device__ inline void SyncWarp() { __syncwarp(); }
+
 namespace backend {
 
-inline constexpr int kBlockSize = 256;
-
-void CheckLaunch();
-
-/// As a block is whole warps, and so is the stride, the lanes of a warp leave the loop together.
+/// As a block is whole warps, and so is the stride, the lanes of a warp leave together.
 template <class Body>
-__global__ void __launch_bounds__(kBlockSize, 2)
-    RunThreads(const int* has_failed, int64_t count, Body body) {
-  if (*has_failed != 0) return;
-  const int64_t stride = int64_t{gridDim.x} * kBlockSize;
-  for (int64_t i = int64_t{blockIdx.x} * kBlockSize + threadIdx.x; i < count; i += stride) body(i);
+__global__ void __launch_bounds__(kBlockSize, 4)
+    RunThreads(const int64_t* fault, int64_t count, Body body) {
+  if (__any_sync(~0U, *fault != kNoFault)) return;
+  const int64_t stride = gridDim.x * kBlockSize;
+#pragma unroll 1
+  for (int64_t i = blockIdx.x * kBlockSize + threadIdx.x; i < count; i += stride) body(i);
 }
 
-/// Queues `body(i)` for each i in [0, count), unless `*has_failed` by then. If `shuffles`, `count`
-/// is whole warps.
+/// The command for `body(i)` with each i in [0, count), unless there is a `fault` by then. If the
+/// lanes of a warp `cooperate`, `count` is whole warps.
 template <class Body>
-void Launch(Handle stream, const int* has_failed, int64_t count, bool /*shuffles*/, Body body) {
-  constexpr int64_t kMostBlocks = int64_t{1} << 22;
-  const auto blocks = static_cast<unsigned>(std::min((count - 1) / kBlockSize + 1, kMostBlocks));
-  RunThreads<<<blocks, kBlockSize, 0, static_cast<cudaStream_t>(stream)>>>(has_failed, count, body);
-  CheckLaunch();
-}
+struct Launch {
+  void operator()(Handle stream) const {
+    constexpr int64_t kMostBlocks = int64_t{1} << 14;
+    const auto blocks = static_cast<unsigned>(std::min((count - 1) / kBlockSize + 1, kMostBlocks));
+    RunThreads<<<blocks, kBlockSize, 0, StreamOf(stream)>>>(fault, count, body);
+    Expect(cudaGetLastError(), "launch a kernel");
+  }
+
+  const int64_t* fault;
+  int64_t count;
+  bool cooperate;
+  Body body;
+};
 
 }  // namespace backend
 }  // namespace sporadic::gpu

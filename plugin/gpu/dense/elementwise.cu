@@ -2,6 +2,7 @@
 #include <sporadic/internal/elementwise.h>
 
 #include "algorithms/strided.h"
+#include "fusion/chain.h"
 #include "kernels.h"
 
 namespace sporadic::gpu {
@@ -44,6 +45,12 @@ void Elementwise(KernelContext& context, Function function) {
   const Tensor& x = context.input(0);
   if (function == Function::kIdentity && context.output_dtype(0) == x.dtype())
     return context.SetOutput(0, x);
+  if (x.dtype() == DType::kFloat32 && context.output_dtype(0) == x.dtype()) {
+    const bool is_binary = context.node().inputs.size() == 2;
+    const ChainStep step{FunctionOf(context.node(), function),
+                         is_binary ? std::optional<size_t>(1) : std::nullopt};
+    return RunChain(context, {&step, 1});
+  }
   Tensor& result = context.AllocateOutput(0);
   if (result.size() == 0) return;
   DispatchNumber<kWorkingDTypes>(WorkingDType(x.dtype()),

@@ -27,8 +27,8 @@ struct Factor {
   int64_t column_stride;
 };
 
-/// A thread keeps 4 by 4 sums in registers. Its columns are far apart, so that neighbouring threads
-/// read neighbours.
+/// For what the library cannot do. A thread keeps 4 by 4 sums in registers. Its columns are far
+/// apart, so that neighbouring threads read neighbours.
 template <class W>
 void MultiplyTiles(KernelContext& context, const Shape& batch, Span<W> product) {
   constexpr int kSide = 4;
@@ -64,18 +64,50 @@ void MultiplyTiles(KernelContext& context, const Shape& batch, Span<W> product) 
 
 constexpr DTypeSet kMultipliedDTypes = kWorkingFloats | DType::kUInt64;
 
-void DenseProduct(KernelContext& context) {
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  const Shape batch = Leading(result.shape(), result.rank() - 2);
-  WriteWidened(context, result, [&](Tensor& product) {
-    DispatchNumber<kMultipliedDTypes>(SummedAs(product.dtype()), [&]<class W>() {
-      MultiplyTiles(context, batch, Out<W>(product));
-    });
-  });
+/// False unless the library can do it: each operand must have all of the batch or one matrix.
+bool MultiplyByLibrary(KernelContext& context, int64_t batch, Tensor& product) {
+  const auto [x, y] = context.inputs<2>();
+  const bool transposes_a = AttrOf<bool>(context, "transpose_a");
+  const int64_t terms = x.dim(transposes_a ? -2 : -1);
+  const auto matrices = [](const Tensor& t) { return t.size() / (t.dim(-2) * t.dim(-1)); };
+  if (!kWorkingFloats.contains(product.dtype()) || terms == 0) return false;
+  if ((matrices(x) != 1 && matrices(x) != batch) || (matrices(y) != 1 && matrices(y) != batch))
+    return false;
+  int64_t rows = product.dim(-2);
+  if (matrices(y) == 1 && !transposes_a) rows *= std::exchange(batch, 1);
+  if (std::max({batch, rows, product.dim(-1), terms}) > INT32_MAX) return false;
+  const auto factor = [&](const Tensor& operand, bool is_transposed) {
+    const int64_t stride = matrices(operand) == 1 ? 0 : operand.dim(-2) * operand.dim(-1);
+    return backend::MultiplyMatrices::Factor{DeviceData(Widened(context, operand)), stride,
+                                             is_transposed};
+  };
+  QueueOf(context).AddProduct(
+      {factor(x, transposes_a), factor(y, AttrOf<bool>(context, "transpose_b")),
+       product.mutable_data(), product.dtype(), static_cast<int>(batch), static_cast<int>(rows),
+       static_cast<int>(product.dim(-1)), static_cast<int>(terms)});
+  return true;
 }
 
-const KernelRegistration kMatMulKernel = OnDevice(kPrimMatMul, DenseProduct);
+class DenseProduct final : public KernelMod {
+ public:
+  void Init(const InitContext& context) override {
+    if (dtypes::kFloat.contains(context.node().outputs[0][0].dtype)) backend::LoadProducts();
+  }
+
+  void Launch(KernelContext& context) const override {
+    Tensor& result = context.AllocateOutput(0);
+    if (result.size() == 0) return;
+    const Shape batch = Leading(result.shape(), result.rank() - 2);
+    WriteWidened(context, result, [&](Tensor& product) {
+      if (MultiplyByLibrary(context, batch.size(), product)) return;
+      DispatchNumber<kMultipliedDTypes>(SummedAs(product.dtype()), [&]<class W>() {
+        MultiplyTiles(context, batch, Out<W>(product));
+      });
+    });
+  }
+};
+
+const KernelRegistration kMatMulKernel = OnDevice(kPrimMatMul, MakeKernel<DenseProduct>());
 
 }  // namespace
 }  // namespace sporadic::gpu

@@ -31,24 +31,6 @@ void FindExtremes(KernelContext& context) {
   ConvertAll(context, FoldAxis(context, Function::kMinimum, marks, split), result);
 }
 
-template <class Float>
-void NormalizeLines(KernelContext& context, SoftmaxForm form, const Tensor& logits,
-                    Tensor& result) {
-  const int64_t width = logits.dim(logits.rank() - 1);
-  const AxisSplit split{logits.size() / width, width, 1};
-  const Span<const Float> in = In<Float>(logits);
-  const Span<const Float> largest = In<Float>(FoldAxis(context, Function::kMaximum, logits, split));
-  const Span<Float> out = Out<Float>(result);
-  Generate(context, out,
-           [=] __device__(int64_t i) { return std::exp(in[i] - largest[i / width]); });
-  const Span<const Float> sums = In<Float>(FoldAxis(context, Function::kAdd, result, split));
-  Generate(context, out, [=] __device__(int64_t i) {
-    const int64_t line = i / width;
-    return form == SoftmaxForm::kPlain ? out[i] / sums[line]
-                                       : in[i] - largest[line] - std::log(sums[line]);
-  });
-}
-
 /// Each thread folds one piece of a line, on top of the running total of the pieces' totals.
 template <class W>
 void FoldDown(KernelContext& context, Function function, Span<const W> in, AxisSplit split,
@@ -109,14 +91,5 @@ const KernelRegistration kReduceKernels[] = {
 };
 
 }  // namespace
-
-void SoftmaxOfLines(KernelContext& context, SoftmaxForm form, const Tensor& logits,
-                    Tensor& result) {
-  const Tensor x = Widened(context, logits);
-  WriteWidened(context, result, [&](Tensor& wide) {
-    DispatchNumber<kWorkingFloats>(
-        wide.dtype(), [&]<class Float>() { NormalizeLines<Float>(context, form, x, wide); });
-  });
-}
 
 }  // namespace sporadic::gpu

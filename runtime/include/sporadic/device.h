@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,21 @@ class SPORADIC_API Stream {
   /// Waits for all queued work. If some of it refused its data, no later kernel has written
   /// anything; it then throws a `DeferredError`, and is ready for the next run.
   virtual void Synchronize() = 0;
+
+  // The rest only saves time, so a device may leave it out.
+
+  /// A block of the device's `memory` for work that is queued from now on. Letting go of it may
+  /// take effect only when that work is done.
+  virtual std::shared_ptr<void> Allocate(const Memory& memory, int64_t bytes) {
+    return memory.Allocate(bytes);
+  }
+  /// A host tensor in the device's memory, if it can share a copy with others of this run.
+  virtual std::optional<Tensor> UploadTogether(const Tensor& /*tensor*/) { return std::nullopt; }
+  /// A stream starts out hasty: its `DeferredError` need not name the fault, and may even stand for
+  /// a wrong guess about the data. The run is then repeated with care.
+  virtual void SetCareful(bool /*is_careful*/) {}
+  /// Nothing is queued, and only what outlives the run still has its tensors.
+  virtual void EndRun() noexcept {}
 };
 
 /// Where kernels run. If its memory is `HostMemory()`, nothing is copied, and its kernels must be
@@ -29,6 +45,10 @@ class SPORADIC_API Device {
   virtual ~Device() = default;
   virtual const Memory& memory() const = 0;
   virtual std::unique_ptr<Stream> NewStream() const = 0;
+  /// The card that a name such as "gpu:1" asks for, or the one that "gpu" alone means now. Each has
+  /// its own memory, and they share kernels and rules. By default there is only card 0.
+  virtual const Device& Card(std::optional<int> number) const;
+  virtual int number() const { return 0; }
 };
 
 /// As a static object, registers a device. `open` runs when the device is first asked for, and

@@ -87,6 +87,9 @@ class SPORADIC_API KernelContext {
     return {static_cast<T*>(AllocateScratch(count, sizeof(T))), static_cast<size_t>(count)};
   }
 
+  /// The same for as long as it is kept. It counts against the session's limit until the run ends.
+  virtual std::shared_ptr<void> Borrow(int64_t bytes) = 0;
+
   /// Host memory that counts against the session's limit, and that any task may ask for. The first
   /// is for tables that end with the launch, and the second for what the kernel keeps.
   virtual const Memory& working_memory() const = 0;

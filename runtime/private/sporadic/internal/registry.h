@@ -8,8 +8,13 @@ namespace sporadic {
 
 inline constexpr const char* kCpu = "cpu";
 
+/// "gpu" for "gpu:1". Kernels and rules are registered under that name.
+inline std::string_view KindOf(std::string_view device) {
+  return device.substr(0, device.find(':'));
+}
+
 /// Opens the device on first use, loading the plugin of its name if need be. Refuses an absent one.
-const Device& FindDevice(std::string_view name);
+SPORADIC_API const Device& FindDevice(std::string_view name);
 inline bool UsesHostMemory(const Device& device) { return &device.memory() == &HostMemory(); }
 
 /// Empty if the device has no kernel for the node's primitive and dtypes.

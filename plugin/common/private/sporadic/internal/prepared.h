@@ -7,11 +7,11 @@
 #include <initializer_list>
 #include <memory>
 
-namespace sporadic::cpu {
+namespace sporadic {
 
 inline bool AreConstant(const CNode& node, std::initializer_list<size_t> inputs) {
   return std::ranges::all_of(
-      inputs, [&](size_t input) { return node.inputs[input][0].node->as<ValueNode>() != nullptr; });
+      inputs, [&](size_t input) { return node.inputs[input][0].abstract().value.defined(); });
 }
 
 /// What a kernel derives from constant inputs, in the first launch that accepts them.
@@ -36,4 +36,4 @@ class Prepared {
   mutable std::atomic<const T*> value_ = nullptr;
 };
 
-}  // namespace sporadic::cpu
+}  // namespace sporadic

@@ -1,4 +1,4 @@
-#include "fusion/links.h"
+#include <sporadic/internal/links.h>
 
 #include <sporadic/body.h>
 #include <sporadic/internal/elementwise.h>
@@ -6,9 +6,7 @@
 
 #include <algorithm>
 
-#include "algorithms/chain.h"
-
-namespace sporadic::cpu {
+namespace sporadic {
 namespace {
 
 bool IsStep(const Match& result) {
@@ -33,7 +31,26 @@ bool IsStretched(const Shape& input, const Shape& result) {
   return !std::ranges::equal(input, result, is_kept);
 }
 
+void InferChain(InferContext& context) {
+  Shape shape = context.input(0).shape;
+  for (const Operand& operand : context.list(1)) {
+    shape = BroadcastShapes(shape, "the result so far", operand.shape, operand.name);
+  }
+  context.AddOutput(0, std::move(shape));
+}
+
+const Primitive& FusedElementwise() {
+  static const Primitive definition = WithChain({.name = "Elementwise",
+                                                 .summary = "A chain of elementwise operators.",
+                                                 .inputs = {{"x", kChainData}},
+                                                 .outputs = {{"y", kChainData}},
+                                                 .infer = InferChain});
+  return definition;
+}
+
 }  // namespace
+
+constinit const PrimitivePtr kPrimFusedElementwise(FusedElementwise);
 
 std::vector<Link> TraceChain(Match last) {
   std::vector<Link> chain;
@@ -89,4 +106,25 @@ Value AddWithChain(PrimitivePtr fused, std::vector<Argument> inputs, Attrs attrs
   return graph.Apply(fused, std::move(inputs), std::move(attrs)).output();
 }
 
-}  // namespace sporadic::cpu
+std::vector<ChainStep> StepsOf(const CNode& node) {
+  const auto attr = node.attrs.find("chain");
+  if (attr == node.attrs.end()) return {};
+  const FuncGraph& body = *std::get<Body>(attr->second);
+  std::vector<ChainStep> steps;
+  const AnfNode* before = body.nodes().front();
+  for (const AnfNode* any : body.nodes()) {
+    const auto* call = any->as<CNode>();
+    if (call == nullptr) continue;
+    const auto* const listed = std::ranges::find(kElementwiseOperators, call->primitive,
+                                                 [](const auto& op) { return *op.primitive; });
+    ChainStep& step = steps.emplace_back(ChainStep{FunctionOf(*call, listed->function)});
+    if (call->inputs.size() == 2) {
+      step.is_operand_first = call->inputs[0][0].node != before;
+      step.operand = call->inputs[step.is_operand_first ? 0 : 1][0].node->id;
+    }
+    before = call;
+  }
+  return steps;
+}
+
+}  // namespace sporadic
