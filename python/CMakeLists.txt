@@ -15,7 +15,8 @@ find_package(nanobind CONFIG REQUIRED)
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
 nanobind_add_module(sporadic_extension NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN sporadic
-  bindings/arrays.cpp bindings/bodies.cpp bindings/files.cpp bindings/gil.cpp bindings/graph.cpp
+  bindings/arrays.cpp bindings/bodies.cpp bindings/device_arrays.cpp bindings/files.cpp
+  bindings/gil.cpp bindings/graph.cpp
   bindings/interrupts.cpp bindings/module.cpp bindings/operators.cpp bindings/session.cpp
   bindings/tensors.cpp bindings/training.cpp)
 target_include_directories(sporadic_extension SYSTEM PRIVATE ${numpy_headers})

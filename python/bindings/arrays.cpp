@@ -2,7 +2,6 @@
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <fmt/format.h>
-#include <nanobind/ndarray.h>
 #include <numpy/arrayobject.h>
 
 #include <algorithm>
@@ -19,6 +18,9 @@ namespace {
 /// NumPy's dtype for each of ours. They are never released.
 std::array<PyArray_Descr*, dtypes::kAll.size()> numpy_dtypes;
 
+/// By the code that DLPack gives them.
+constexpr std::array kFamilies{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+
 std::optional<DType> DTypeOfArray(PyArrayObject* array) {
   int number = PyArray_TYPE(array);
   if (number == NPY_LONGLONG) number = NPY_INT64;
@@ -26,15 +28,6 @@ std::optional<DType> DTypeOfArray(PyArrayObject* array) {
   const auto* found = std::ranges::find(numpy_dtypes, number, &PyArray_Descr::type_num);
   if (found == numpy_dtypes.end()) return std::nullopt;
   return static_cast<DType>(found - numpy_dtypes.begin());
-}
-
-DType DTypeOfDlpack(nb::dlpack::dtype dtype) {
-  constexpr std::array kFamilies{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
-  if (dtype.lanes != 1 || dtype.code >= kFamilies.size()) {
-    throw Error(fmt::format("DLPack's type {}, in {} lanes, is no dtype", dtype.code, dtype.lanes));
-  }
-  if (dtype == nb::dtype<bool>()) return DType::kBool;
-  return ParseDType(fmt::format("{}{}", kFamilies.at(dtype.code), dtype.bits));
 }
 
 std::string_view BytesOf(PyObject* element, size_t position) {
@@ -152,6 +145,22 @@ nb::object ToArray(const Tensor& tensor) {
     Py_XSETREF(elements[i], nb::bytes(text.data(), text.size()).release().ptr());
   }
   return array;
+}
+
+DType DTypeOfDlpack(nb::dlpack::dtype dtype) {
+  if (dtype.lanes != 1 || dtype.code >= kFamilies.size()) {
+    throw Error(fmt::format("DLPack's type {}, in {} lanes, is no dtype", dtype.code, dtype.lanes));
+  }
+  if (dtype == nb::dtype<bool>()) return DType::kBool;
+  return ParseDType(fmt::format("{}{}", kFamilies.at(dtype.code), dtype.bits));
+}
+
+nb::dlpack::dtype DlpackOf(DType dtype) {
+  const std::string name = ToString(dtype);
+  const auto* const family =
+      std::ranges::find_if(kFamilies, [&](const char* start) { return name.starts_with(start); });
+  return {static_cast<uint8_t>(family - kFamilies.begin()), static_cast<uint8_t>(8 * SizeOf(dtype)),
+          1};
 }
 
 nb::object ArrayFromDlpack(nb::handle capsule) {

@@ -3,6 +3,7 @@
 #include <sporadic/tensor.h>
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
 #include <optional>
 
@@ -22,6 +23,10 @@ std::optional<Tensor> BorrowArray(nb::handle array);
 /// An array that shares the buffer, and is read-only if another tensor shares it too. Strings
 /// become `bytes` objects.
 nb::object ToArray(const Tensor& tensor);
+
+DType DTypeOfDlpack(nb::dlpack::dtype dtype);
+/// Not for strings.
+nb::dlpack::dtype DlpackOf(DType dtype);
 
 /// A read-only array that views the tensor in a DLPack capsule, which it uses up.
 nb::object ArrayFromDlpack(nb::handle capsule);

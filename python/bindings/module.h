@@ -11,6 +11,7 @@ namespace sporadic::python {
 namespace nb = nanobind;
 
 void DefineBodies(nb::module_& module);
+void DefineDeviceArrays(nb::module_& module);
 void DefineFiles(nb::module_& module);
 void DefineGraph(nb::module_& module);
 void DefineOperators(nb::module_& module);

@@ -5,6 +5,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
@@ -21,12 +22,16 @@ namespace {
 
 std::unique_ptr<Session> CompileGraph(const SharedGraph& source, const std::string& device,
                                       int threads, bool fallback, bool optimize, bool fuse,
-                                      int64_t memory_limit, bool expand) {
+                                      int64_t memory_limit, bool expand,
+                                      const std::vector<std::string>& device_inputs,
+                                      const std::vector<std::string>& device_outputs) {
   const SessionOptions options{.device = device,
                                .threads = threads,
                                .fallback = fallback,
                                .optimize = optimize,
                                .fuse = fuse,
+                               .device_inputs = device_inputs,
+                               .device_outputs = device_outputs,
                                .memory_limit = memory_limit,
                                .expand = expand};
   return Interrupts::Allowing({}, [&](const RunOptions& folding) {
@@ -65,7 +70,7 @@ RunOptions OptionsOfRun(std::optional<double> timeout, const std::stop_source* c
 /// Calls no Python code, and leaves to the package the inputs that would need any.
 nb::object RunSession(const Session& session, nb::handle named, std::optional<double> timeout,
                       const std::stop_source* cancellation,
-                      std::optional<std::vector<std::string>> outputs) {
+                      std::optional<std::vector<std::string>> outputs, std::string_view card) {
   const std::optional<BorrowedTensors> inputs = BorrowTensors(named, "input");
   const auto fits = [&](const auto& input) { return HasDeclaredIndices(session.graph(), input); };
   if (!inputs || !std::ranges::all_of(inputs->tensors, fits)) return nb::none();
@@ -75,7 +80,7 @@ nb::object RunSession(const Session& session, nb::handle named, std::optional<do
   RunOptions options = OptionsOfRun(timeout, cancellation);
   if (outputs && outputs->empty()) throw Error("outputs is empty; name some, or leave it out");
   if (outputs) options.outputs = std::move(*outputs);
-  return ToDict(Interrupts::Allowing(std::move(options), run));
+  return ToDict(Interrupts::Allowing(std::move(options), run), card);
 }
 
 /// Returns `use(waiting)`, which may wait for another thread's run.
@@ -125,7 +130,8 @@ void DefineSession(nb::module_& module) {
       .def(nb::init<>())
       .def("request_stop", [](std::stop_source& source) { source.request_stop(); });
   nb::class_<Session>(module, "Session")
-      .def("run", RunSession, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none())
+      .def("run", RunSession, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
+           nb::arg())
       .def("freeze", FreezeSession, nb::arg().none())
       .def("state", GetState)
       .def("set_state", SetStateFromDict)

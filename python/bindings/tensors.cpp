@@ -7,6 +7,7 @@
 #include <string>
 
 #include "arrays.h"
+#include "device_arrays.h"
 
 namespace sporadic::python {
 namespace {
@@ -14,6 +15,12 @@ namespace {
 /// They are never released.
 PyTypeObject* coo_class = nullptr;
 PyTypeObject* csr_class = nullptr;
+
+std::optional<Tensor> BorrowDense(nb::handle array) {
+  if (std::optional<Tensor> on_host = BorrowArray(array)) return on_host;
+  if (nb::isinstance<DeviceArray>(array)) return nb::cast<const DeviceArray&>(array).tensor;
+  return std::nullopt;
+}
 
 /// The fields of a named tuple. The fifth, `batch_pointers`, may be None.
 template <size_t kCount>
@@ -23,7 +30,7 @@ std::optional<std::array<Tensor, kCount>> BorrowParts(nb::handle tuple) {
   for (size_t i = 0; i < kCount; ++i) {
     const nb::handle field = PyTuple_GET_ITEM(tuple.ptr(), i);
     if (i == 4 && field.is_none()) continue;
-    std::optional<Tensor> part = BorrowArray(field);
+    std::optional<Tensor> part = BorrowDense(field);
     if (!part) return std::nullopt;
     parts[i] = *std::move(part);
   }
@@ -44,7 +51,7 @@ std::optional<AnyTensor> BorrowAnyLayout(nb::handle tensor) {
     return CsrTensor{std::move(indptr), std::move(indices), std::move(values),
                      std::move(dense_shape), std::move(batch_pointers)};
   }
-  return BorrowArray(tensor);
+  return BorrowDense(tensor);
 }
 
 /// As `tuple.__new__`, which is much faster than the class's own constructor.
@@ -93,26 +100,28 @@ std::optional<BorrowedTensors> BorrowTensors(nb::handle named, std::string_view 
   return borrowed;
 }
 
-nb::object ToPython(const AnyTensor& tensor) {
+nb::object ToPython(const AnyTensor& tensor, std::string_view device) {
+  const auto dense = [&](const Tensor& part) {
+    if (!part.defined()) return nb::object(nb::none());
+    return part.is_on_host() ? ToArray(part) : ToDeviceArray(part, device);
+  };
   if (const auto* coo = std::get_if<CooTensor>(&tensor)) {
-    return NewNamedTuple(coo_class, nb::make_tuple(ToArray(coo->indices), ToArray(coo->values),
-                                                   ToArray(coo->dense_shape)));
+    return NewNamedTuple(coo_class, nb::make_tuple(dense(coo->indices), dense(coo->values),
+                                                   dense(coo->dense_shape)));
   }
   if (const auto* csr = std::get_if<CsrTensor>(&tensor)) {
-    const Tensor& batches = csr->batch_pointers;
-    return NewNamedTuple(
-        csr_class, nb::make_tuple(ToArray(csr->indptr), ToArray(csr->indices), ToArray(csr->values),
-                                  ToArray(csr->dense_shape),
-                                  batches.defined() ? ToArray(batches) : nb::object(nb::none())));
+    return NewNamedTuple(csr_class,
+                         nb::make_tuple(dense(csr->indptr), dense(csr->indices), dense(csr->values),
+                                        dense(csr->dense_shape), dense(csr->batch_pointers)));
   }
-  return ToArray(std::get<Tensor>(tensor));
+  return dense(std::get<Tensor>(tensor));
 }
 
-nb::dict ToDict(const TensorMap& tensors) {
+nb::dict ToDict(const TensorMap& tensors, std::string_view device) {
   nb::dict named;
   for (const auto& [name, tensor] : tensors) {
     try {
-      named[nb::str(name.data(), name.size())] = ToPython(tensor);
+      named[nb::str(name.data(), name.size())] = ToPython(tensor, device);
     } catch (const Error& error) {
       throw Error(fmt::format("{:?}: {}", name, error.what()), error.kind());
     }

@@ -38,7 +38,8 @@ struct BorrowedTensors {
 /// Nothing, unless `named` is a dict from names to what `BorrowTensor` takes.
 std::optional<BorrowedTensors> BorrowTensors(nb::handle named, std::string_view role);
 
-nb::object ToPython(const AnyTensor& tensor);
-nb::dict ToDict(const TensorMap& tensors);
+/// `device` has the tensors that the host has not.
+nb::object ToPython(const AnyTensor& tensor, std::string_view device = {});
+nb::dict ToDict(const TensorMap& tensors, std::string_view device = {});
 
 }  // namespace sporadic::python

@@ -5,6 +5,7 @@ import typing as _typing
 from sporadic import _core, ops
 from sporadic._autograd import to_torch
 from sporadic._control import Step, cond, loop
+from sporadic._core import DeviceArray
 from sporadic._error import Error
 from sporadic._files import read_tensor, write_tensor
 from sporadic._gradients import RowSparse, differentiate, gradients, row_sparse_gradients
@@ -25,6 +26,7 @@ __all__ = [
     "Cancellation",
     "Coo",
     "Csr",
+    "DeviceArray",
     "Error",
     "Graph",
     "Operand",

@@ -62,6 +62,19 @@ class StopSource:
     def request_stop(self, /) -> None: ...
 
 @final
+class DeviceArray:
+    """A tensor in a GPU's memory, which other frameworks take through DLPack."""
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def device(self) -> str: ...
+    def numpy(self, /) -> NDArray[Any]: ...
+    def __dlpack__(self, /, **options: Any) -> Any: ...
+    def __dlpack_device__(self, /) -> tuple[int, int]: ...
+
+@final
 class Session:
     def run(
         self,
@@ -69,6 +82,7 @@ class Session:
         timeout: float | None,
         stop: StopSource | None,
         outputs: Sequence[str] | None,
+        card: str,
         /,
     ) -> dict[str, Any] | None:
         """Returns None, and runs nothing, if an input needs converting."""
@@ -103,6 +117,8 @@ def compile(
     fuse: bool,
     memory_limit: int,
     expand: bool,
+    device_inputs: Sequence[str],
+    device_outputs: Sequence[str],
     /,
 ) -> Session: ...
 def gradients(
@@ -126,5 +142,12 @@ def describe_operator(name: str, /) -> dict[str, Any]: ...
 def load_plugin(library: _Path, /) -> None: ...
 def convert(array: NDArray[Any], dtype: str, /) -> NDArray[Any]:
     """Rounds to a float or complex dtype, and refuses any other change of a value."""
+
+def card_of(device: str, /) -> str:
+    """The name of the device with the number of its card."""
+
+def upload(array: NDArray[Any], card: str, /) -> DeviceArray: ...
+def adopt(capsule: object, card: str, copies: bool, /) -> DeviceArray:
+    """Views the GPU's tensor in a DLPack capsule, unless it `copies` or that is not aligned."""
 
 def from_dlpack(capsule: object, /) -> NDArray[Any]: ...

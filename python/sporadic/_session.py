@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 from sporadic import _core
+from sporadic._device import on_card
 from sporadic._error import FOREIGN_REFUSALS, ArgumentError, Error, as_error, public
 from sporadic._graph import Graph, as_limit
 from sporadic._sparse import Coo, Csr
@@ -30,6 +31,9 @@ class Session:
     `fuse`, joins several into one. Beyond its constants and variables, the session holds at most
     `memory_limit` bytes. With `expand`, a composite runs as its expansion even if it has a kernel.
     `str(session)` shows what runs where. Later changes to the graph do not reach the session.
+
+    `device_inputs` names the inputs that are fed in the GPU's memory, and `device_outputs` the
+    outputs that stay there, as a `DeviceArray`.
     """
 
     @public
@@ -43,6 +47,8 @@ class Session:
         fuse: bool = True,
         memory_limit: int | None = None,
         expand: bool = False,
+        device_inputs: Iterable[str] = (),
+        device_outputs: Iterable[str] = (),
     ) -> None:
         if not isinstance(graph, Graph):
             raise ArgumentError(
@@ -50,6 +56,7 @@ class Session:
             )
         if not -(2**31) <= threads < 2**31:
             raise Error(f"threads = {threads} is outside [0, 1024]")
+        resident = _names(device_inputs, "device_inputs")
         self._core = _core.compile(
             graph._core,
             device,
@@ -59,7 +66,11 @@ class Session:
             bool(fuse),
             as_limit(memory_limit),
             bool(expand),
+            resident,
+            _names(device_outputs, "device_outputs"),
         )
+        self._card = _core.card_of(device)
+        self._resident = frozenset(() if self._card == "cpu:0" else resident)
         self._inputs = {name: _spec_of(value) for name, value in graph.inputs.items()}
         self._variables = {name: _spec_of(value) for name, value in graph.variables.items()}
 
@@ -89,16 +100,29 @@ class Session:
         stop = cancellation._core if cancellation else None
         try:  # Not `public`, whose call a small request would feel.
             names = None if outputs is None else _names(outputs)
-            results = self._core.run(inputs, timeout, stop, names)
+            results = None
+            if not self._resident:
+                results = self._core.run(inputs, timeout, stop, names, self._card)
             if results is None:
-                prepared = _prepare(inputs, "input", self._inputs)
-                results = self._core.run(prepared, timeout, stop, names)
+                results = self._core.run(self._prepared(inputs), timeout, stop, names, self._card)
         except Error:
             raise
         except FOREIGN_REFUSALS as refusal:
             raise as_error(refusal, "Session.run") from refusal
         assert results is not None
         return results
+
+    def _prepared(self, inputs: Mapping[str, object]) -> Mapping[str, object]:
+        if not self._resident or not isinstance(inputs, Mapping):
+            return _prepare(inputs, "input", self._inputs)
+        others = {name: x for name, x in inputs.items() if name not in self._resident}
+        # A variable could otherwise come to be the caller's buffer.
+        copies = bool(self._variables)
+        return _prepare(others, "input", self._inputs) | {
+            name: on_card(x, f'input "{name}"', self._card, copies, *self._inputs[name])
+            for name, x in inputs.items()
+            if name in self._resident
+        }
 
     @public
     def freeze(self, outputs: Iterable[str] | None = None) -> Graph:
@@ -169,10 +193,10 @@ def _prepare(given: Mapping[str, object], role: str, specs: dict[str, _Spec]) ->
     }
 
 
-def _names(outputs: Iterable[str]) -> list[str]:
-    if isinstance(outputs, str):
-        raise ArgumentError("outputs must be a list of names")
-    return [_printable(name) for name in outputs]
+def _names(given: Iterable[str], role: str = "outputs") -> list[str]:
+    if isinstance(given, str):
+        raise ArgumentError(f"{role} must be a list of names")
+    return [_printable(name) for name in given]
 
 
 def _printable(name: object) -> str:
