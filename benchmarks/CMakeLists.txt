@@ -5,7 +5,8 @@ target_compile_options(memory_probe PRIVATE -fno-tree-vectorize)
 
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::cusparse)
-  add_executable(gpu_benchmark cuda/cusparse_peer.cpp cuda/gpu_benchmark.cpp cuda/gpu_inputs.cpp)
+  add_executable(gpu_benchmark cuda/cusparse_peer.cpp cuda/gpu_benchmark.cpp cuda/gpu_inputs.cpp
+                               cuda/gpu_row.cpp)
   target_link_libraries(gpu_benchmark PRIVATE sporadic fmt::fmt CUDA::cudart_static CUDA::cusparse)
   add_test(NAME Emulated.BenchmarkRows COMMAND gpu_benchmark gpu-emulated 8)
 endif()

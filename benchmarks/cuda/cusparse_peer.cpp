@@ -3,7 +3,6 @@
 #include <cuda_runtime.h>
 #include <cusparse.h>
 
-#include <algorithm>
 #include <array>
 
 namespace benchmark {
@@ -50,7 +49,8 @@ cusparseConstSpMatDescr_t Describe(const CsrTensor& a) {
   return descriptor;
 }
 
-std::vector<PeerCall> VectorProducts(const CsrTensor& matrix, const Tensor& dense, Tensor& result) {
+std::vector<PeerCall> VectorProducts(const CsrTensor& matrix, const Tensor& dense, Tensor& result,
+                                     bool is_constant) {
   cusparseConstDnVecDescr_t x = nullptr;
   cusparseDnVecDescr_t y = nullptr;
   Expect(cusparseCreateConstDnVec(&x, dense.size(), dense.data(), CUDA_R_32F));
@@ -61,7 +61,12 @@ std::vector<PeerCall> VectorProducts(const CsrTensor& matrix, const Tensor& dens
     size_t bytes = 0;
     Expect(cusparseSpMV_bufferSize(Handle(), kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F, algorithm,
                                    &bytes));
-    calls.emplace_back([=, buffer = Buffer(bytes), operands = std::pair(matrix, dense)] {
+    const std::shared_ptr<void> buffer = Buffer(bytes);
+    if (is_constant) {
+      Expect(cusparseSpMV_preprocess(Handle(), kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F,
+                                     algorithm, buffer.get()));
+    }
+    calls.emplace_back([=, operands = std::pair(matrix, dense)] {
       Expect(cusparseSpMV(Handle(), kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F, algorithm,
                           buffer.get()));
     });
@@ -71,10 +76,10 @@ std::vector<PeerCall> VectorProducts(const CsrTensor& matrix, const Tensor& dens
 
 }  // namespace
 
-std::vector<PeerCall> CusparseProducts(const CsrTensor& matrix, const Tensor& dense,
-                                       Tensor& result) {
+std::vector<PeerCall> CusparseProducts(const CsrTensor& matrix, const Tensor& dense, Tensor& result,
+                                       bool is_constant) {
   const int64_t width = dense.dim(1);
-  if (width == 1) return VectorProducts(matrix, dense, result);
+  if (width == 1) return VectorProducts(matrix, dense, result, is_constant);
   cusparseConstDnMatDescr_t x = nullptr;
   cusparseDnMatDescr_t y = nullptr;
   Expect(cusparseCreateConstDnMat(&x, dense.dim(0), width, width, dense.data(), CUDA_R_32F,
@@ -90,7 +95,12 @@ std::vector<PeerCall> CusparseProducts(const CsrTensor& matrix, const Tensor& de
         Handle(), kPlain, kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F, algorithm, &bytes);
     if (status == CUSPARSE_STATUS_NOT_SUPPORTED) continue;
     Expect(status);
-    calls.emplace_back([=, buffer = Buffer(bytes), operands = std::pair(matrix, dense)] {
+    const std::shared_ptr<void> buffer = Buffer(bytes);
+    if (is_constant) {
+      Expect(cusparseSpMM_preprocess(Handle(), kPlain, kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F,
+                                     algorithm, buffer.get()));
+    }
+    calls.emplace_back([=, operands = std::pair(matrix, dense)] {
       Expect(cusparseSpMM(Handle(), kPlain, kPlain, &kOne, a, x, &kZero, y, CUDA_R_32F, algorithm,
                           buffer.get()));
     });
@@ -165,28 +175,10 @@ std::optional<std::string> RunOnce(const PeerCall& call, Tensor& result) {
   } catch (const Refusal& refusal) {
     reason = refusal.what();
   }
-  Expect(cudaDeviceSynchronize());  // `ToHost` has its own stream, which would not wait.
+  WaitForPeer();
   return reason;
 }
 
-double MedianMilliseconds(const std::function<void()>& call) {
-  cudaEvent_t start = nullptr;
-  cudaEvent_t stop = nullptr;
-  Expect(cudaEventCreate(&start));
-  Expect(cudaEventCreate(&stop));
-  std::vector<float> times(11);
-  for (float& time : times) {
-    Expect(cudaEventRecord(start));
-    Expect(cudaEventSynchronize(start));  // A session's stream would not wait for it.
-    call();
-    Expect(cudaEventRecord(stop));
-    Expect(cudaEventSynchronize(stop));
-    Expect(cudaEventElapsedTime(&time, start, stop));
-  }
-  Expect(cudaEventDestroy(start));
-  Expect(cudaEventDestroy(stop));
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
+void WaitForPeer() { Expect(cudaStreamSynchronize(nullptr)); }
 
 }  // namespace benchmark

@@ -16,9 +16,11 @@ namespace benchmark {
 /// are allocated already.
 using PeerCall = std::function<void()>;
 
-/// Each of cuSPARSE's algorithms that takes these operands. They all write `result`.
+/// Each of cuSPARSE's algorithms that takes these operands. They all write `result`. If the
+/// matrix `is_constant`, they preprocess it beforehand.
 std::vector<PeerCall> CusparseProducts(const sporadic::CsrTensor& matrix,
-                                       const sporadic::Tensor& dense, sporadic::Tensor& result);
+                                       const sporadic::Tensor& dense, sporadic::Tensor& result,
+                                       bool is_constant);
 /// It writes the transpose's values to `values`.
 PeerCall CusparseTranspose(const sporadic::CsrTensor& matrix, sporadic::Tensor& values);
 /// It writes the values of `matrix` times itself to `values`.
@@ -29,7 +31,7 @@ PeerCall DeviceCopy(int64_t bytes);
 /// Zeroes `result`, runs `call`, which writes it, and waits. Gives the reason if cuSPARSE refuses.
 std::optional<std::string> RunOnce(const PeerCall& call, sporadic::Tensor& result);
 
-/// Between two CUDA events, of a call that has finished or that queues on the default stream.
-double MedianMilliseconds(const std::function<void()>& call);
+/// Waits for what a `PeerCall` has queued, as a run does for its own work.
+void WaitForPeer();
 
 }  // namespace benchmark

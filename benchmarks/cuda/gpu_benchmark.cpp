@@ -1,8 +1,6 @@
 // Times the device gpu beside cuSPARSE, or beside a copy of the same bytes, and prints a table.
 // Up to scale 18 it also compares each result with the CPU's. On another device it does only that.
-// Usage: gpu_benchmark DEVICE SCALE...
-
-#include <sporadic/conformance.h>
+// Usage: gpu_benchmark DEVICE SCALE...    With ROWS set, only the rows whose names have that text.
 
 #include <fmt/format.h>
 
@@ -11,8 +9,8 @@
 #include <cmath>
 #include <future>
 
-#include "cusparse_peer.h"
 #include "gpu_inputs.h"
+#include "gpu_row.h"
 
 namespace benchmark {
 namespace {
@@ -20,114 +18,6 @@ namespace {
 using namespace sporadic;
 
 constexpr int kStandardScale = 18;
-
-Tensor Up(const Tensor& tensor) { return ToDevice(tensor, "gpu"); }
-CsrTensor Up(const CsrTensor& x) {
-  return {Up(x.indptr), Up(x.indices), Up(x.values), x.dense_shape};
-}
-
-/// Stricter than `Mismatch`, which takes 15 seconds over a billion floats.
-bool AreCloseFloats(const Tensor& a, const Tensor& b) {
-  return a.dtype() == DType::kFloat32 && b.dtype() == DType::kFloat32 && a.shape() == b.shape() &&
-         std::ranges::equal(a.values<float>(), b.values<float>(), [](float x, float y) {
-           return std::abs(x - y) <= 1e-5F + 9e-5F * std::min(std::abs(x), std::abs(y));
-         });
-}
-
-void ExpectAgreement(const Tensor& ours, const Tensor& theirs, std::string_view with) {
-  if (AreCloseFloats(ours, theirs)) return;
-  if (const auto mismatch = Mismatch(ours, theirs))
-    throw Error(fmt::format("it differs from {}: {}", with, *mismatch));
-}
-
-/// A graph whose inputs, and whose output "y", are in the device's memory.
-class Row {
- public:
-  Row(const std::string& device, bool checks)
-      : checks_(checks), options_{.device = device, .fallback = false, .device_outputs = {"y"}} {}
-
-  Value Feed(const Tensor& x) { return graph_.Input(Named(x, Move(x)), x.dtype()); }
-  CsrValue Feed(const CsrTensor& x) {
-    return graph_.CsrInput(
-        Named(x, CsrTensor{Move(x.indptr), Move(x.indices), Move(x.values), x.dense_shape}),
-        DType::kFloat32, {kUnknown, kUnknown});
-  }
-  CooValue Feed(const CooTensor& x) {
-    return graph_.CooInput(Named(x, CooTensor{Move(x.indices), Move(x.values), x.dense_shape}),
-                           DType::kFloat32, {kUnknown, kUnknown});
-  }
-  template <class T>
-  Value Scalar(T x) {
-    return graph_.Constant("", Tensor::Scalar(x));
-  }
-
-  /// `algorithms` gives cuSPARSE's, which write the same values as `y` to a tensor. Each must agree
-  /// before it is timed. One that refuses the operands is left out, unless all do.
-  std::string BesideCusparse(Value y,
-                             const std::function<std::vector<PeerCall>(Tensor&)>& algorithms) {
-    const Tensor result = Run(y);
-    if (options_.device != "gpu") return kUntimed;
-    const Memory& memory = DeviceMemory("gpu");
-    Tensor theirs =
-        Tensor::Adopt(result.dtype(), result.shape(), memory.Allocate(result.byte_size()), memory);
-    std::vector<double> times;
-    std::string refusals;
-    for (const PeerCall& call : algorithms(theirs)) {
-      if (const std::optional<std::string> refusal = RunOnce(call, theirs)) {
-        refusals += fmt::format("; one algorithm refuses: {}", *refusal);
-        continue;
-      }
-      ExpectAgreement(result, ToHost(theirs, "gpu"), "cuSPARSE");
-      times.push_back(MedianMilliseconds(call));
-    }
-    if (times.empty()) throw Error("cuSPARSE has no algorithm for it" + refusals);
-    return Time("cuSPARSE" + refusals, std::ranges::min(times));
-  }
-
-  /// The bytes are those of the inputs, of `y`, and `more` for each element of `y`.
-  std::string BesideCopy(Value y, int64_t more = 0) {
-    const Tensor result = Run(y);
-    if (options_.device != "gpu") return kUntimed;
-    return Time("copy",
-                MedianMilliseconds(DeviceCopy(bytes + result.byte_size() + more * result.size())));
-  }
-
-  int64_t bytes = 0;
-
- private:
-  static constexpr const char* kUntimed = "agrees with the CPU; not timed | | |";
-
-  Tensor Move(const Tensor& x) {
-    bytes += x.byte_size();
-    return ToDevice(x, options_.device);
-  }
-
-  std::string Named(const AnyTensor& on_host, const AnyTensor& on_device) {
-    const std::string& name = options_.device_inputs.emplace_back(std::to_string(inputs_.size()));
-    host_inputs_.Add(name, on_host);
-    inputs_.Add(name, on_device);
-    return name;
-  }
-
-  Tensor Run(Value y) {
-    graph_.Output("y", y);
-    Tensor result = ToHost(session_.emplace(graph_, options_).Run(inputs_)["y"], options_.device);
-    if (checks_) ExpectAgreement(result, Session(graph_).Run(host_inputs_)["y"], "the CPU");
-    return result;
-  }
-
-  std::string Time(std::string_view peer, double theirs) {
-    const double ours = MedianMilliseconds([&] { session_->Run(inputs_); });
-    return fmt::format("{:.4g} | {} | {:.4g} | {:.2f}x", ours, peer, theirs, theirs / ours);
-  }
-
-  bool checks_;
-  SessionOptions options_;
-  FuncGraph graph_;
-  TensorMap host_inputs_;
-  TensorMap inputs_;
-  std::optional<Session> session_;
-};
 
 class Table {
  public:
@@ -137,6 +27,7 @@ class Table {
   bool Print() {
     PrintMatrixRows();
     PrintFeatureRows();
+    PrintDenseRows();
     return has_passed_;
   }
 
@@ -146,6 +37,9 @@ class Table {
   }
 
   void Add(std::string_view name, const std::function<std::string(Row&)>& measure) {
+    if (const char* wanted = std::getenv("ROWS");
+        wanted != nullptr && name.find(wanted) == std::string_view::npos)
+      return;
     std::string cells;
     try {
       Row row(device_, scale_ <= kStandardScale || device_ != "gpu");
@@ -158,15 +52,18 @@ class Table {
     std::fflush(stdout);
   }
 
-  void AddProduct(std::string_view name, const Matrix& a, int64_t width,
-                  Layout layout = Layout::kCsr) {
+  enum class Form : uint8_t { kCsr, kConstantCsr, kCoo };
+
+  void AddProduct(std::string_view name, const Matrix& a, int64_t width, Form form = Form::kCsr) {
     Add(name, [&](Row& row) {
       const Tensor x = RandomFloats(random_, {a.size, width});
-      const Value y = layout == Layout::kCsr
-                          ? ops::CSRMM(row.Feed(a.csr), row.Feed(x))
-                          : ops::SparseTensorDenseMatmul(row.Feed(a.coo), row.Feed(x));
+      const bool is_constant = form == Form::kConstantCsr;
+      const Value y =
+          form == Form::kCoo
+              ? ops::SparseTensorDenseMatmul(row.Feed(a.coo), row.Feed(x))
+              : ops::CSRMM(is_constant ? row.Constant(a.csr) : row.Feed(a.csr), row.Feed(x));
       return row.BesideCusparse(
-          y, [&](Tensor& out) { return CusparseProducts(Up(a.csr), Up(x), out); });
+          y, [&](Tensor& out) { return CusparseProducts(Up(a.csr), Up(x), out, is_constant); });
     });
   }
 
@@ -179,7 +76,9 @@ class Table {
     const Matrix b = second.get();
     for (const int64_t width : {16, 64, 256}) AddProduct(fmt::format("spmm-{}", width), a, width);
     AddProduct("spmv-rmat", a, 1);
-    AddProduct("coo-matmul-64", a, 64, Layout::kCoo);
+    AddProduct("spmm-64, constant", a, 64, Form::kConstantCsr);
+    AddProduct("spmv-rmat, constant", a, 1, Form::kConstantCsr);
+    AddProduct("coo-matmul-64", a, 64, Form::kCoo);
     if (scale_ <= kStandardScale) {  // These two fill the card already.
       AddProduct("spmv-stencil",
                  Stencil(random_, static_cast<int>(std::lround(std::cbrt(Grown(1'000'000))))), 1);
@@ -258,6 +157,28 @@ class Table {
     Add("ragged-to-tensor", [&](Row& row) {
       return row.BesideCopy(ops::RaggedTensorToTensor({{row.Feed(bags.splits)}, row.Feed(bags.ids)},
                                                       row.Scalar(-1), row.Scalar(-1)));
+    });
+  }
+
+  void PrintDenseRows() {
+    if (scale_ > kStandardScale) return;  // These are far larger than the cache already.
+    constexpr int64_t kWidth = 256;
+    const int64_t rows = Grown(1 << 17);
+    const Tensor x = RandomFloats(random_, {rows, kWidth});
+    const Tensor bias = RandomFloats(random_, {kWidth});
+    Add("add", [&](Row& row) { return row.BesideCopy(row.Feed(x) + row.Feed(x)); });
+    Add("bias-relu",
+        [&](Row& row) { return row.BesideCopy(ops::ReLU(row.Feed(x) + row.Feed(bias))); });
+    Add("gather", [&](Row& row) {
+      return row.BesideCopy(
+          ops::Gather(row.Feed(x), row.Feed(RandomIntegers(random_, {rows}, rows))));
+    });
+    Add("concat",
+        [&](Row& row) { return row.BesideCopy(ops::Concat({row.Feed(x), row.Feed(x)}, 1)); });
+    Add("dense-softmax", [&](Row& row) { return row.BesideCopy(ops::Softmax(row.Feed(x))); });
+    Add("layer-norm", [&](Row& row) {
+      return row.BesideCopy(
+          ops::LayerNorm(row.Feed(x), {.scale = row.Feed(bias), .bias = row.Feed(bias)}));
     });
   }
 
