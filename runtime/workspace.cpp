@@ -25,7 +25,12 @@ void Workspace::SetCareful(bool is_careful) {
 }
 
 void Workspace::Synchronize() const {
-  for (const DeviceState& device : devices_) device.stream->Synchronize();
+  try {
+    for (const DeviceState& device : devices_) device.stream->Synchronize();
+  } catch (...) {
+    Settle();  // Another device's work would otherwise be left for the next attempt.
+    throw;
+  }
 }
 
 void Workspace::Settle() const noexcept {

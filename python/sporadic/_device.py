@@ -1,12 +1,13 @@
 """The inputs that are fed in a GPU's memory."""
 
+import sys
 from typing import Any
 
 from sporadic import _core
 from sporadic._error import Error
 from sporadic._foreign import is_torch, plain_torch
 from sporadic._sparse import Coo, Csr
-from sporadic._tensors import to_tensor
+from sporadic._tensors import to_indices, to_tensor
 
 _DLPACK_CUDA = 2
 _DEFAULT_STREAM = 1  # Our streams follow it, so the producer need only make it follow theirs.
@@ -24,7 +25,10 @@ def on_card(
 ) -> Any:
     """`value` as a `DeviceArray`, or a `Coo` or `Csr` of those. What the host has is uploaded."""
     if _is_on_gpu(value):
-        return _adopt(value, place, card, copies)
+        try:
+            return _adopt(value, card, copies)
+        except Error as error:
+            raise error.at(place) from error.__cause__
     if not (isinstance(value, Coo | Csr) and any(_is_on_gpu(part) for part in value)):
         value = to_tensor(value, place, dtype, layout, index_dtype)
     if not isinstance(value, Coo | Csr):
@@ -32,12 +36,31 @@ def on_card(
 
     parts: list[Any] = []
     for name, part in zip(value._fields, value, strict=True):
-        own, where = dtype if name == "values" else index_dtype or "int64", f"{place}: {name}"
-        if name not in _HOST_PARTS:
-            parts.append(on_card(part, where, card, copies, own, None, None))
+        where = f"{place}: {name}"
+        if name == "values":
+            parts.append(on_card(part, where, card, copies, dtype, None, None))
+        elif part is None and name == "batch_pointers":
+            parts.append(None)
         else:
-            parts.append(None if part is None else to_tensor(part, where, own))
+            home = None if name in _HOST_PARTS else card
+            parts.append(_indices(part, where, home, copies, index_dtype or "int64"))
     return type(value)(*parts)
+
+
+def _indices(part: Any, place: str, card: str | None, copies: bool, dtype: str) -> Any:
+    """Without a card, they belong on the host."""
+    try:
+        if card is None or not _is_on_gpu(part):
+            on_host = to_indices(part, dtype)
+            return on_host if card is None else _core.upload(on_host, card)
+        there = _adopt(part, card, copies)
+        if there.dtype != dtype:
+            raise Error(
+                f"got {there.dtype} on the GPU, where it is not converted; expected {dtype}"
+            )
+        return there
+    except Error as error:
+        raise error.at(place) from error.__cause__
 
 
 def _is_on_gpu(value: Any) -> bool:
@@ -46,12 +69,11 @@ def _is_on_gpu(value: Any) -> bool:
     return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == _DLPACK_CUDA
 
 
-def _adopt(value: Any, place: str, card: str, copies: bool) -> _core.DeviceArray:
-    try:
-        if is_torch(value):
-            if not str(value.layout).endswith("strided"):
-                raise Error("a sparse tensor on the GPU goes as a Coo or a Csr of its parts")
-            value = plain_torch(value).contiguous()
+def _adopt(value: Any, card: str, copies: bool) -> _core.DeviceArray:
+    if not is_torch(value):
         return _core.adopt(value.__dlpack__(stream=_DEFAULT_STREAM), card, copies)
-    except Error as error:
-        raise error.at(place) from error.__cause__
+    if not str(value.layout).endswith("strided"):
+        raise Error("a sparse tensor on the GPU goes as a Coo or a Csr of its parts")
+    with sys.modules["torch"].cuda.device(value.device):  # It exports only from its current card.
+        capsule = plain_torch(value).contiguous().__dlpack__(stream=_DEFAULT_STREAM)
+    return _core.adopt(capsule, card, copies)

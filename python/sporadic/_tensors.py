@@ -49,13 +49,13 @@ def _to_parts(sparse: Coo[Any] | Csr[Any], dtype: str | None, index_dtype: str) 
             if name == "values":
                 parts.append(to_array(part, dtype))
             elif part is not None or name != "batch_pointers":
-                parts.append(_to_indices(part, index_dtype))
+                parts.append(to_indices(part, index_dtype))
         except Error as error:
             raise error.at(name) from error.__cause__
     return parts
 
 
-def _to_indices(part: object, dtype: str) -> Array:
+def to_indices(part: object, dtype: str) -> Array:
     array = to_array(part, dtype)
     if array.dtype.kind not in "iu":
         raise Error(f"got {DTYPE_NAMES[array.dtype]}; expected integers")

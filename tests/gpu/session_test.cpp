@@ -160,6 +160,17 @@ TEST_F(GpuSession, EachCardHasItsOwnMemory) {
   EXPECT_THAT(Refusal([&] { run("gpu-emulated:0"); }), HasSubstr("not on the device"));
 }
 
+TEST_F(GpuSession, WrongGuessesOnTwoCardsAreNoRefusal) {
+  const Value ids = graph.Input("ids", DType::kInt32, {2});
+  for (const char* card : {"gpu-emulated:0", "gpu-emulated:1"})
+    graph.Output(std::string("on_") + card[13],
+                 ops::UnsortedSegmentSum(x, ids, 2, {.device = card}));
+  const TensorMap outputs =
+      Session(graph).Run({{"x", Column(1, 2)}, {"ids", Tensor::Of<int>({1, 0})}});
+  EXPECT_THAT(outputs["on_0"], IsTensor(Column(2, 1)));
+  EXPECT_THAT(outputs["on_1"], IsTensor(Column(2, 1)));
+}
+
 TEST_F(GpuSession, AReplayedRunReadsItsOwnInputsAndRefusesThem) {
   const Value rows = graph.Input("rows", DType::kInt32, {1});
   graph.Output("y", ops::Gather(hops, rows, {}, {"pick"}));

@@ -62,6 +62,21 @@ def test_the_parts_of_a_sparse_value_stay_too_but_for_its_shape():
     assert y.dense_shape.tolist() == [3, 2]
     back = session.run({"x": y._replace(values=Foreign(y.values))})["y"]
     assert [part.numpy().tolist() for part in back[:3]] == [[0, 2, 2], [0, 2], [5, 7]]
+    wide = sporadic.Csr(np.array([0, 1, 1, 2]), np.array([0, 0]), y.values, np.array([3, 2]))
+    assert session.run({"x": wide})["y"].indices.numpy().tolist() == [0, 2]
+    there = resident(lambda _, x: x, "int64").run({"x": wide.indices})["y"]
+    with pytest.raises(sporadic.Error, match=r'input "x": indices: got int64 .*; expected int32'):
+        session.run({"x": wide._replace(indices=there)})
+
+
+def test_ids_out_of_order_are_grouped_within_a_body():
+    def build(graph, x):
+        ids = graph.constant(np.array([2, 0, 1, 0]))
+        return sporadic.cond(x.size(0) > 0, lambda: ops.UnsortedSegmentSum(x, ids, 3), lambda: x)
+
+    session = resident(build)
+    for _ in range(2):
+        assert session.run({"x": [1, 2, 4, 8]})["y"].numpy().tolist() == [10, 4, 1]
 
 
 def test_an_update_never_writes_to_the_callers_tensor():

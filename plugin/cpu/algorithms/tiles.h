@@ -47,7 +47,7 @@ class NumberReader {
         elements = Data<Element>(*numbers_) + begin;
       } else {
         ReadStrided(view_, Data<Element>(*numbers_), begin, count,
-                    static_cast<Element*>(static_cast<void*>(&buffer)));
+                    reinterpret_cast<Element*>(&buffer));
       }
     });
     return elements;

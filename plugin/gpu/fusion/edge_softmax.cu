@@ -84,7 +84,7 @@ bool IsLargestScore(const Match& largest, const Match& scores, const Match& targ
   };
   return counted[1].IsScalar(0) && counts[1].Is(nodes) && !counts[2] &&
          counts[0].shape().rank() == 1 && counted.shape().rank() == scores.shape().rank() &&
-         Unshaped(counts[0]).Is(targets) && lowest[0].IsScalar(-INFINITY) &&
+         Unshaped(counts[0]).Is(targets) && lowest[0].IsScalar(-HUGE_VAL) &&
          Unshaped(found[1]).Is(targets) && found[1].shape().rank() == 2 &&
          (found[2].Is(scores) || found[2].Of(kPrimStopGradient)[0].Is(scores)) &&
          has_heads(largest[2].shape());

@@ -185,7 +185,8 @@ class ColumnList {
   static bool HasRanks(const Match& lookup, std::initializer_list<int64_t> ranks) {
     size_t input = 0;
     return std::ranges::all_of(ranks, [&](int64_t rank) {
-      return !lookup[++input] || lookup[input].shape().rank() == rank;
+      const Match part = lookup[++input];
+      return !part || part.shape().rank() == rank;
     });
   }
 

@@ -105,6 +105,7 @@ FaultRecord Queue::TakeRecord() {
 void Queue::Synchronize() {
   Finish();
   if (*lane_->alarm == 0) return checks_.clear();
+  note.reset();  // The kernels that were to write it may have done nothing.
   const FaultRecord found = TakeRecord();
   const std::vector<Check> checks = std::exchange(checks_, {});
   if (found.check == kNoFault) throw DeferredError("a check on the GPU has failed");
