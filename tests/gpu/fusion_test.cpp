@@ -139,6 +139,22 @@ TEST_F(GpuFusion, SoAreTheirExtremes) {
   EXPECT_GT(refusals, 4);
 }
 
+TEST_F(GpuFusion, AttentionWithHeadsHasKernelsOfItsOwn) {
+  for (int trial = 0; trial < 32; ++trial, Restart()) {
+    SCOPED_TRACE(trial);
+    const int64_t heads = 1 + Below(3);
+    const Tensor splits = Splits({Below(3), 0, Below(400), Below(40)});
+    const int64_t edges = splits.integer(4);
+    const CsrValue pattern{Fed(splits), Fed(Ids({edges}, 6)), Fed(Floats({edges})),
+                           Kept(Tensor::Of<int64_t>({4, 6}))};
+    const CsrValue shares =
+        ops::EdgeSoftmax(ops::EdgeSum(pattern, Fed(Floats({4, heads})), Fed(Floats({6, heads}))));
+    const Value x = Fed(Floats({6, heads, 1 + trial / 8}));
+    ExpectAsUnfused(ops::SpMM(shares, x, static_cast<ops::Aggregation>(trial % 4)), "SpMM");
+  }
+  EXPECT_EQ(refusals, 0);
+}
+
 TEST_F(GpuFusion, LayerNormIsOneNode) {
   for (const int64_t width : {1, 3, 8, 70, 300}) {
     Restart();

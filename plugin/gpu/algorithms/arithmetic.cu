@@ -1,3 +1,5 @@
+#include <sporadic/internal/divider.h>
+
 #include "kernels.h"
 
 namespace sporadic::gpu {
@@ -19,28 +21,26 @@ void AddSums(KernelContext& context, Groups places, Ints offsets, Span<const Unr
   });
 }
 
-constexpr DTypeSet kLogits = dtypes::kFloat - DType::kBFloat16;
-
-template <class T>
-void SoftmaxOf(KernelContext& context, Pointers pointers, const Tensor& logits, Span<T> result) {
-  using Float = Accumulator<T>;
-  const Groups groups{pointers, {}};
-  const Tensor wide = Widened(context, logits);
-  const Span<const Float> in = In<Float>(wide);
-  Tensor totals = ScratchTensor(context, wide.dtype(), {groups.size()});
+template <class Float>
+void ShareWithinGroups(KernelContext& context, const Groups& groups, Indices group_of,
+                       const Tensor& scores, const Tensor& epsilon, Tensor& result) {
+  const int64_t heads = scores.size() / group_of.size();
+  Tensor totals = ScratchTensor(context, scores.dtype(), {groups.size(), heads});
   const Span<const Float> total = In<Float>(totals);
-  FoldWidenedGroups(context, Function::kMaximum, groups, wide, wide.dtype(), Start::kFirstOrZero,
-                    totals);
-  const Span<int64_t> rows = Scratch<int64_t>(context, in.size());
-  Tensor weights = ScratchTensor(context, wide.dtype(), {in.size()});
-  const Span<Float> weight = Out<Float>(weights);
-  Generate(context, weight, [=] __device__(int64_t k) {
-    rows[k] = RowOf(pointers, k);
-    return std::exp(in[k] - total[rows[k]]);
+  const Divider by_item(heads);
+  const auto total_at = [=] __device__(int64_t i) {
+    const Divider::Result at = by_item(i);
+    return total[group_of[static_cast<int64_t>(at.quotient)] * heads + at.remainder];
+  };
+  const Span<const Float> in = In<Float>(scores);
+  const Span<const Float> more = epsilon.defined() ? In<Float>(epsilon) : Span<const Float>();
+  const Span<Float> out = Out<Float>(result);
+  FoldGroups(context, Function::kMaximum, groups, scores, totals, Start::kFirstOrZero);
+  Generate(context, out, [=] __device__(int64_t i) { return std::exp(in[i] - total_at(i)); });
+  FoldGroups(context, Function::kAdd, groups, result, totals);
+  Generate(context, out, [=] __device__(int64_t i) {
+    return out[i] / (total_at(i) + (more.empty() ? 0 : more[0]));
   });
-  SumGroups(context, groups, weights, totals);
-  Generate(context, result,
-           [=] __device__(int64_t k) { return static_cast<T>(weight[k] / total[rows[k]]); });
 }
 
 }  // namespace
@@ -78,10 +78,23 @@ void AddAt(KernelContext& context, Span<int64_t> offsets, const Tensor& values, 
   });
 }
 
+void SoftmaxOfGroups(KernelContext& context, const Groups& groups, const Indices& group_of,
+                     const Tensor& scores, const Tensor& epsilon, Tensor& result) {
+  DispatchNumber<kWorkingFloats>(scores.dtype(), [&]<class Float>() {
+    ShareWithinGroups<Float>(context, groups, group_of, scores, epsilon, result);
+  });
+}
+
 void Softmax(KernelContext& context, Pointers rows, const Tensor& logits, Tensor& result) {
-  if (logits.size() == 0) return;
-  DispatchNumber<kLogits>(logits.dtype(),
-                          [&]<class T>() { SoftmaxOf(context, rows, logits, Out<T>(result)); });
+  if (logits.size() == 0 || rows.size() == 1) return;
+  const Ints row_of =
+      Tabulate(context, logits.dim(0), [=] __device__(int64_t k) { return RowOf(rows, k); });
+  // A copy of `logits` would share its buffer, which `result` could then not write.
+  const bool is_half = dtypes::kHalf.contains(logits.dtype());
+  const Tensor widened = is_half ? Widened(context, logits) : Tensor();
+  WriteWidened(context, result, [&](Tensor& wide) {
+    SoftmaxOfGroups(context, {rows, {}}, row_of, is_half ? widened : logits, {}, wide);
+  });
 }
 
 Ints CountKeys(KernelContext& context, Ints keys, int64_t count) {

@@ -26,11 +26,12 @@ struct Folding {
   using Total = W;
 
   __device__ W Start() const { return neutral; }
-  __device__ W Take(W total, W /*weight*/, W term) const { return Fold(function, total, term); }
+  __device__ W Take(W total, W weight, W term) const {
+    return Fold(function, total, weight * term);
+  }
   __device__ W Merge(W a, W b) const { return Fold(function, a, b); }
   __device__ W Finish(W total, int64_t terms) const { return terms == 0 ? if_empty : total; }
 
-  static constexpr bool kIsWeighted = false;
   Function function;
   W neutral;
   W if_empty;
@@ -65,6 +66,14 @@ Tensor FoldAxis(KernelContext& context, Function function, Tensor x, AxisSplit s
     split.length = pieces;
   }
   return x;
+}
+
+void GatherExtremes(KernelContext& context, Function function, const RowGather& gather,
+                    const Tensor& table, Tensor& output) {
+  DispatchNumber<kWorkingFloats>(table.dtype(), [&]<class W>() {
+    ReduceRows(context, Folding<W>{function, Neutral<W>(function, table.dtype()), 0}, gather, table,
+               output.size() / output.dim(0), output);
+  });
 }
 
 void FoldWidenedGroups(KernelContext& context, Function function, const Groups& groups,

@@ -22,7 +22,6 @@ struct Summing {
     return static_cast<T>(Divide(total, divisor, terms));
   }
 
-  static constexpr bool kIsWeighted = true;
   Divisor divisor;
   bool has_weights;
 };

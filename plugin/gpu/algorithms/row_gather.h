@@ -34,4 +34,9 @@ struct RowGather {
 void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& table,
                 Tensor& output);
 
+/// The same with a maximum or a minimum for the sum, and 0 for an empty row. The table has working
+/// floats, both tensors have elements, and the sources have been checked.
+void GatherExtremes(KernelContext& context, Function function, const RowGather& gather,
+                    const Tensor& table, Tensor& output);
+
 }  // namespace sporadic::gpu

@@ -47,7 +47,7 @@ struct RowReduction {
       at = sources.template Load<kTerms>(entry);
     }
     Terms<kTerms> terms;
-    if (Fold::kIsWeighted && !weights.empty()) {
+    if (!weights.empty()) {
       const int64_t own =
           first * heads + static_cast<int64_t>(heads > 1 ? by_head(pack).quotient : 0);
       SPORADIC_UNROLL

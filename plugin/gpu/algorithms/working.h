@@ -48,6 +48,11 @@ class Reals {
   DType dtype_;
 };
 
+/// The softmax of `scores` within each group, for each of their columns. They are working floats,
+/// and have elements. `epsilon`, if given, is added to each sum.
+void SoftmaxOfGroups(KernelContext& context, const Groups& groups, const Indices& group_of,
+                     const Tensor& scores, const Tensor& epsilon, Tensor& result);
+
 /// Keys that are equal exactly when the numbers are, and have `KeyBits`. As unsigned numbers, those
 /// of integers keep their order. Every NaN becomes `nan_key`.
 Ints Keys(KernelContext& context, const Tensor& numbers, uint64_t nan_key = 0);

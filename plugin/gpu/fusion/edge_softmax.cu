@@ -1,5 +1,3 @@
-#include <sporadic/internal/divider.h>
-
 #include "fusion/edges.h"
 #include "kernels.h"
 
@@ -26,35 +24,13 @@ const Primitive& FusedEdgeSoftmax() {
 }
 constexpr PrimitivePtr kPrimFusedEdgeSoftmax(FusedEdgeSoftmax);
 
-template <class Float>
-void ShareAmongEdges(KernelContext& context, const Groups& groups, Tensor& result) {
-  const Tensor& scores = context.input(0);
-  const Indices targets = IndexInput(context, 1);
-  const int64_t heads = scores.size() / targets.size();
-  Tensor totals = ScratchTensor(context, scores.dtype(), {groups.size(), heads});
-  const Divider by_edge(heads);
-  const Span<const Float> total = In<Float>(totals);
-  const auto total_at = [=] __device__(int64_t i) {
-    const Divider::Result at = by_edge(i);
-    return total[targets[static_cast<int64_t>(at.quotient)] * heads + at.remainder];
-  };
-  const Span<const Float> in = In<Float>(scores);
-  const Span<const Float> epsilon = In<Float>(context.input(3));
-  const Span<Float> out = Out<Float>(result);
-  FoldGroups(context, Function::kMaximum, groups, scores, totals, Start::kFirstOrZero);
-  Generate(context, out, [=] __device__(int64_t i) { return std::exp(in[i] - total_at(i)); });
-  FoldGroups(context, Function::kAdd, groups, result, totals);
-  Generate(context, out, [=] __device__(int64_t i) { return out[i] / (total_at(i) + epsilon[0]); });
-}
-
 void SoftmaxOfEdges(KernelContext& context) {
   const int64_t nodes = context.input(2).integer(0);
   CheckInRange(context, IndexInput(context, 1), {nodes, "the nodes"});
   Tensor& result = context.AllocateOutput(0);
   if (result.size() == 0 || nodes == 0) return;
-  const Groups groups = GroupIds(context, context.input(1), nodes);
-  DispatchNumber<kWorkingFloats>(
-      result.dtype(), [&]<class Float>() { ShareAmongEdges<Float>(context, groups, result); });
+  SoftmaxOfGroups(context, GroupIds(context, context.input(1), nodes), context.input(1),
+                  context.input(0), context.input(3), result);
 }
 
 /// What `ids` is a vector or a column of. Those reshapes refuse nothing.
