@@ -114,7 +114,7 @@ inline constexpr auto kSynonyms = std::to_array<Synonyms>({
     {"shape", "dims size"},
     // Devices
     {"cpu", "host"},
-    {"gpu", "cuda cuda:0 gpu:0"},
+    {"gpu", "cuda"},
     // These are a letter from one of ours, but mean something else.
     {"",
      "atanh celu exp2 float8 gelu glu int4 log10 log2 prelu relu6 selu sin softmin sort tan uint4"},

@@ -1,6 +1,7 @@
 #include <sporadic/conformance.h>
 #include <sporadic/internal/kernel_support.h>
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/registry.h>
 
 #include <algorithm>
 
@@ -72,7 +73,8 @@ bool JudgeRecorded(const Case& recorded, const SessionOptions& tested) {
   const PrimitivePtr primitive = recorded.call.primitive;
   const std::vector<std::string> devices = DevicesOf(primitive);
   const bool has_kernels =
-      std::ranges::count(devices, tested.device) + std::ranges::count(devices, kAnyDevice) > 0;
+      std::ranges::count(devices, KindOf(tested.device)) + std::ranges::count(devices, kAnyDevice) >
+      0;
   if ((!has_kernels && primitive->expand == nullptr) || !runs(tested)) return false;
   if (has_kernels && primitive->expand != nullptr) {
     SessionOptions expanding = tested;

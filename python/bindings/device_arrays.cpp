@@ -47,7 +47,9 @@ DeviceArray Upload(nb::handle array, const std::string& card) {
 }
 
 std::pair<int, int> DlpackDeviceOf(const DeviceArray& array) {
-  return {nb::device::cuda::value, FindDevice(array.card).number()};
+  constexpr int kUnnamedKind = 12;
+  return {array.card.starts_with("gpu") ? nb::device::cuda::value : kUnnamedKind,
+          FindDevice(array.card).number()};
 }
 
 /// Its work is complete, so the taker's stream need wait for nothing.

@@ -1,3 +1,5 @@
+#include <sporadic/conformance.h>
+
 #include <numeric>
 #include <thread>
 
@@ -158,6 +160,12 @@ TEST_F(GpuSession, EachCardHasItsOwnMemory) {
   };
   EXPECT_THAT(run("gpu-emulated:1"), IsTensor(Column(0, 2)));
   EXPECT_THAT(Refusal([&] { run("gpu-emulated:0"); }), HasSubstr("not on the device"));
+}
+
+TEST_F(GpuSession, TheKitRunsOnANumberedCard) {
+  const auto results =
+      RunCases(SourcePath("conformance/cases/Neg.json"), {.device = "gpu-emulated:1"});
+  EXPECT_EQ(results.at(0).verdict, CaseResult::Verdict::kPassed);
 }
 
 TEST_F(GpuSession, WrongGuessesOnTwoCardsAreNoRefusal) {
