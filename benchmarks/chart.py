@@ -20,7 +20,7 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 def draw(results: Sequence[Result], caption: str) -> str:
     rated = [(result.ratio, result) for result in results if result.ratio]
-    marks = [1.0, 2.0, *(mark for ratio, result in rated for mark in (ratio, result.reach))]
+    marks = [1.0, 2.0, *(ratio for ratio, _ in rated)]
     low, high = math.floor(math.log2(min(marks))), math.ceil(math.log2(max(marks)))
     height = TOP + STEP * len(rated) + 10
 
@@ -29,7 +29,7 @@ def draw(results: Sequence[Result], caption: str) -> str:
 
     shapes = [
         box(0, 0, WIDTH, height, "white"),
-        text(10, 20, "The fastest peer's time over Sporadic's. A black tick marks the Reach."),
+        text(10, 20, "The fastest peer's time over Sporadic's."),
         text(10, 38, caption),
     ]
     for ratio in (2.0**power for power in range(low, high + 1)):
@@ -37,11 +37,10 @@ def draw(results: Sequence[Result], caption: str) -> str:
         shapes.append(text(place(ratio), TOP - 9, f"{ratio:g}x", "middle"))
     for index, (ratio, result) in enumerate(rated):
         y, (start, end) = TOP + STEP * index, sorted([place(1), place(ratio)])
-        peer = next(iter(result.peers_ms)).partition(" ")[0]
+        peer = next(iter(result.peers_ms)).partition(" (")[0]
         shapes += [
             text(LEFT - 10, y + 15, result.name, "end"),
             box(start, y + 4, end - start, 14, WIN if ratio >= 1 else LOSS),
-            box(place(result.reach) - 1, y + 2, 2, 18, INK),
             text(WIDTH - RIGHT + 55, y + 15, f"{ratio:.2f}x", "end"),
             text(WIDTH - RIGHT + 63, y + 15, peer),
         ]

@@ -12,7 +12,7 @@ import sporadic
 import timing
 from inputs import Inputs
 from peers import Peer
-from peers.form import Contender, Form
+from peers.form import Contender, Form, in_turn
 from peers.worker import PeerFailed
 from workloads import Row
 from workloads.workload import Model, Workload
@@ -32,7 +32,6 @@ class Settings:
 @dataclass(frozen=True)
 class Result:
     name: str
-    reach: float
     ms: float
     one_thread_ms: float
     # The fastest first.
@@ -44,9 +43,9 @@ class Result:
 
 
 def warm_session(model: Model, threads: int) -> Form:
-    session, feeds = sporadic.Session(model.graph, threads=threads), model.feeds
-    session.run(feeds)
-    return Form(lambda: session.run(feeds))
+    session = sporadic.Session(model.graph, threads=threads)
+    session.run(model.feeds)
+    return Form(in_turn(session.run, [[feeds] for feeds in (model.feeds, *model.later_feeds)]))
 
 
 def checked_rivals(
@@ -106,7 +105,6 @@ def measure(row: Row, inputs: Inputs, peers: Sequence[Peer], settings: Settings)
     gather = workload.gather if settings.loads_alone else None
     return Result(
         name=row.name,
-        reach=row.reach,
         ms=ms,
         one_thread_ms=one_thread_ms,
         peers_ms=peers_ms,

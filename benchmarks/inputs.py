@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,6 +76,27 @@ class Word2vecTraining(NamedTuple):
     compared: int
     learning_rate: float = 0.1
     epsilon: float = 1e-10
+
+
+class Exported(NamedTuple):
+    """A PyTorch model, and the requests that take turns."""
+
+    module: Any
+    requests: Sequence[Sequence[Array]]
+
+    def shapes(self) -> list[list[int]]:
+        """Of the inputs, with -1 where the requests differ."""
+        sizes = (np.array([x.shape for x in each]) for each in zip(*self.requests, strict=True))
+        return [np.where(np.ptp(each, axis=0) == 0, each[0], -1).tolist() for each in sizes]
+
+    def program(self) -> Any:
+        import torch
+
+        example = tuple(map(torch.from_numpy, self.requests[0]))
+        shapes = torch.export.ShapesCollection()
+        for x, dims in zip(example, self.shapes(), strict=True):
+            shapes[x] = {axis: torch.export.Dim.DYNAMIC for axis, dim in enumerate(dims) if dim < 0}
+        return torch.export.export(self.module, example, dynamic_shapes=shapes)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 import peers
 import workloads
 
-PEERS = {name.lower(): name for name in peers.PACKAGES}
+PEERS = {peers.key_of(name): name for name in peers.PACKAGES}
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:

@@ -12,7 +12,6 @@ COLUMNS = (
     "Fastest peer",
     "Peer ms",
     "Ratio",
-    "Reach",
     "GB/s",
     "Thread gain",
     "Peak MB",
@@ -48,7 +47,6 @@ def print_result(result: Result, loads_alone: bool) -> None:
         figure(result.ms),
         *fastest,
         f"**{result.ratio:.2f}x**" if result.ratio else "",
-        f"{result.reach:g}x",
         figure(result.gb_per_s),
         f"{result.one_thread_ms / result.ms:.2f}x",
         f"{result.peak_mb:.0f}",
@@ -57,21 +55,27 @@ def print_result(result: Result, loads_alone: bool) -> None:
     )
 
 
-def geometric_mean(results: Sequence[Result]) -> float | None:
-    """Of the headline rows, if they all have a ratio."""
+def ratios_by_group(results: Sequence[Result]) -> dict[str, dict[str, float]]:
+    """Of the groups whose rows all have a ratio."""
     ratios = {result.name: result.ratio for result in results if result.ratio}
-    if any(row.name not in ratios for row in workloads.HEADLINE):
-        return None
-    return statistics.geometric_mean(ratios[row.name] for row in workloads.HEADLINE)
+    return {
+        group: {row.name: ratios[row.name] for row in rows}
+        for group, rows in workloads.GROUPS.items()
+        if all(row.name in ratios for row in rows)
+    }
+
+
+def geometric_means(results: Sequence[Result]) -> dict[str, float]:
+    groups = ratios_by_group(results).items()
+    return {group: statistics.geometric_mean(ratios.values()) for group, ratios in groups}
 
 
 def print_summary(results: Sequence[Result]) -> None:
-    rated = [(result.ratio, result) for result in results if result.ratio]
-    if not rated:
+    if not any(result.ratio for result in results):
         return
     print()
-    if mean := geometric_mean(results):
-        print(f"The geometric mean of the first {len(workloads.HEADLINE)} rows is {mean:.2f}x.")
-    reached = sum(ratio >= result.reach for ratio, result in rated)
-    losses = ", ".join(result.name for ratio, result in rated if ratio < 1)
-    print(f"At their Reach: {reached} of {len(rated)}. Below 1x: {losses or 'none'}.")
+    for group, mean in geometric_means(results).items():
+        lowest, name = min((ratio, name) for name, ratio in ratios_by_group(results)[group].items())
+        print(f"{group}: {mean:.2f}x in the geometric mean; the lowest is {name}, {lowest:.2f}x.")
+    losses = ", ".join(result.name for result in results if result.ratio and result.ratio < 1)
+    print(f"Below 1x: {losses or 'none'}.")

@@ -68,7 +68,7 @@ def main() -> None:
         figures["runtime_costs"] = runtime_costs.run(Inputs(chosen.size), settings)
     else:
         results = compare(chosen, rivals, settings)
-        figures["geometric_mean"] = report.geometric_mean(results)
+        figures["geometric_means"] = report.geometric_means(results)
         figures["rows"] = [dataclasses.asdict(result) for result in results]
         if chosen.chart:
             chosen.chart.write_text(chart.draw(results, hardware))

@@ -7,15 +7,24 @@ from typing import Protocol
 from peers import worker
 from peers.form import Contender, Task
 
-# Each peer's name, and the package that provides it. Its module here is the name in lower case.
+# Each peer's name, and the package that provides it.
 PACKAGES = {
     "MKL": "mkl",
     "GraphBLAS": "suitesparse-graphblas",
     "SciPy": "scipy",
     "PyTorch": "torch",
+    "Inductor": "torch",
+    "ONNX Runtime": "onnxruntime",
+    "OpenVINO": "openvino",
+    "FAISS": "faiss-cpu",
     "TensorFlow": "tensorflow-cpu",
     "MindSpore": "mindspore",
 }
+
+
+def key_of(name: str) -> str:
+    """The name of its module here, and on the command line."""
+    return name.lower().replace(" ", "")
 
 
 class Peer(Protocol):
@@ -29,7 +38,7 @@ class InProcess:
     def __init__(self, name: str, threads: int) -> None:
         self.name = name
         self.version = importlib.metadata.version(PACKAGES[name])
-        self.module = importlib.import_module(f"peers.{name.lower()}")
+        self.module = importlib.import_module(f"peers.{key_of(name)}")
         self.module.start(threads)
 
     def contenders(self, task: Task) -> dict[str, Contender]:

@@ -1,5 +1,6 @@
 """What a row asks of a peer, and what the peer offers."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
@@ -18,7 +19,7 @@ class Contender(Protocol):
 
 @dataclass(frozen=True)
 class Form:
-    """One way to do a task. Its operands are converted beforehand; `call` allocates the result."""
+    """One way to do a task. Its operands are converted beforehand."""
 
     call: Callable[[], Any]
     # The compared outputs, from what the call returns. This is not timed.
@@ -42,6 +43,11 @@ class Task:
 
     def forms(self, peer: ModuleType) -> list[Form]:
         return list(getattr(peer, self.name)(*self.operands)) if hasattr(peer, self.name) else []
+
+
+def in_turn(function: Callable[..., Any], requests: Sequence[Sequence[Any]]) -> Callable[[], Any]:
+    """Each call passes it the arguments of the next request, from the first on."""
+    return itertools.starmap(function, itertools.cycle(requests)).__next__
 
 
 def csr_parts(matrix: Any) -> list[Array]:

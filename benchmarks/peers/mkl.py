@@ -80,15 +80,15 @@ def address(array: Array) -> c_void_p:
 
 def times_dense(a: Matrix, rows: int, x: Array, note: str = "") -> Form:
     general, operand, width = Description(GENERAL), address(x), x.shape[1]
+    y = aligned_empty(rows, width)
+    result = address(y)
 
     def multiply() -> Array:
-        y = aligned_empty(rows, width)
         left = NON_TRANSPOSE, ONE, a.handle, general
         if width == 1:
-            call("mkl_sparse_s_mv", *left, operand, ZERO, address(y))
+            call("mkl_sparse_s_mv", *left, operand, ZERO, result)
         else:
-            right = ROW_MAJOR, operand, width, width
-            call("mkl_sparse_s_mm", *left, *right, ZERO, address(y), width)
+            call("mkl_sparse_s_mm", *left, ROW_MAJOR, operand, width, width, ZERO, result, width)
         return y
 
     return Form(multiply, note=note)

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from inputs import Array, Bags, Coo, GcnTraining, Layer, Word2vecTraining
-from peers.form import Form, csr_parts
+from inputs import Array, Bags, Coo, Exported, GcnTraining, Layer, Word2vecTraining
+from peers.form import Form, csr_parts, in_turn
 
 
 def as_csr(matrix: csr_array) -> Any:
@@ -42,7 +42,9 @@ def start(threads: int) -> None:
 
 def csr_product(matrix: csr_array, x: Array, constant: bool) -> Iterator[Form]:
     a, b = as_csr(matrix), torch.from_numpy(x[:, 0] if x.shape[1] == 1 else x)
-    yield Form(lambda: a @ b)
+    y = a @ b
+    into = torch.addmv if x.shape[1] == 1 else torch.addmm
+    yield Form(lambda: into(y, a, b, beta=0, out=y))
     if x.shape[1] > 1:
         # Naming the reduction takes PyTorch's own kernel instead of MKL's.
         yield Form(lambda: torch.sparse.mm(a, b, "sum"), note="reduce")
@@ -97,6 +99,40 @@ def embedding_grad(grad: Array, bags: Bags) -> Iterator[Form]:
     with torch.enable_grad():
         pooled = torch.nn.functional.embedding_bag(ids, table, splits, include_last_offset=True)
     yield Form(lambda: torch.autograd.grad(pooled, table, slope, retain_graph=True)[0])
+
+
+def quantized_embedding(table: Array, bags: Bags, bits: int) -> Iterator[Form]:
+    """FBGEMM's kernels, on its own rounding of the table."""
+    kernels, name = torch.ops.quantized, f"embedding_bag_{'byte' if bits == 8 else '4bit'}"
+    packed = getattr(kernels, f"{name}_prepack")(torch.from_numpy(table))
+    operands = packed, torch.from_numpy(bags.ids), torch.from_numpy(bags.splits)
+    pool = getattr(kernels, f"{name}_rowwise_offsets")
+    lengths = torch.from_numpy(np.diff(bags.splits).astype(np.float32)[:, None])
+    yield Form(lambda: pool(*operands, include_last_offset=True).div_(lengths))
+
+
+def first_output(result: Any) -> list[Any]:
+    return [result[0] if isinstance(result, tuple) else result]
+
+
+def model(given: Exported) -> Iterator[Form]:
+    requests = [list(map(torch.from_numpy, request)) for request in given.requests]
+    yield Form(in_turn(given.module, requests), first_output)
+
+
+retrieval = model
+
+
+def graph_network(given: Exported) -> Iterator[Form]:
+    """PyTorch Geometric, which may also have the edges ready as a matrix."""
+
+    def adjacency(nodes: int, edges: Array) -> Any:
+        ones = np.ones(edges.shape[1], np.float32)
+        return as_csr(csr_array((ones, edges[::-1]), (nodes, nodes)))
+
+    yield from model(given)
+    requests = [(torch.from_numpy(x), adjacency(len(x), edges)) for x, edges in given.requests]
+    yield Form(in_turn(given.module, requests), note="ready CSR")
 
 
 def gcn(matrix: csr_array, features: Array, first: Layer, second: Layer) -> Iterator[Form]:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 import inputs
 from inputs import Array, Bags, Coo, GcnTraining, Layer, Word2vecTraining
-from peers.form import Form
+from peers.form import Form, in_turn
 
 
 def raw(op: str, compared: int = 1, /, **arguments: Any) -> Form:
@@ -100,16 +100,16 @@ def ragged_to_tensor(arguments: dict[str, Any]) -> Iterator[Form]:
     yield raw("RaggedTensorToTensor", **arguments)
 
 
-def traced(function: Any, arrays: list[Array]) -> Iterator[Form]:
-    tensors = [tf.constant(array) for array in arrays]
+def traced(function: Any, requests: list[list[Array]]) -> Iterator[Form]:
+    tensors = [[tf.constant(array) for array in request] for request in requests]
 
     # This executor spares a graph of small nodes the hand-overs between threads.
-    def on_one_thread() -> Any:
+    def on_one_thread(*request: Any) -> Any:
         with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
-            return function(*tensors)
+            return function(*request)
 
-    yield Form(lambda: function(*tensors))
-    yield Form(on_one_thread, note="single-threaded executor")
+    yield Form(in_turn(function, tensors))
+    yield Form(in_turn(on_one_thread, tensors), note="single-threaded executor")
 
 
 def gcn(matrix: csr_array, features: Array, first: Layer, second: Layer) -> Iterator[Form]:

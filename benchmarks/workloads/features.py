@@ -2,9 +2,10 @@
 
 import numpy as np
 
+import sporadic
 from inputs import Array, Bags, dense, seeded, words
 from peers.form import Task
-from workloads.workload import RowLoads, Workload, one_node
+from workloads.workload import Model, RowLoads, Workload, one_node
 
 WIDTH = 64
 
@@ -14,6 +15,19 @@ def embedding(bags: Bags) -> Workload:
     operands = {"x": table, "indices": bags.ids, "segment_ids": bags.segment_ids}
     model, gather = one_node("SparseSegmentMean", operands), RowLoads(table, bags.ids)
     return Workload(model, ["y"], Task("embedding", table, bags), bags.ids.size, gather=gather)
+
+
+def quantized_embedding(bags: Bags, bits: int) -> Workload:
+    """The table is on a grid that both sides round to, so their results can be compared."""
+    rng, levels = seeded(), 2**bits - 1
+    codes = rng.integers(levels + 1, size=(bags.vocabulary, WIDTH), dtype=np.uint8)
+    codes[:, :2] = 0, levels
+    table = (codes + np.float32(1)) * rng.integers(1, 8, (len(codes), 1)).astype(np.float32) / 256
+    fed = {"ids": bags.ids, "row_splits": bags.splits}
+    plain = one_node("EmbeddingBag", fed, {"combiner": "mean"}, {"params": table})
+    model = Model(sporadic.quantize(plain.graph, bits).graph, plain.feeds)
+    task = Task("quantized_embedding", table, bags, bits)
+    return Workload(model, ["output"], task, bags.ids.size)
 
 
 def embedding_grad(bags: Bags) -> Workload:

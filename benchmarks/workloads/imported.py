@@ -2,14 +2,14 @@
 
 import functools
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import sporadic
-from inputs import SEED, Array, dense, seeded, words, zipf
+from inputs import SEED, Array, dense, layer, seeded, words, zipf
 from peers.form import Task
 from workloads.features import WIDTH
 from workloads.workload import Model, Workload
@@ -18,6 +18,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/wide_and_deep/export.py"
 CATEGORY_VALUES = 10_000
 KNOWN_VALUES = 9_000
 MISSING = 0.2
+REQUESTS = 16
 
 
 def tensorflow() -> Any:
@@ -32,9 +33,12 @@ def trace(body: Callable[..., Any], specs: list[Any]) -> tuple[Any, sporadic.Gra
     return function, sporadic.from_tensorflow(function)
 
 
-def workload(function: Any, graph: sporadic.Graph, arrays: list[Array], entries: int) -> Workload:
-    model = Model(graph, dict(zip(graph.inputs, arrays, strict=True)))
-    return Workload(model, ["output_0"], Task("traced", function, arrays), entries)
+def workload(
+    function: Any, graph: sporadic.Graph, requests: list[list[Array]], entries: int
+) -> Workload:
+    first, *later = (dict(zip(graph.inputs, request, strict=True)) for request in requests)
+    model = Model(graph, first, later_feeds=later)
+    return Workload(model, ["output_0"], Task("traced", function, requests), entries)
 
 
 def request(vocabulary: int) -> Workload:
@@ -52,7 +56,7 @@ def request(vocabulary: int) -> Workload:
     function.table = table  # A traced function does not keep its variables alive.
     indices = np.stack(np.divmod(np.arange(count), count), axis=1)
     arrays = [indices, zipf(seeded(), count, vocabulary), np.array([1, count])]
-    return workload(function, graph, arrays, count)
+    return workload(function, graph, [arrays], count)
 
 
 @functools.cache
@@ -71,18 +75,41 @@ def example() -> tuple[Any, sporadic.Graph]:
     return function, graph
 
 
-def click_log_column(rng: np.random.Generator, name: str, batch: int) -> Array:
-    """Criteo's columns I1 to I13 hold counts, and C1 to C26 categories."""
-    if name.startswith("I"):
-        column = rng.geometric(0.02, batch).astype("S8")
-    else:
-        column = words(zipf(rng, batch, CATEGORY_VALUES))
-    return np.where(rng.random(batch) < MISSING, b"", column).astype(object)
+def click_log(names: Iterable[str], batch: int) -> list[list[Array]]:
+    """Some requests. Criteo's columns I1 to I13 hold counts, and the others categories."""
+    rng, size = seeded(), REQUESTS * batch
+
+    def column(name: str) -> Array:
+        if name.startswith("I"):
+            cells = rng.geometric(0.02, size).astype("S8")
+        else:
+            cells = words(zipf(rng, size, CATEGORY_VALUES))
+        return np.where(rng.random(size) < MISSING, b"", cells).astype(object).reshape(-1, batch)
+
+    return [list(request) for request in zip(*map(column, names), strict=True)]
 
 
 def wide_and_deep(batch: int) -> Workload:
     function, graph = example()
-    rng = seeded()
-    return workload(
-        function, graph, [click_log_column(rng, name, batch) for name in graph.inputs], batch
-    )
+    return workload(function, graph, click_log(graph.inputs, batch), batch)
+
+
+def columns(count: int, batch: int) -> Workload:
+    """Hashed strings, each column with a table of its own, and two layers."""
+    tf, rng, width = tensorflow(), seeded(), 8
+    tables = [tf.Variable(dense(rng, CATEGORY_VALUES, width) - 0.5) for _ in range(count)]
+    hidden, last = layer(rng, count * width, 64), layer(rng, 64, 1)
+
+    def embed(table: Any, column: Any) -> Any:
+        present = tf.sparse.from_dense(column[:, None])
+        ids = present.with_values(tf.strings.to_hash_bucket_fast(present.values, CATEGORY_VALUES))
+        return tf.nn.safe_embedding_lookup_sparse(table, ids)
+
+    def score(*cells: Any) -> Any:
+        x = tf.concat(list(map(embed, tables, cells)), axis=1)
+        return tf.sigmoid(tf.nn.relu(x @ hidden.weights + hidden.bias) @ last.weights + last.bias)
+
+    specs = [tf.TensorSpec([None], tf.string, f"C{k}") for k in range(count)]
+    function, graph = trace(score, specs)
+    function.tables = tables
+    return workload(function, graph, click_log(graph.inputs, batch), count * batch)

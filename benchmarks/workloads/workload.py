@@ -18,6 +18,8 @@ class Model(NamedTuple):
     constant_bytes: int = 0
     # Only then do its inputs and outputs tell the bytes that a run moves.
     is_one_node: bool = False
+    # These take turns with `feeds`.
+    later_feeds: Sequence[dict[str, Array]] = ()
 
     @property
     def input_bytes(self) -> int:
