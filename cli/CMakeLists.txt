@@ -1,6 +1,6 @@
 add_executable(sporadic_program
   conform_command.cpp conform_report.cpp convert_command.cpp declaration.cpp graph_commands.cpp
-  main.cpp ops_command.cpp profile.cpp summary.cpp)
+  main.cpp ops_command.cpp profile.cpp quantize_command.cpp summary.cpp)
 target_link_libraries(sporadic_program PRIVATE
   sporadic Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(sporadic_program PRIVATE SPORADIC_VERSION="${PROJECT_VERSION}")

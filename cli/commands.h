@@ -41,6 +41,7 @@ struct Arguments {
   std::vector<std::string> plugins;
   SessionOptions session;
   ReadLimits limits;
+  int bits = 8;
   int repeat = 20;
   bool json = false;
   bool dot = false;
@@ -53,6 +54,7 @@ int Bench(const Arguments& arguments);
 int Check(const Arguments& arguments);
 int Convert(const Arguments& arguments);
 int Grad(const Arguments& arguments);
+int QuantizeModel(const Arguments& arguments);
 int Ops(const Arguments& arguments);
 int Conform(const Arguments& arguments);
 

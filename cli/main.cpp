@@ -87,6 +87,15 @@ void AddGraph(CLI::App& command, Arguments& arguments) {
       ->type_name("N");
 }
 
+void AddNewGraph(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("-o", arguments.new_graph,
+                  "A .sporadic model, or JSON with its tensor files beside it")
+      ->type_name("NEW_GRAPH")
+      ->check(NotEmpty)
+      ->required();
+}
+
 void AddGraphOptions(CLI::App& command, Arguments& arguments) {
   AddGraph(command, arguments);
   AddDeviceOptions(command, arguments);
@@ -191,12 +200,20 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       ->type_name("NAME")
       ->allow_extra_args(false)
       ->required();
-  grad.add_option("-o", arguments.new_graph,
-                  "A .sporadic model, or JSON with its tensor files beside it")
-      ->type_name("NEW_GRAPH")
-      ->check(NotEmpty)
-      ->required();
+  AddNewGraph(grad, arguments);
   AddPlugins(grad, arguments);
+
+  CLI::App& quantize =
+      add("quantize", QuantizeModel, "Write a graph whose embedding tables are smaller",
+          "It prints each table's size and error.\n\n"
+          "Example:\n  sporadic quantize model.sporadic --bits 8 -o small.sporadic");
+  AddGraph(quantize, arguments);
+  quantize
+      .add_option("--bits", arguments.bits, "8 or 4 for integers, or 16 for float16 (default: 8)")
+      ->type_name("N")
+      ->check(CLI::IsMember({4, 8, 16}).description(""));
+  AddNewGraph(quantize, arguments);
+  AddPlugins(quantize, arguments);
 
   CLI::App& convert =
       add("convert", Convert, "Write a tensor file in another format, layout or dtype",

@@ -26,7 +26,6 @@ function(sporadic_import name header)
 endfunction()
 
 sporadic_import(amd suitesparse/amd.h amd) # BSD, unlike most of SuiteSparse.
-sporadic_import(blis blis.h blis)
 sporadic_import(farmhash farmhash.h farmhash)
 sporadic_import(highwayhash highwayhash/sip_hash.h)
 sporadic_import(protozero protozero/pbf_reader.hpp)

@@ -1,5 +1,6 @@
 sporadic_add_room(ops
-  SOURCES control.cpp definition.cpp embedding.cpp literal.cpp lookup.cpp ragged.cpp set.cpp shard.cpp
+  SOURCES control.cpp definition.cpp embedding.cpp literal.cpp lookup.cpp quantize_tables.cpp
+          quantized.cpp ragged.cpp set.cpp shard.cpp
           coo/dense.cpp coo/features.cpp coo/rows.cpp coo/structure.cpp coo/union.cpp
           csr/arithmetic.cpp csr/arithmetic_gradients.cpp csr/operand.cpp
           csr/plain.cpp csr/structure.cpp

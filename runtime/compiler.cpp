@@ -48,6 +48,7 @@ FuncGraph Compiler::Lower(const FuncGraph& simplified, const std::string& bounda
                [&](const FuncGraph& body, const CNode& owner, const std::string& memory) {
                  Compiler inner = *this;
                  inner.is_in_body_ = true;
+                 if (owner.primitive->is_its_body) inner.options_.optimize = false;
                  if (!owner.device.empty()) inner.options_.device = owner.device;
                  inner.options_.device_inputs = inner.options_.device_outputs = {};
                  return inner.CompileBody(body, memory);

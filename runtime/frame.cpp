@@ -111,17 +111,16 @@ void Frame::Resize(const Step& step, StepState& state) const {
 void Frame::Launch(size_t step_index, bool alone) {
   const Step& step = plan_->steps[step_index];
   StepState& state = steps_[step_index];
-  Within([&] { return Describe(*step.node); },
-         [&] {
-           watch_->Check();
-           for (const auto& [variable, snapshot] : step.snapshots)
-             made_[snapshot] = (*this)[variable];
-           if (!HasSignature(step, state)) Resize(step, state);
-           for (const auto& [slot, value] : state.known_values) made_[slot] = value;
-           Context context(*this, step, state, alone);
-           step.kernel->Launch(context);
-           context.CheckOutputs();
-         });
+  const auto launch = [&] {
+    watch_->Check();
+    for (const auto& [variable, snapshot] : step.snapshots) made_[snapshot] = (*this)[variable];
+    if (!HasSignature(step, state)) Resize(step, state);
+    for (const auto& [slot, value] : state.known_values) made_[slot] = value;
+    Context context(*this, step, state, alone);
+    step.kernel->Launch(context);
+    context.CheckOutputs();
+  };
+  step.primitive->is_its_body ? launch() : Within([&] { return Describe(*step.node); }, launch);
   // The host may read these outputs next, unless they are only the graph's. What the stream throws
   // names its own node.
   if (step.device == Plan::kHost) return;

@@ -120,6 +120,8 @@ class Frame::Context final : public KernelContext {
   const Memory& working_memory() const override { return workspace().working_memory(); }
   const Memory& lasting_memory() const override { return workspace().lasting_memory(); }
 
+  int threads() const override { return frame_->threads_->size(); }
+
   void CheckCancelled() const override { watch_->Check(); }
 
   /// Later kernels trust inference, so a kernel that departs from it must not get past.

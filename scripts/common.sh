@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034
 build_packages=(ccache cmake g++ make ninja-build pkg-config python3
-  libblis-serial-dev libboost1.81-dev libboost-context1.81-dev libbz2-dev libcli11-dev libcsv-dev
+  libboost1.81-dev libboost-context1.81-dev libbz2-dev libcli11-dev libcsv-dev
   libfarmhash-dev libfmt-dev libgmock-dev libgtest-dev libhighwayhash-dev libhwy-dev
   libprotozero-dev librandom123-dev libre2-dev libsuitesparse-dev libtbb-dev libutf8proc-dev
   libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev)

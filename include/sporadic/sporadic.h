@@ -9,5 +9,6 @@
 #include <sporadic/graph.h>
 #include <sporadic/io.h>
 #include <sporadic/ops.h>
+#include <sporadic/quantize.h>
 #include <sporadic/session.h>
 #include <sporadic/train.h>

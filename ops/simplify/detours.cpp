@@ -2,6 +2,7 @@
 #include <sporadic/rewrite.h>
 
 #include <algorithm>
+#include <numeric>
 
 // Exact replacements for the detours that the code of frameworks leaves in a graph.
 
@@ -99,7 +100,26 @@ void GatherWithoutUnique(RewriteContext& context) {
       context.graph().Apply(context.node().primitive, inputs, context.node().attrs).output());
 }
 
+/// A product can read an operand transposed.
+void MultiplyWithoutTranspose(RewriteContext& context) {
+  const Match product = context.result().Of(kPrimMatMul);
+  for (const size_t side : {0, 1}) {
+    const Match x = product[side].Of(kPrimTranspose)[0];
+    if (!x || x.shape().rank() < 2) continue;
+    std::vector<int64_t> swap(x.shape().rank());
+    std::iota(swap.begin(), swap.end(), 0);
+    std::swap(swap.back(), swap[swap.size() - 2]);
+    if (!product[side].With("perm", swap)) continue;
+    std::vector<Argument> inputs = context.node().inputs;
+    Attrs attrs = context.node().attrs;
+    inputs[side] = x.value();
+    std::get<bool>(attrs[side == 0 ? "transpose_a" : "transpose_b"]) ^= true;
+    return context.Replace(context.graph().Apply(kPrimMatMul, inputs, attrs).output());
+  }
+}
+
 const RewriteRegistration kDetourRules[] = {
+    RewriteRegistration({.name = "multiply without transpose", .apply = MultiplyWithoutTranspose}),
     RewriteRegistration({.name = "identity", .apply = DropIdentity}),
     RewriteRegistration({.name = "select by broadcasting", .apply = SelectByBroadcasting}),
     RewriteRegistration({.name = "compare by broadcasting", .apply = CompareByBroadcasting}),

@@ -20,6 +20,20 @@ void FoldKnownShape(RewriteContext& context) {
   context.Replace(context.graph().Constant("", context.result().value().abstract().value));
 }
 
+/// Frameworks make a tensor of zeros and then ask for its shape.
+void MeasureWithoutSpreading(RewriteContext& context) {
+  const Match spread = context.result().Of(kPrimTensorShape)[0].Of(kPrimBroadcastTo);
+  if (!spread || spread[0].shape().rank() != 0 || spread[1].dtype() != context.result().dtype())
+    return;
+  const auto dims = TraceElements(context, spread[1]);
+  const auto is_dim = [](const TracedElement& dim) {
+    return dim.number >= 0 || (dim.measured() && !dim.is_narrowed);
+  };
+  // The scalar must keep a reader, unless it has no checks.
+  if (dims && std::ranges::all_of(*dims, is_dim) && spread[0].constant() != nullptr)
+    context.Replace(spread[1].value());
+}
+
 /// The vector that has just these elements, if they all come from one.
 Match WholeOf(const TracedElements& elements) {
   const auto some = std::ranges::find_if_not(elements, IsNumber);
@@ -90,6 +104,15 @@ void DropReshapeToOwnShape(RewriteContext& context) {
   context.Replace(x.value());
 }
 
+/// A reshape to a vector or a column refuses nothing.
+void SkipReshapeBeforeAnother(RewriteContext& context) {
+  const Match inner = context.result().Of(kPrimReshape)[0].Of(kPrimReshape);
+  const bool flattens = context.result()[1].IsVector({-1});
+  if (flattens &&
+      (inner[1].IsVector({-1}) || inner[1].IsVector({-1, 1}) || inner[1].IsVector({-1, 1, 1})))
+    context.Replace(ops::Reshape(inner[0].value(), context.result()[1].value()));
+}
+
 void FoldEqualIndices(RewriteContext& context) {
   const Match equal = context.result().Of(kPrimEqual);
   const auto x = TraceElements(context, equal[0]);
@@ -110,6 +133,8 @@ const RewriteRegistration kShapeRules[] = {
     RewriteRegistration({.name = "short indices", .apply = ShortenIndices}),
     RewriteRegistration({.name = "known shape", .apply = FoldKnownShape}),
     RewriteRegistration({.name = "reshape to own shape", .apply = DropReshapeToOwnShape}),
+    RewriteRegistration({.name = "shape of a spread", .apply = MeasureWithoutSpreading}),
+    RewriteRegistration({.name = "reshape of a reshape", .apply = SkipReshapeBeforeAnother}),
     RewriteRegistration({.name = "equal indices", .apply = FoldEqualIndices}),
 };
 

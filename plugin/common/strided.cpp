@@ -40,16 +40,20 @@ Strided BroadcastView(const Shape& from, const Shape& to) {
 }
 
 Strided ViewOf(const KernelContext& context) {
-  const PrimitivePtr primitive = context.node().primitive;
-  const Shape& shape = context.input(0).shape();
-  const Shape& result = context.output_shape(0);
+  return ViewOf(context.node(), context.input(0).shape(), context.output_shape(0),
+                [&](size_t index) -> const Tensor& { return context.input(index); });
+}
+
+Strided ViewOf(const CNode& node, const Shape& shape, const Shape& result,
+               const std::function<const Tensor&(size_t)>& input) {
+  const PrimitivePtr primitive = node.primitive;
   if (primitive == kPrimBroadcastTo) return BroadcastView(shape, result);
 
   const int64_t rank = shape.rank();
   const Shape strides = BroadcastStrides(shape, rank);
   Walk walk;
   if (primitive == kPrimTranspose) {
-    for (const int64_t axis : AttrOf<std::vector<int64_t>>(context, "perm")) {
+    for (const int64_t axis : std::get<std::vector<int64_t>>(node.attrs.find("perm")->second)) {
       walk.Add(shape[(axis + rank) % rank], strides[(axis + rank) % rank]);
     }
   } else if (primitive == kPrimTile) {
@@ -59,11 +63,10 @@ Strided ViewOf(const KernelContext& context) {
     }
   } else if (primitive == kPrimSlice) {
     for (int64_t d = 0; d < rank; ++d)
-      walk.Add(result[d], strides[d], context.input(1).integer(d) * strides[d]);
+      walk.Add(result[d], strides[d], input(1).integer(d) * strides[d]);
   } else {
-    const auto [x, begin, end, steps] = context.inputs<4>();
     const Slicing slicing =
-        ResolveStridedSlice(shape, {begin, end, steps, begin.size()}, context.node().attrs);
+        ResolveStridedSlice(shape, {input(1), input(2), input(3), input(1).size()}, node.attrs);
     for (int64_t d = 0; d < rank; ++d) {
       walk.Add(slicing.counts[d], slicing.steps[d] * strides[d], slicing.firsts[d] * strides[d]);
     }

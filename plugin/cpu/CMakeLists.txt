@@ -1,5 +1,6 @@
-set(simd_sources simd/descent.cpp simd/dots.cpp simd/functions.cpp simd/row_sums.cpp
-                 simd/slices.cpp simd/softmax.cpp simd/uniforms.cpp)
+set(simd_sources simd/code_sums.cpp simd/descent.cpp simd/dots.cpp simd/functions.cpp simd/lines.cpp
+                 simd/products.cpp simd/row_sums.cpp simd/slices.cpp simd/softmax.cpp
+                 simd/uniforms.cpp)
 sporadic_add_room(cpu
   SOURCES device.cpp lookup.cpp shard.cpp
           coo/cross.cpp coo/empty_rows.cpp coo/rows.cpp coo/slice_grad.cpp coo/union.cpp
@@ -16,8 +17,11 @@ sporadic_add_room(cpu
           train/losses.cpp train/random.cpp train/updates.cpp ${unified_sources}
           text/case.cpp text/csv.cpp text/example.cpp text/hashes.cpp text/joins.cpp text/numbers.cpp
           text/regex.cpp text/sampling.cpp text/strings.cpp text/unicode.cpp text/writer.cpp
+          algorithms/dense_product.cpp algorithms/row_extremes.cpp fusion/best_matches.cpp
+          fusion/messages.cpp rows/builder.cpp rows/layers.cpp rows/lines.cpp rows/lookups.cpp
+          rows/maps.cpp rows/moves.cpp rows/pooling.cpp rows/program.cpp rows/regions.cpp rows/trace.cpp
   USES sporadic_common sporadic_core sporadic_ops sporadic_runtime Boost::headers hwy::hwy
-       imported::amd imported::blis imported::farmhash imported::highwayhash imported::protozero
+       imported::amd imported::farmhash imported::highwayhash imported::protozero
        imported::random123 PkgConfig::utf8proc)
 target_include_directories(sporadic_cpu PRIVATE ../common)
 set_source_files_properties(${unified_sources} PROPERTIES LANGUAGE CXX)
@@ -27,8 +31,8 @@ target_link_libraries(sporadic-re2 PRIVATE PkgConfig::re2)
 add_dependencies(sporadic sporadic-re2)
 install(TARGETS sporadic-re2 DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
-# Highway includes its files again for each instruction set, and BLIS defines many macros.
-set_source_files_properties(${simd_sources} dense/matmul.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes its files again for each instruction set.
+set_source_files_properties(${simd_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Neither changes a result. They let loops with a square root or a choice vectorise.
 set_source_files_properties(simd/descent.cpp simd/functions.cpp algorithms/folds.cpp
   PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")

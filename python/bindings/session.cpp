@@ -1,5 +1,6 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/io.h>
+#include <sporadic/quantize.h>
 #include <sporadic/session.h>
 
 #include <nanobind/stl/filesystem.h>
@@ -38,6 +39,17 @@ std::unique_ptr<Session> CompileGraph(const SharedGraph& source, const std::stri
     return source.Read(
         [&](const FuncGraph& graph) { return std::make_unique<Session>(graph, options, folding); });
   });
+}
+
+nb::tuple QuantizeGraph(const SharedGraph& source, int bits) {
+  Quantized made = source.Read([&](const FuncGraph& graph) { return Quantize(graph, bits); });
+  nb::list tables;
+  for (const TableReport& table : made.tables) {
+    tables.append(nb::make_tuple(ToText(table.name), table.rows, table.width, table.bytes_before,
+                                 table.bytes_after, table.largest_error, table.rms_error,
+                                 ToText(table.kept_because)));
+  }
+  return nb::make_tuple(std::make_unique<SharedGraph>(std::move(made.graph)), tables);
 }
 
 bool HasDeclaredIndices(const FuncGraph& graph, const TensorMap::Entry& input) {
@@ -139,6 +151,7 @@ void DefineSession(nb::module_& module) {
       .def("load_state", LoadState)
       .def("text", [](const Session& session) { return ToText(ToString(session.graph())); });
   module.def("compile", CompileGraph);
+  module.def("quantize", QuantizeGraph);
 }
 
 }  // namespace sporadic::python

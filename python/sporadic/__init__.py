@@ -13,6 +13,7 @@ from sporadic._graph import Graph, load
 from sporadic._optimizers import Adagrad, Adam, Sgd, apply_gradient, minimize
 from sporadic._outputs import Outputs
 from sporadic._plugins import load_plugin
+from sporadic._quantize import Quantized, TableReport, quantize
 from sporadic._registry import Attribute, Operand, Operator, operators
 from sporadic._session import Cancellation, Session
 from sporadic._sparse import Coo, Csr
@@ -32,10 +33,12 @@ __all__ = [
     "Operand",
     "Operator",
     "Outputs",
+    "Quantized",
     "RowSparse",
     "Session",
     "Sgd",
     "Step",
+    "TableReport",
     "Value",
     "apply_gradient",
     "cond",
@@ -49,6 +52,7 @@ __all__ = [
     "minimize",
     "operators",
     "ops",
+    "quantize",
     "read_tensor",
     "row_sparse_gradients",
     "to_torch",

@@ -108,6 +108,7 @@ def write_tensor(path: _Path, tensor: _Tensor, /) -> None: ...
 def unknown_name(kind: str, name: str, known: Sequence[str], /) -> str:
     """The message that refuses such a name."""
 
+def quantize(graph: Graph, bits: int, /) -> tuple[Graph, list[tuple[Any, ...]]]: ...
 def compile(
     graph: Graph,
     device: str,

@@ -21,6 +21,9 @@ class Edits {
   /// The nodes from the id `first` on take the place of `old`: they get its device and `origin`,
   /// and names like its own.
   void Adopt(size_t first, const CNode& old, const Origin& origin);
+  void SetOrigin(const CNode& added, Origin origin) {
+    adoptions_[added.id - old_count_].origin = std::move(origin);
+  }
   void Replace(Value old, Value replacement);
 
   /// Rebuilds the graph from what is still needed, unless nothing was replaced. A new node runs

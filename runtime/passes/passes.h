@@ -34,10 +34,13 @@ FuncGraph EliminateCommonSubexpressions(const FuncGraph& graph);
 FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options, int64_t& room,
                         const ThreadPool& threads, const Watch& watch);
 
-// These two change the graph in place, leave no dead code, and return whether they did anything.
+// These change the graph in place and leave no dead code. Two return whether they did anything.
 
 /// Shows each node to the registered rules of a stage. `device` is the session's.
 bool ApplyRules(FuncGraph& graph, Stage stage, const std::string& device);
+
+/// The raising rules that name no device, so that the graph can still be saved.
+void RaiseForAnyDevice(FuncGraph& graph);
 
 /// Puts its expansion in the place of each composite that its device has no kernel for.
 bool ExpandComposites(FuncGraph& graph, const SessionOptions& options);

@@ -73,6 +73,8 @@ class RuleWalk final : public RewriteContext {
     return edits_.IsNew(other) ? none : facts_[other.id].readers;
   }
 
+  std::any& memo() override { return memos_[rule_]; }
+
  private:
   struct Facts {
     std::vector<const CNode*> readers;
@@ -113,6 +115,10 @@ class RuleWalk final : public RewriteContext {
     if (!CanRun(added) || ReadsVariableLate() || IsCircular()) return false;
 
     edits_.Adopt(first_added, *node_, OriginOf(added));
+    // Such a node has all the old inputs, and what the other new ones derive from them.
+    if (const Body old =
+            added.size() > 1 && rule.stage == Stage::kFuse ? Replaced(*added.back()) : nullptr)
+      edits_.SetOrigin(*added.back(), {node_->origin.whole, old});
     for (const auto& [old, replacement] : proposed_) {
       edits_.Replace(old, replacement);
       facts_[old.node->id].is_closed = true;
@@ -157,9 +163,15 @@ class RuleWalk final : public RewriteContext {
   Origin OriginOf(const std::vector<const CNode*>& added) const {
     const std::string& whole = node_->origin.whole;
     if (added.size() != 1) return {whole.empty() ? Describe(*node_) : whole};
+    if (added[0]->primitive->is_its_body) return {};
+    return {whole, Replaced(*added[0])};
+  }
+
+  /// The nodes that the proposal replaces, on the inputs of `added`; or null.
+  Body Replaced(const CNode& added) const {
     std::vector<Value> inputs;
     std::vector<Value> results;
-    std::ranges::copy(added[0]->inputs | std::views::join, std::back_inserter(inputs));
+    std::ranges::copy(added.inputs | std::views::join, std::back_inserter(inputs));
     std::ranges::copy(proposed_ | std::views::keys, std::back_inserter(results));
     // A search that has missed the inputs would otherwise copy the whole graph.
     auto visits_left = 256 * (std::ssize(inputs) + 1);
@@ -169,9 +181,9 @@ class RuleWalk final : public RewriteContext {
     };
     try {
       const auto [body, captured] = Outline(inputs, results, is_inside);
-      return {whole, captured.empty() ? body : nullptr};
+      return captured.empty() ? body : nullptr;
     } catch (const Error&) {
-      return {whole};  // Their inference needs the value of a constant that is now an input.
+      return nullptr;  // Their inference needs the value of a constant that is now an input.
     }
   }
 
@@ -184,9 +196,17 @@ class RuleWalk final : public RewriteContext {
   const CNode* node_ = nullptr;
   const RegisteredRule* rule_ = nullptr;
   std::map<Value, Value, InGraphOrder> proposed_;
+  std::map<const RegisteredRule*, std::any> memos_;
 };
 
 }  // namespace
+
+void RaiseForAnyDevice(FuncGraph& graph) {
+  std::vector<RegisteredRule> rules = RulesOf(Stage::kRaise);
+  std::erase_if(rules, [](const RegisteredRule& rule) { return !rule.device.empty(); });
+  const std::string device = kCpu;
+  RuleWalk(graph, device).Run(rules);
+}
 
 bool ApplyRules(FuncGraph& graph, Stage stage, const std::string& device) {
   std::map<int, std::vector<RegisteredRule>, std::greater<>> by_priority;

@@ -100,6 +100,9 @@ struct Primitive {
   Tensor (*initial_state)(const Attrs&) = nullptr;
   /// Its kernels call `RunBody`, so a session compiles its bodies.
   bool runs_bodies = false;
+  /// A fusing rule has put it in the place of the nodes of its body. Those are compiled as they
+  /// are, and an error names only the one at fault.
+  bool is_its_body = false;
   /// Makes it a composite: builds it from other operators. It then needs no kernel, and neither of
   /// the two functions below. See <sporadic/composite.h>.
   void (*expand)(ExpandContext&) = nullptr;

@@ -2,6 +2,7 @@
 
 #include <sporadic/graph.h>
 
+#include <any>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -82,6 +83,9 @@ class SPORADIC_API RewriteContext {
   /// The nodes that read outputs of `other`, once for each reading; null for a graph's output.
   virtual const std::vector<const CNode*>& ReadersOf(const AnfNode& other) const = 0;
 
+  /// What this rule keeps from one node to the next, during one walk over a graph.
+  virtual std::any& memo() = 0;
+
  protected:
   ~RewriteContext() = default;
 };
@@ -100,7 +104,8 @@ struct RewriteRule {
   /// over unless the device has a kernel for each node that it adds.
   std::string device = {};
   void (*apply)(RewriteContext&) = nullptr;
-  /// Rules of a higher one are shown the whole graph first. Chains of elementwise nodes have -1.
+  /// Rules of a higher one are shown the whole graph first. Ours that take whole stretches of
+  /// nodes have -1 or less.
   int priority = 0;
 };
 

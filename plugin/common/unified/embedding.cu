@@ -38,6 +38,29 @@ void PoolSparseBags(KernelContext& context) {
            DivisorOf(context.node().attrs), context.input(0), rows);
 }
 
+void ReadQuantizedRows(KernelContext& context) {
+  const Attrs& attrs = context.node().attrs;
+  const RowFormat format = FormatOf(attrs);
+  const Indices ids = IndexInput(context, 1);
+  const int64_t limit = context.input(0).dim(0);
+  const bool skips = AttrOf<bool>(context, "skips_negative");
+  Check(
+      context, ids.size(),
+      [=] __device__(int64_t k) { return ids[k] >= limit || (ids[k] < 0 && !skips); },
+      OutsideMessage("ids", {limit, "the rows of table"}),
+      [=] __device__(int64_t k, Numbers numbers) { numbers(k, ids[k]); });
+  const int64_t added = attrs.contains("first_id") ? 1 : 0;
+  const int64_t first_id = added == 1 ? AttrOf<int64_t>(context, "first_id") : 0;
+  const Span<const uint8_t> table = In<uint8_t>(context.input(0));
+  const Span<float> rows = Out<float>(context.AllocateOutput(0));
+  ForEachCell(context, ids.size() + added, format.width, [=] __device__(int64_t k, int64_t column) {
+    const int64_t id = k < added ? first_id : ids[k - added];
+    rows[k * format.width + column] = id < 0 ? 0 : QuantizedElement(format, table, id, column);
+  });
+  Generate(context, Out<int64_t>(context.AllocateOutput(1)),
+           [=] __device__(int64_t k) { return ids[k] < 0 ? -1 : k + added; });
+}
+
 /// Each head of a row is a row of its own.
 Coordinates PairsOfHeads(KernelContext& context, Coordinates pairs, int64_t heads) {
   const Span<int64_t> all = Scratch<int64_t>(context, 2 * pairs.size * heads);
@@ -81,6 +104,7 @@ void SampleAtCoo(KernelContext& context) {
 
 const KernelRegistration kUnifiedEmbeddingKernels[] = {
     OnDevice(kPrimSparseEmbeddingBag, PoolSparseBags),
+    OnDevice(kPrimQuantizedRows, ReadQuantizedRows),
     OnDevice(kPrimSDDMM, SampleAtCsr),
     OnDevice(kPrimSparseSDDMM, SampleAtCoo),
 };

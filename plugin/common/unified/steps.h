@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sporadic/internal/quantized.h>
+
 #include "algorithms/row_gather.h"
 #include "unified/arithmetic.h"
 
@@ -50,6 +52,12 @@ void MultiplyRows(KernelContext& context, const SparseRows& matrix, const Tensor
 /// entries. Without elements they are ones. A divisor of 0 gives zeros.
 void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, Divisor divisor,
               const Tensor& params, Tensor& result);
+
+__device__ inline float QuantizedElement(RowFormat format, Span<const uint8_t> table, int64_t row,
+                                         int64_t column) {
+  const uint8_t* const bytes = &table[(row + 1) * format.row_bytes() - 1] + 1 - format.row_bytes();
+  return format.Element(bytes, format.GridOf(bytes), column);
+}
 
 /// The row of each entry in the sparse column `k` of a `SparseCross`, after checking its indices.
 Ints CheckedFeatureRows(KernelContext& context, size_t k);

@@ -109,7 +109,9 @@ template <class T>
 void SumRowsAs(KernelContext& context, const RowGather& gather, const Tensor& table, Tensor& output,
                const ChainRun* then) {
   const int64_t width = output.size() / output.dim(0);
-  const int64_t panels = CeilDiv(width, kPanelColumns);
+  const int64_t head_width = width / gather.heads;
+  const int64_t head_panels = CeilDiv(head_width, kPanelColumns);
+  const int64_t panels = gather.heads * head_panels;
   const int64_t budget = std::max(kFewestEntriesPerTask, kTaskElements / (width + kOverhead));
   T* const rows = static_cast<T*>(output.mutable_data());
   const SumRowsFunction sum_rows = ChooseSumRows(DTypeOf<T>(), gather.sources.dtype());
@@ -118,10 +120,14 @@ void SumRowsAs(KernelContext& context, const RowGather& gather, const Tensor& ta
                        .weights = gather.weights,
                        .table = table.data(),
                        .table_rows = table.dim(0),
-                       .width = width};
+                       .width = width,
+                       .output_step = width};
   const auto sum_panel = [&](RowSums& sums, int64_t panel) {
-    sums.first_column = panel * kPanelColumns;
-    sums.end_column = std::min(width, sums.first_column + kPanelColumns);
+    const int64_t head = panel / head_panels;
+    sums.first_column = head * head_width + panel % head_panels * kPanelColumns;
+    sums.end_column = std::min((head + 1) * head_width, sums.first_column + kPanelColumns);
+    if (head > 0)
+      sums.weights = static_cast<const Accumulator<T>*>(gather.weights) + head * sums.source_count;
     if (!sum_rows(sums)) throw BadSource();
   };
   const auto sum_whole_rows = [&](Range range, int64_t panel) {

@@ -65,7 +65,7 @@ void FuseChain(RewriteContext& context) {
 
 const KernelRegistration kChainKernel(kPrimFusedElementwise, kCpu, MakeKernel<ChainKernel>());
 // It would take the steps within any other pattern, so it comes last.
-const RewriteRegistration kChainRule({"chain", Stage::kFuse, kCpu, FuseChain, -1});
+const RewriteRegistration kChainRule({"chain", Stage::kFuse, kCpu, FuseChain, -2});
 
 }  // namespace
 

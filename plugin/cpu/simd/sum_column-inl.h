@@ -60,12 +60,13 @@ bool SumColumn(const RowSums& task) {
   using Sum = Accumulator<T>;
   using Groups = TermGroups<T, Index, kIsWeighted>;
   const Groups groups(task, task.sources, task.weights);
-  const bool is_narrowed = !std::is_same_v<T, Sum> && task.store != Store::kAccumulators;
+  const bool is_moved =
+      (!std::is_same_v<T, Sum> || task.output_step != 1) && task.store != Store::kAccumulators;
   std::array<Sum, 1024> wide;
   for (int64_t first = 0; first + 1 < std::ssize(task.pointers); first += std::ssize(wide)) {
     const int64_t rows = std::min(std::ssize(wide), std::ssize(task.pointers) - 1 - first);
     const std::span<const int64_t> pointers = task.pointers.subspan(first, rows + 1);
-    Sum* const totals = is_narrowed ? wide.data() : static_cast<Sum*>(task.output) + first;
+    Sum* const totals = is_moved ? wide.data() : static_cast<Sum*>(task.output) + first;
     for (int64_t row = 0; row < rows; row += kLineBytes / sizeof(Sum))
       PrefetchLines<1, kSecondLevel>(reinterpret_cast<uintptr_t>(totals + row));
     int64_t safe = rows;
@@ -78,10 +79,8 @@ bool SumColumn(const RowSums& task) {
     for (int64_t row = 0; task.divisor != Divisor::kOne && row < rows; ++row) {
       totals[row] = Divide(totals[row], task.divisor, pointers[row + 1] - pointers[row]);
     }
-    if (is_narrowed) {
-      std::transform(totals, totals + rows, static_cast<T*>(task.output) + first,
-                     [](Sum total) { return static_cast<T>(total); });
-    }
+    for (int64_t row = 0; is_moved && row < rows; ++row)
+      static_cast<T*>(task.output)[(first + row) * task.output_step] = static_cast<T>(totals[row]);
   }
   return true;
 }

@@ -141,7 +141,7 @@ HWY_NOINLINE bool SumTile(const RowSums& task, int64_t column, int64_t columns) 
       left.Add(weights[k], from);
       if constexpr (kHasSecond) right.Add(weights[k], from + second);
     }
-    const int64_t at = row * task.width + column;
+    const int64_t at = row * task.output_step + column;
     left.Finish(task.divisor, end - begin, store, task.output, at);
     if constexpr (kHasSecond)
       right.Finish(task.divisor, end - begin, store, task.output, at + second);

@@ -1,5 +1,6 @@
+#include "text/hashes.h"
+
 #include <sporadic/internal/cross_hash.h>
-#include <sporadic/internal/divider.h>
 
 #include <farmhash.h>
 #include <highwayhash/sip_hash.h>
@@ -26,36 +27,35 @@ uint64_t MurmurHash(std::string_view text) {
   return hash ^ (hash >> 47);
 }
 
-template <class Hash>
-void SetBuckets(KernelContext& context, const Hash& hash) {
-  const int64_t buckets = AttrOf<int64_t>(context, "num_buckets");
-  const auto set = [=, strings = Strings(context.input(0)),
-                    divide = Divider(std::max<int64_t>(buckets, 1)),
+void HashStrings(KernelContext& context) {
+  const auto set = [bucket_of = StringBuckets(context.node()), strings = Strings(context.input(0)),
                     out = MutableData<int64_t>(context.AllocateOutput(0))](int64_t i) {
-    const uint64_t bits = hash(strings[i]);
-    out[i] = buckets > 0 ? divide(bits).remainder : static_cast<int64_t>(bits);
+    out[i] = bucket_of(strings[i]);
   };
   ForEach(context, context.input(0).size(), set, kStringCost);
 }
 
-void FingerprintStrings(KernelContext& context) {
-  SetBuckets(context, [](std::string_view x) { return util::Fingerprint64(x.data(), x.size()); });
-}
-
-void HashStrings(KernelContext& context) {
-  const auto method = ChoiceOf<ops::HashMethod>(context.node().attrs, "method", kHashMethods);
-  if (method == ops::HashMethod::kFarmHash) return FingerprintStrings(context);
-  if (method == ops::HashMethod::kMurmurHash) return SetBuckets(context, MurmurHash);
-  highwayhash::SipHashState::Key key;
-  std::ranges::copy(AttrOf<std::vector<int64_t>>(context, "key"), key);
-  SetBuckets(context,
-             [&](std::string_view x) { return highwayhash::SipHash(key, x.data(), x.size()); });
-}
-
 const KernelRegistration kHashKernels[] = {
-    {kPrimStringToHashBucketFast, kCpu, MakeKernel(FingerprintStrings)},
+    {kPrimStringToHashBucketFast, kCpu, MakeKernel(HashStrings)},
     {kPrimStringHash, kCpu, MakeKernel(HashStrings)},
 };
 
 }  // namespace
+
+StringBuckets::StringBuckets(const CNode& node)
+    : buckets_(std::get<int64_t>(node.attrs.find("num_buckets")->second)),
+      divide_(std::max<int64_t>(buckets_, 1)) {
+  if (node.primitive != kPrimStringHash) return;
+  method_ = ChoiceOf<ops::HashMethod>(node.attrs, "method", kHashMethods);
+  if (method_ == ops::HashMethod::kSipHash)
+    std::ranges::copy(std::get<std::vector<int64_t>>(node.attrs.at("key")), key_.begin());
+}
+
+uint64_t StringBuckets::Hash(std::string_view text) const {
+  if (method_ == ops::HashMethod::kFarmHash) return util::Fingerprint64(text.data(), text.size());
+  if (method_ == ops::HashMethod::kMurmurHash) return MurmurHash(text);
+  const highwayhash::SipHashState::Key key{key_[0], key_[1]};
+  return highwayhash::SipHash(key, text.data(), text.size());
+}
+
 }  // namespace sporadic::cpu

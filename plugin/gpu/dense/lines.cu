@@ -1,3 +1,4 @@
+#include <sporadic/internal/layer_norm.h>
 #include <sporadic/ops/nn.h>
 #include <sporadic/rewrite.h>
 
@@ -102,7 +103,7 @@ void SoftmaxInPasses(KernelContext& context, SoftmaxForm form, const Tensor& log
   });
 }
 
-constexpr int64_t kLongestLine = 1 << 14;
+constexpr int64_t kLongestLine = kLongestNormalizedLine;
 
 struct LineNorm {
   template <int kCount>
@@ -124,18 +125,6 @@ struct LineNorm {
   float epsilon;
 };
 
-const Primitive& FusedLayerNorm() {
-  static const Primitive definition{
-      .name = "FusedLayerNorm",
-      .summary = "`LayerNorm` along the last dim, which the scale and the bias have.",
-      .inputs = kPrimLayerNorm->inputs,
-      .outputs = kPrimLayerNorm->outputs,
-      .attrs = kPrimLayerNorm->attrs,
-      .infer = [](InferContext& context) { context.AddOutput(0, context.input(0).shape); }};
-  return definition;
-}
-constexpr PrimitivePtr kPrimFusedLayerNorm(FusedLayerNorm);
-
 void NormalizeLines(KernelContext& context) {
   const auto [x, scale, bias] = context.inputs<3>();
   Tensor& result = context.AllocateOutput(0);
@@ -149,20 +138,6 @@ void NormalizeLines(KernelContext& context) {
                [&](Tensor& wide) { ForEachLine<float>(context, Widened(context, x), wide, norm); });
 }
 
-void FuseLayerNorm(RewriteContext& context) {
-  const Match norm = context.result().Of(kPrimLayerNorm);
-  if (!norm || WorkingDType(norm.dtype()) != DType::kFloat32 || norm[0].shape().rank() < 1) return;
-  const int64_t width = norm[0].shape()[-1];
-  const auto is_along = [&](int64_t axis) { return norm.With("axis", std::vector{axis}); };
-  const auto fits = [&](const Match& factor) { return !factor || factor.shape() == Shape{width}; };
-  if ((is_along(-1) || is_along(norm[0].shape().rank() - 1)) && width != kUnknown &&
-      width <= kLongestLine && fits(norm[1]) && fits(norm[2])) {
-    const CNode& node = context.node();
-    context.Replace(context.graph().Apply(kPrimFusedLayerNorm, node.inputs, node.attrs).output());
-  }
-}
-
-// Before the composite is expanded.
 const RewriteRegistration kLayerNormRule({"layer norm", Stage::kRaise, backend::kName,
                                           FuseLayerNorm});
 const KernelRegistration kLayerNormKernel = OnDevice(kPrimFusedLayerNorm, NormalizeLines);

@@ -1,7 +1,7 @@
 #include <sporadic/internal/array.h>
 #include <sporadic/internal/divider.h>
+#include <sporadic/internal/messages.h>
 
-#include "fusion/edges.h"
 #include "kernels.h"
 
 // Message passing over a list of edges, as graph libraries spell it. The edges are grouped by their
@@ -9,38 +9,6 @@
 
 namespace sporadic::gpu {
 namespace {
-
-/// The weights have a row for each edge, and one number for each head. Like the sources, they may
-/// have one row for all.
-void InferMessages(InferContext& context) {
-  const auto [x, sources, targets, nodes] = context.inputs<4>();
-  int64_t edges = sources.dim(0);
-  if (const int64_t weighed = context.has_input(4) ? context.input(4).dim(0) : 1; weighed != 1) {
-    const bool is_open = edges == kUnknown || weighed == kUnknown;
-    edges = edges == 1 ? weighed
-            : is_open  ? kUnknown
-                       : MergeDims(weighed, "the weights", edges, "the sources");
-  }
-  MergeDims(targets.dim(0), "the targets", edges, "the messages");
-  Shape shape = x.shape;
-  shape[0] = nodes.AsSize();
-  context.AddOutput(0, std::move(shape));
-}
-
-const Primitive& FusedMessages() {
-  static const Primitive definition{
-      .name = "FusedMessages",
-      .summary = "For each node, the sum of `weights * x[sources]` over the edges to it.",
-      .inputs = {{"x", kMessageData},
-                 EdgeEnds("sources"),
-                 EdgeEnds("targets"),
-                 NodeCount(),
-                 {.name = "weights", .type = kMessageData, .optional = true}},
-      .outputs = {{"output", kMessageData}},
-      .infer = InferMessages};
-  return definition;
-}
-constexpr PrimitivePtr kPrimFusedMessages(FusedMessages);
 
 struct WordOfEdge {
   __device__ int64_t operator()(int64_t i) const {
@@ -94,53 +62,6 @@ void SumMessages(KernelContext& context) {
   GatherRows(context, gather, x, result);
 }
 
-/// Whether `weights` has one number for each row of `x`, or for each element of its dim 1.
-bool WeighsHeads(const Shape& weights, const Shape& x) {
-  if (weights.rank() != x.rank()) return false;
-  for (int64_t d = 1; d < x.rank(); ++d) {
-    if (weights[d] != 1 && (d > 1 || x[d] <= 0 || weights[d] != x[d])) return false;
-  }
-  return true;
-}
-
-void FuseMessages(RewriteContext& context) {
-  const Match sum = context.result().Of(kPrimUnsortedSegmentSum);
-  if (!sum || !kWorkingFloats.contains(sum.dtype()) || sum[1].shape().rank() != 1) return;
-  const Match product = sum[0].Used(1).Of(kPrimMul);
-  for (const size_t side : {0, 1}) {
-    const Match rows = AsRowsOf(product ? product[side] : sum[0]);
-    const Match weights = product[1 - side];
-    if (!rows || (weights && !WeighsHeads(weights.shape(), rows.shape()))) continue;
-    return context.Replace(
-        context.graph()
-            .Apply(kPrimFusedMessages,
-                   {rows[0].value(), rows[1].value(), sum[1].value(), sum[2].value(),
-                    weights ? Argument(weights.value()) : Argument()})
-            .output());
-  }
-}
-
-const Primitive& FusedExtremeMessages() {
-  static const Primitive definition{
-      .name = "FusedExtremeMessages",
-      .summary =
-          "For each node, the extreme of its row of `start` and of `x[sources]` over its edges.",
-      .inputs = {{"x", kMessageData},
-                 EdgeEnds("sources"),
-                 EdgeEnds("targets"),
-                 {"start", kMessageData}},
-      .outputs = {{"output", kMessageData}},
-      .attrs = {{"reduce", AttrType::kString}},
-      .infer = [](InferContext& context) {
-        const auto [x, sources, targets, start] = context.inputs<4>();
-        MergeDims(targets.dim(0), "the targets", sources.dim(0), "the sources");
-        MergeDims(start.dim(1), "the width of start", x.dim(1), "that of x");
-        context.AddOutput(0, start.shape);
-      }};
-  return definition;
-}
-constexpr PrimitivePtr kPrimFusedExtremeMessages(FusedExtremeMessages);
-
 template <class Float>
 void FoldIntoStart(KernelContext& context, Function function, Groups groups, Tensor& result) {
   const Span<const Float> start = In<Float>(context.input(3));
@@ -166,31 +87,30 @@ void FindExtremeMessages(KernelContext& context) {
       x.dtype(), [&]<class Float>() { FoldIntoStart<Float>(context, function, groups, result); });
 }
 
-void FuseExtremeMessages(RewriteContext& context) {
-  const Match scatter = context.result().Of(kPrimScatterNd);
-  const Match rows = AsRowsOf(scatter[2]);
-  const Match targets = scatter[1].Of(kPrimExpandDims).With("axis", int64_t{1})[0];
-  const auto reduces = [&](const char* how) { return scatter.With("reduce", std::string(how)); };
-  if (!rows || !targets || (!reduces("max") && !reduces("min")) || targets.shape().rank() != 1 ||
-      rows.shape().rank() != 2 || scatter[0].shape().rank() != 2 ||
-      !kWorkingFloats.contains(rows.dtype())) {
-    return;
-  }
-  context.Replace(
-      context.graph()
-          .Apply(kPrimFusedExtremeMessages,
-                 {rows[0].value(), rows[1].value(), targets.value(), scatter[0].value()},
-                 context.node().attrs)
-          .output());
+void SoftmaxOfEdges(KernelContext& context) {
+  const int64_t nodes = context.input(2).integer(0);
+  CheckInRange(context, IndexInput(context, 1), {nodes, "the nodes"});
+  Tensor& result = context.AllocateOutput(0);
+  if (result.size() == 0 || nodes == 0) return;
+  SoftmaxOfGroups(context, GroupIds(context, context.input(1), nodes), context.input(1),
+                  context.input(0), context.input(3), result);
 }
 
-const RewriteRegistration kMessageRules[] = {
-    RewriteRegistration({"messages", Stage::kFuse, backend::kName, FuseMessages}),
-    RewriteRegistration({"extreme messages", Stage::kFuse, backend::kName, FuseExtremeMessages}),
-};
+void FuseMessages(RewriteContext& context) {
+  const auto fuse = [&](PrimitivePtr primitive, FusedInputs inputs, const Attrs& attrs = {}) {
+    if (inputs)
+      context.Replace(context.graph().Apply(primitive, std::move(*inputs), attrs).output());
+  };
+  fuse(kPrimFusedMessages, MatchMessages(context.result()));
+  fuse(kPrimFusedExtremeMessages, MatchExtremeMessages(context.result()), context.node().attrs);
+  fuse(kPrimFusedEdgeSoftmax, MatchEdgeSoftmax(context.result()));
+}
+
+const RewriteRegistration kMessagesRule({"messages", Stage::kFuse, backend::kName, FuseMessages});
 const KernelRegistration kMessageKernels[] = {
     OnDevice(kPrimFusedMessages, SumMessages),
     OnDevice(kPrimFusedExtremeMessages, FindExtremeMessages),
+    OnDevice(kPrimFusedEdgeSoftmax, SoftmaxOfEdges),
 };
 
 }  // namespace

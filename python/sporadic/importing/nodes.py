@@ -42,6 +42,8 @@ class Node:
     inputs: Sequence[Argument] = ()
     attrs: dict[str, Any] = field(default_factory=dict)
     serial: int = field(default_factory=itertools.count().__next__)
+    # By output, the first `origin` that it was given. A node is made once for all equal ones.
+    origins: dict[int, Any] = field(default_factory=dict)
 
     def operands(self) -> Iterator["Tensor"]:
         for argument in self.inputs:

@@ -109,6 +109,9 @@ class SPORADIC_API KernelContext {
   /// task, so only a loop that may take longer than some milliseconds needs this.
   virtual void CheckCancelled() const = 0;
 
+  /// How many the session may use. Only work whose bits do not depend on its cut may follow this.
+  virtual int threads() const = 0;
+
   /// Calls `task(i)` for each i in [0, count) on the session's threads; a single task runs inline.
   /// Of the tasks that throw, the first one's exception is passed on. To get the same bits at every
   /// thread count, cut the work by the inputs alone.

@@ -6,6 +6,7 @@ namespace sporadic {
 
 SPORADIC_API extern const PrimitivePtr kPrimEmbeddingBag;
 SPORADIC_API extern const PrimitivePtr kPrimSparseEmbeddingBag;
+SPORADIC_API extern const PrimitivePtr kPrimQuantizedRows;
 SPORADIC_API extern const PrimitivePtr kPrimSDDMM;
 SPORADIC_API extern const PrimitivePtr kPrimSparseSDDMM;
 
@@ -24,6 +25,10 @@ SPORADIC_API Value EmbeddingBag(ValueLike params, ValueLike ids, ValueLike row_s
                                 Pooling pooling = {}, NodeOptions options = {});
 SPORADIC_API Value SparseEmbeddingBag(ValueLike params, const CooValue& ids, Pooling pooling = {},
                                       NodeOptions options = {});
+
+/// The rows of a table of bytes, such as `Quantize` makes, as float32.
+SPORADIC_API Value QuantizedRows(ValueLike table, ValueLike ids, int64_t bits, int64_t width,
+                                 NodeOptions options = {});
 
 /// `pattern` with new values: at (i, j), the dot product of row i of `a` and row j of `b`. If those
 /// are [rows, heads, width], the values are [entries, heads].

@@ -42,6 +42,7 @@ def shape_of(value: Any) -> tuple[int | None, ...]:
 
 
 def noted(x: Tensor, stand_in: Any) -> Tensor:
+    x.node.origins.setdefault(x.index, stand_in)
     return replace(x.refined(shape_of(stand_in)), origin=stand_in)
 
 
@@ -108,7 +109,11 @@ def common_dtype(x: Operand, y: Operand) -> str:
 
 
 def have_one_size(x: Tensor, y: Tensor, axis: int) -> bool:
-    """Whether the export has proved it."""
-    described: list[Any] = [t if t.origin is None else t.origin for t in (x, y)]
-    first, second = (t.shape[axis] for t in described)
-    return first is not None and second is not None and statically_known_true(first == second)
+    """Whether the export has proved it. A size that data decides gets new symbols each time."""
+
+    def sizes(t: Tensor) -> list[Any]:
+        described = (t.origin, t.node.origins.get(t.index), t)
+        shapes = (getattr(each, "shape", None) for each in described)
+        return [shape[axis] for shape in shapes if shape and shape[axis] is not None]
+
+    return any(statically_known_true(first == second) for first in sizes(x) for second in sizes(y))

@@ -23,5 +23,8 @@ inline constexpr const PrimitivePtr* kStridedOperators[] = {
     &kPrimTranspose, &kPrimBroadcastTo, &kPrimTile, &kPrimSlice, &kPrimStridedSlice};
 /// The walk of one of those, whose result has elements.
 SPORADIC_API Strided ViewOf(const KernelContext& context);
+/// The same from `shape` to `result`, where `input(i)` gives the other inputs.
+SPORADIC_API Strided ViewOf(const CNode& node, const Shape& shape, const Shape& result,
+                            const std::function<const Tensor&(size_t)>& input);
 
 }  // namespace sporadic
