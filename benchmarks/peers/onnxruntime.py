@@ -1,5 +1,6 @@
 """ONNX Runtime, on PyTorch's export of a model for the sizes of the row."""
 
+import logging
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,8 @@ OPTIONS = onnxruntime.SessionOptions()
 
 def start(threads: int) -> None:
     onnxruntime.disable_telemetry_events()
+    for exporter in ("torch.onnx", "onnx_ir", "onnxscript"):
+        logging.getLogger(exporter).setLevel(logging.ERROR)
     onnxruntime.set_default_logger_severity(3)
     OPTIONS.intra_op_num_threads = threads
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import openvino
-import torch
 
 from inputs import Exported
 from peers.form import Form, in_turn
@@ -17,8 +16,7 @@ def start(threads: int) -> None:
 
 
 def model(given: Exported) -> Iterator[Form]:
-    example = tuple(map(torch.from_numpy, given.requests[0]))
-    converted = openvino.convert_model(given.module, example_input=example, input=given.shapes())
+    converted = openvino.convert_model(given.program(), input=given.shapes())
     request = CORE.compile_model(converted, "CPU").create_infer_request()
 
     def infer(*tensors: Any) -> Any:

@@ -105,7 +105,9 @@ def retrieval(items: int, batch: int) -> Workload:
 
 
 def graph_network(kind: str, matrix: csr_array) -> Workload:
+    """Without loops, which PyTorch Geometric treats differently in a matrix."""
     edges, features = np.stack(matrix.tocoo().coords), draw_numbers(4, matrix.shape[0], 64)
+    edges = edges[:, edges[0] != edges[1]]
     requests = [
         [x, np.ascontiguousarray(seeded(k).permutation(edges, axis=1), np.int64)]
         for k, x in enumerate(features)

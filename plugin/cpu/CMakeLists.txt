@@ -17,8 +17,8 @@ sporadic_add_room(cpu
           train/losses.cpp train/random.cpp train/updates.cpp ${unified_sources}
           text/case.cpp text/csv.cpp text/example.cpp text/hashes.cpp text/joins.cpp text/numbers.cpp
           text/regex.cpp text/sampling.cpp text/strings.cpp text/unicode.cpp text/writer.cpp
-          algorithms/dense_product.cpp algorithms/row_extremes.cpp fusion/best_matches.cpp
-          fusion/messages.cpp rows/builder.cpp rows/layers.cpp rows/lines.cpp rows/lookups.cpp
+          algorithms/dense_product.cpp algorithms/row_extremes.cpp algorithms/sketch.cpp
+          fusion/best_matches.cpp fusion/messages.cpp rows/builder.cpp rows/layers.cpp rows/lines.cpp rows/lookups.cpp
           rows/maps.cpp rows/moves.cpp rows/pooling.cpp rows/program.cpp rows/regions.cpp rows/trace.cpp
   USES sporadic_common sporadic_core sporadic_ops sporadic_runtime Boost::headers hwy::hwy
        imported::amd imported::farmhash imported::highwayhash imported::protozero

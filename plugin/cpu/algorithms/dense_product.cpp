@@ -16,7 +16,7 @@ PackedFactor<Float>::PackedFactor(MatrixView<Float> b, int64_t depth, int64_t co
 
 template <class Float>
 ProductBlocks<Float>::ProductBlocks(const Product<Float>& whole, int threads) {
-  constexpr int64_t kTaskCycles = 12000;
+  constexpr int64_t kTaskCycles = 5000;
   constexpr int64_t kGroup = 4 * kStripColumns<Float>;
   // Each block reads all of its right factor, and may have to pack it.
   constexpr int64_t kGoodHeight = 192;
@@ -24,13 +24,13 @@ ProductBlocks<Float>::ProductBlocks(const Product<Float>& whole, int threads) {
   const int64_t groups = CeilDiv(whole.columns, kGroup);
   const int64_t row_cycles = CostOf(whole.Rows(0, kGoodHeight)) / kGoodHeight + 1;
   const int64_t tasks = std::max<int64_t>(CostOf(whole) / kTaskCycles, 1);
-  down_ = CeilDiv(whole.rows, std::max(kGoodHeight, 4 * kTaskCycles / row_cycles));
+  down_ = CeilDiv(whole.rows, std::max(kGoodHeight, 8 * kTaskCycles / row_cycles));
   // A shortage of columns for the threads is made up for by rows.
   const int64_t wanted = std::min<int64_t>(tasks, threads == 1 ? 1 : 2 * threads);
   down_ = std::max(down_, std::min(CeilDiv(wanted, groups), whole.rows / kLeastHeight));
   height_ = CeilDiv(whole.rows, down_);
   down_ = CeilDiv(whole.rows, height_);
-  across_ = std::max(CeilDiv(wanted, down_), tasks / down_ / 32);
+  across_ = std::max(CeilDiv(wanted, down_), tasks / down_ / 64);
   width_ = CeilDiv(groups, across_) * kGroup;
   across_ = CeilDiv(whole.columns, width_);
 }

@@ -80,9 +80,15 @@ void GatherSlices(KernelContext& context) {
   if (context.output_shape(0).size() == 0) return TakeRows(context, {});
   const Ints indices = AsInt64(context, given);
   if (layout.outer == 1) return TakeRows(context, indices);
-  TakeRows(context, Tabulate(context, layout.rows(), [=](int64_t i) {
-             return layout.FirstRow(i) + indices[layout.IndexOf(i)];
-           }));
+  const std::span<int64_t> rows = context.Scratch<int64_t>(layout.rows());
+  ForEachChunk(context, layout.rows(), [=](int64_t i, int64_t end) {
+    while (i < end) {  // Up to the end of the indices, a run needs no division.
+      const int64_t first = layout.FirstRow(i);
+      const int64_t* index = &indices[layout.IndexOf(i)];
+      for (const int64_t stop = std::min(end, i - i % layout.count + layout.count); i < stop; ++i) rows[i] = first + *index++;
+    }
+  });
+  TakeRows(context, rows);
 }
 
 const bool kStridedKernels = [] {
@@ -115,6 +121,15 @@ void TakeRows(KernelContext& context, Ints rows) {
                       Tabulate<std::string_view>(context, shape.size(), string_at));
   }
   const int64_t bytes = width * SizeOf(params.dtype());
+  if (bytes >= 16 * kChunkSize) {  // A few such rows would leave threads idle.
+    char* const out = MutableData<char>(context.AllocateOutput(0));
+    for (int64_t i = 0; i < count; ++i) {
+      ForEachChunk(context, width, [=, in = Data<char>(params) + rows[i] * bytes, size = bytes / width](int64_t begin, int64_t end) {
+        std::copy(in + begin * size, in + end * size, out + i * bytes + begin * size);
+      });
+    }
+    return;
+  }
   const auto copy_row = [=, in = Data<char>(params),
                          out = MutableData<char>(context.AllocateOutput(0))](int64_t i) {
     const char* const later = in + rows[std::min(i + kLookahead / 2, count - 1)] * bytes;

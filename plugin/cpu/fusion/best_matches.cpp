@@ -1,3 +1,4 @@
+#include <sporadic/internal/prepared.h>
 #include <sporadic/ops.h>
 #include <sporadic/rewrite.h>
 
@@ -5,6 +6,7 @@
 #include <numeric>
 
 #include "algorithms/dense_product.h"
+#include "algorithms/sketch.h"
 #include "kernels.h"
 #include "simd/lines.h"
 #include "unified/sort.h"
@@ -18,7 +20,7 @@ namespace {
 constexpr int64_t kMostMatches = 4096;
 constexpr int64_t kFewestItems = 2048;
 constexpr int64_t kQueriesAtOnce = 128;
-constexpr int64_t kScoresAtOnce = 6144;
+constexpr int64_t kScoresAtOnce = 96 * kSketchedItems;
 constexpr int64_t kPad = 16;
 
 void InferBestMatches(InferContext& context) {
@@ -62,13 +64,17 @@ class Shortlists {
     bars_.fill(NAN);  // Every score passes it.
   }
 
-  /// `scores` has a row for each item, from `first_item` on.
-  void Offer(const float* scores, int64_t first_item, int64_t items) {
+  /// `bounds` has a row for each of the `items`, from `first_item` on. No score, which
+  /// `score_at(i)` gives, exceeds its bound.
+  template <class ScoreAt>
+  void Offer(const float* bounds, int64_t first_item, int64_t items, const ScoreAt& score_at) {
     const int64_t count = items * queries_;
-    for (int64_t i = 0; (i = find_above_(scores, bars_.data(), period_, i, count)) < count; ++i) {
+    for (int64_t i = 0; (i = find_above_(bounds, bars_.data(), period_, i, count)) < count; ++i) {
       const int64_t query = i % queries_;
-      const auto key = static_cast<uint32_t>(key_of_(scores[i]));
-      room_[2 * k_ * query + held_[query]++] = {key, scores[i], first_item + i / queries_};
+      const float score = score_at(i);
+      if (score <= bars_[query]) continue;
+      const auto key = static_cast<uint32_t>(key_of_(score));
+      room_[2 * k_ * query + held_[query]++] = {key, score, first_item + i / queries_};
       if (held_[query] == 2 * k_) RaiseBar(query);
     }
   }
@@ -95,8 +101,8 @@ class Shortlists {
   std::array<float, (kQueriesAtOnce + 1) * kPad> bars_;
 };
 
-/// `product` has a row for each item, and a column for each query.
-void ShortlistInParallel(const KernelContext& context, const Product<float>& product,
+/// `product` has a row for each item, and a column for each query. With a sketch there is one query.
+void ShortlistInParallel(const KernelContext& context, const Product<float>& product, const ItemSketch* sketch,
                          std::span<Shortlists> of_threads) {
   const ProductRoutines<float> routines = ChooseProducts<float>();
   const int64_t tile = kScoresAtOnce / product.columns;
@@ -108,18 +114,29 @@ void ShortlistInParallel(const KernelContext& context, const Product<float>& pro
       for (const int64_t end = std::min(first + stretch, product.rows); first < end;
            first += tile) {
         context.CheckCancelled();
-        Product<float> part = product;
-        part.a.data = product.a.At(first, 0);
-        part.c = scores.data();
-        part.rows = std::min(tile, end - first);
-        if (part.depth > 0) Multiply(routines, part);
-        of_threads[thread].Offer(scores.data(), first, part.rows);
+        const int64_t items = std::min(tile, end - first);
+        const auto score = [&](int64_t item, int64_t count, float* out) {
+          Product<float> part = product;
+          part.a.data = product.a.At(item, 0);
+          part.c = out;
+          part.rows = count;
+          if (part.depth > 0) Multiply(routines, part);
+          return *out;
+        };
+        Shortlists& lists = of_threads[thread];
+        if (sketch == nullptr) {
+          score(first, items, scores.data());
+          lists.Offer(scores.data(), first, items, [&](int64_t i) { return scores[i]; });
+        } else {
+          sketch->Bound(SpanAt(product.b.data, product.depth), first, first + items, scores.data());
+          lists.Offer(scores.data(), first, items, [&](int64_t i) { return score(first + i, 1, &scores[i]); });
+        }
       }
     }
   });
 }
 
-void FindBestMatches(KernelContext& context) {
+void FindBestMatches(KernelContext& context, const ItemSketch* sketch) {
   const auto [x, y] = context.inputs<2>();
   const int64_t k = AttrOf<int64_t>(context, "k");
   const bool has_item_rows = AttrOf<bool>(context, "transpose_b");
@@ -128,7 +145,7 @@ void FindBestMatches(KernelContext& context) {
   auto* const values = MutableData<float>(context.AllocateOutput(0));
   auto* const indices = MutableData<int64_t>(context.AllocateOutput(1));
   const int64_t threads = std::clamp<int64_t>(items / (16 * k + 4096), 1, context.threads());
-  const int64_t most = std::min(x.dim(0), kQueriesAtOnce);
+  const int64_t most = std::min(x.dim(0), sketch != nullptr ? 1 : kQueriesAtOnce);
   const std::span<ScoredItem> room = context.Scratch<ScoredItem>(2 * k * threads * (most + 1));
   const std::span<float> packed = context.Scratch<float>(InWholeStrips<float>(most) * depth);
   for (int64_t first = 0; first < x.dim(0); first += most) {
@@ -140,7 +157,7 @@ void FindBestMatches(KernelContext& context) {
                            items,
                            count,
                            depth};
-    if (x.dim(0) > 1) {
+    if (most > 1) {
       ChooseProducts<float>().pack(product.b, depth, count, packed.data());
       product.b = {packed.data(), kStripColumns<float>, depth};
       product.is_packed = true;
@@ -149,7 +166,7 @@ void FindBestMatches(KernelContext& context) {
     lists.reserve(threads);
     for (int64_t t = 0; t < threads; ++t)
       lists.emplace_back(room.subspan(2 * k * most * t), count, k);
-    ShortlistInParallel(context, product, lists);
+    ShortlistInParallel(context, product, sketch, lists);
     for (int64_t query = 0; query < count; ++query) {
       const auto finalists = room.last(2 * k * threads).begin();
       auto end = finalists;
@@ -163,6 +180,23 @@ void FindBestMatches(KernelContext& context) {
     }
   }
 }
+
+class BestMatches final : public KernelMod {
+ public:
+  void Launch(KernelContext& context) const override {
+    // More queries take longer to multiply than the items to read, and fewer items stay in a cache.
+    constexpr int64_t kMostSketchedQueries = 3;
+    constexpr int64_t kFewestSketchedBytes = 4 << 20;
+    const auto [queries, items] = context.inputs<2>();
+    const bool sketches = AreConstant(context.node(), {1}) && AttrOf<bool>(context, "transpose_b") &&
+                          queries.dim(0) <= kMostSketchedQueries && items.dim(1) >= 8 &&
+                          items.byte_size() >= kFewestSketchedBytes;
+    FindBestMatches(context, sketches ? &sketch_.Get([&] { return ItemSketch(context, context.input(1)); }) : nullptr);
+  }
+
+ private:
+  Prepared<ItemSketch> sketch_;
+};
 
 void FuseBestMatches(RewriteContext& context) {
   const Match best = context.result().Of(kPrimTopK).With("largest", true);
@@ -179,7 +213,7 @@ void FuseBestMatches(RewriteContext& context) {
     context.Replace(context.node().output(output), fused.output(output));
 }
 
-const KernelRegistration kBestMatchesKernel = OnDevice(kPrimFusedMatMulTopK, FindBestMatches);
+const KernelRegistration kBestMatchesKernel(kPrimFusedMatMulTopK, kCpu, MakeKernel<BestMatches>());
 const RewriteRegistration kBestMatchesRule({"best matches", Stage::kFuse, kCpu, FuseBestMatches});
 
 }  // namespace

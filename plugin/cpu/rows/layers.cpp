@@ -29,7 +29,7 @@ bool Flag(const CNode& node, const char* name) { return std::get<bool>(node.attr
 
 void MultiplyInBlock(const ProductRoutines<float>& routines, const Product<float>& product,
                      const RowBlock& block) {
-  constexpr int64_t kCyclesWorthSharing = 40000;
+  constexpr int64_t kCyclesWorthSharing = 10000;
   constexpr int64_t kCyclesBetweenChecks = 1 << 23;
   if (CostOf(product) < (block.threads > 1 ? kCyclesWorthSharing : kCyclesBetweenChecks))
     return Multiply(routines, product);

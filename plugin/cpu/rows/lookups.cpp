@@ -171,13 +171,13 @@ template <bool kIsMasked>
 std::optional<Shape> AdmitBags(RowTrace& trace) {
   const auto producer = [&](Value value) { return trace.Producer(value); };
   BagParts parts(trace.node(), producer);
-  Shape shape = trace.node().output().abstract().shape;
+  const Abstract& result = trace.node().output().abstract();
   const int64_t batch = trace.traced().batch;
-  if (trace.node().output().abstract().dtype != DType::kFloat32 ||
-      !IsTable(parts.table.abstract()) || shape.rank() != parts.table.abstract().shape.rank() ||
-      shape[0] != (batch == kAnyBatch ? kUnknown : batch)) {
-    return std::nullopt;
-  }
+  if (result.dtype != DType::kFloat32 || !IsTable(parts.table.abstract())) return std::nullopt;
+  Shape shape = parts.table.abstract().shape;
+  if (parts.quantized != nullptr) shape = {0, FormatOf(parts.quantized->attrs).width};
+  shape[0] = batch == kAnyBatch ? kUnknown : batch;
+  if (result.shape.has_rank() ? result.shape != shape : batch != kAnyBatch) return std::nullopt;
   shape[0] = batch;
   trace.Whole(parts.table);
   if (parts.quantized != nullptr) trace.Absorb(*parts.quantized);

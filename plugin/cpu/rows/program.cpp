@@ -17,7 +17,7 @@ constexpr int64_t InWholeLines(int64_t bytes) {
 /// How a batch is cut. The bits of a row do not depend on that, so it may follow the threads.
 struct BlockPlan {
   BlockPlan(const RowProgram& program, int64_t batch, int threads) {
-    constexpr int64_t kCachedBytes = 256 << 10;
+    constexpr int64_t kCachedBytes = 512 << 10;
     constexpr int64_t kCyclesWorthAThread = 16000;
     constexpr int64_t kCyclesOfABlock = 400000;
     // So many rows pay for reading weights from a far cache, and a quarter from a near one.

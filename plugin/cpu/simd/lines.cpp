@@ -169,8 +169,33 @@ int64_t FindAbove(const float* x, const float* bars, int64_t period, int64_t beg
   return count;
 }
 
+void BoundProducts(const SketchHead& sketch, std::span<const float> query, float length, float* out) {
+  constexpr int64_t kBytesAhead = 4096;
+  const FloatTag d;
+  const auto* const codes = reinterpret_cast<const int8_t*>(&sketch + 1);
+  for (int64_t first = 0; first < kSketchedItems; first += 4 * kLanes) {
+    std::array sums{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    for (int64_t k = 0; k < std::ssize(query); ++k) {
+      const int8_t* const line = codes + k * kSketchedItems + first;
+      PrefetchLines<1, kSecondLevel>(reinterpret_cast<uintptr_t>(line) + kBytesAhead);
+      HWY_UNROLL(4)
+      for (int64_t v = 0; v < 4; ++v) {
+        const auto narrow = hn::LoadU(hn::Rebind<int8_t, FloatTag>(), line + v * kLanes);
+        const auto terms = hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<FloatTag>(), narrow));
+        sums[v] = hn::MulAdd(hn::Set(d, query[k]), terms, sums[v]);
+      }
+    }
+    HWY_UNROLL(4)
+    for (int64_t v = 0; v < 4; ++v) {
+      const int64_t i = first + v * kLanes;
+      const auto margin = hn::Set(d, length) * hn::LoadU(d, sketch.margins + i);
+      hn::StoreU(hn::MulAdd(sums[v], hn::LoadU(d, sketch.steps + i), margin), d, out + i);
+    }
+  }
+}
+
 LineRoutines LineRoutinesHere() {
-  return {CopyLines, TakeLines, FoldLines, NormalizeLines, ChooseElements, FindAbove};
+  return {CopyLines, TakeLines, FoldLines, NormalizeLines, ChooseElements, FindAbove, BoundProducts};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <sporadic/internal/reduction.h>
 
 #include <cstdint>
+#include <span>
 
 // Loops over short lines of float32, which are often no longer than a few vectors.
 
@@ -23,6 +24,14 @@ struct NormOfLines {
   float epsilon;
 };
 
+/// Rough copies of so many items, side by side: this, and then a line of codes for each element.
+inline constexpr int64_t kSketchedItems = 64;
+struct alignas(64) SketchHead {
+  float steps[kSketchedItems];
+  /// What a product with an item may exceed that with its copy by, for a query of length 1.
+  float margins[kSketchedItems];
+};
+
 struct LineRoutines {
   /// Takes `width` elements of each line, which are `stride` apart.
   void (*copy)(Lines<const float> from, int64_t stride, Lines<float> to, int64_t lines,
@@ -41,6 +50,8 @@ struct LineRoutines {
   /// `period` is a multiple of 16, and both arrays can be read that far past their ends.
   int64_t (*find_above)(const float* x, const float* bars, int64_t period, int64_t begin,
                         int64_t count);
+  /// For each item of a sketch, what its product with a query of that `length` cannot exceed.
+  void (*bound)(const SketchHead& sketch, std::span<const float> query, float length, float* out);
 };
 
 /// Those for the best instruction set of this machine.

@@ -75,23 +75,23 @@ class FirstLanes {
   int64_t end_;
 };
 
-/// The exponentials of all these rows are taken at once, so short rows fill the vectors too.
+/// The exponentials of all these rows are taken at once, so short rows fill the vectors too. They
+/// are kept in `powers`, which may be `out`. All three start at the first row.
 template <class Float>
-void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* result,
-                   SoftmaxForm form) {
+void SoftmaxOfRowsVia(std::span<const int64_t> rows, const Float* in, Float* powers, Float* out,
+                      SoftmaxForm form) {
   using Tag = hn::CappedTag<Float, 64 / sizeof(Float)>;
   const Tag d;
-  const FirstLanes<Tag> lanes(rows.back());
-  const auto* const in = static_cast<const Float*>(logits);
-  auto* const out = static_cast<Float*>(result);
+  const int64_t origin = rows.front();
+  const FirstLanes<Tag> lanes(rows.back() - origin);
   const auto for_each_row = [&](const auto& body) HWY_ATTR {
     for (size_t row = 1; row < rows.size(); ++row) {
       if (rows[row - 1] == rows[row]) continue;
-      body(rows[row - 1], rows[row]);
+      body(rows[row - 1] - origin, rows[row] - origin);
     }
   };
   // A NaN is passed over here, and then spreads through the sum.
-  const auto subtract_largest = [&](int64_t begin, int64_t end, Float more = 0) HWY_ATTR {
+  const auto subtract_largest = [&](int64_t begin, int64_t end, Float* to, Float more) HWY_ATTR {
     auto largest = hn::Set(d, -std::numeric_limits<Float>::infinity());
     ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
       const auto x = lanes.Load(mask, in, k);
@@ -99,7 +99,7 @@ void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* resu
     });
     largest = hn::MaxOfLanes(d, largest);
     ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
-      lanes.Store(lanes.Load(mask, in, k) - largest - hn::Set(d, more), mask, out, k);
+      lanes.Store(lanes.Load(mask, in, k) - largest - hn::Set(d, more), mask, to, k);
     });
   };
   // Lanes add a few vectors each, and doubles add those, so the error does not grow with the row.
@@ -109,26 +109,41 @@ void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* resu
     do {
       auto sums = hn::Zero(d);
       ForEachVector(d, begin, std::min(begin + block, end),
-                    [&](int64_t k, auto mask) HWY_ATTR { sums += lanes.Load(mask, out, k); });
+                    [&](int64_t k, auto mask) HWY_ATTR { sums += lanes.Load(mask, powers, k); });
       total += hn::GetLane(hn::SumOfLanes(d, sums));
       begin += block;
     } while (begin < end);
     return total;
   };
 
-  for_each_row(subtract_largest);
-  Float* const all = out + rows.front();
-  ChooseMap(Function::kExp, DTypeOf<Float>())(all, all, all, rows.back() - rows.front());
+  for_each_row([&](int64_t begin, int64_t end) HWY_ATTR { subtract_largest(begin, end, powers, 0); });
+  ChooseMap(Function::kExp, DTypeOf<Float>())(powers, powers, powers, rows.back() - origin);
   for_each_row([&](int64_t begin, int64_t end) HWY_ATTR {
     const double sum = sum_of(begin, end);
     if (form == SoftmaxForm::kLogarithm) {
-      return subtract_largest(begin, end, static_cast<Float>(std::log(sum)));
+      return subtract_largest(begin, end, out, static_cast<Float>(std::log(sum)));
     }
     const auto scale = hn::Set(d, static_cast<Float>(1 / sum));
     ForEachVector(d, begin, end, [&](int64_t k, auto mask) HWY_ATTR {
-      lanes.Store(lanes.Load(mask, out, k) * scale, mask, out, k);
+      lanes.Store(lanes.Load(mask, powers, k) * scale, mask, out, k);
     });
   });
+}
+
+/// Short rows go through a buffer: in place, each row's loads would wait for the masked store
+/// before them.
+template <class Float>
+void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* result, SoftmaxForm form) {
+  alignas(64) std::array<Float, 2048> buffer;
+  while (rows.size() > 1) {
+    const int64_t first = rows.front();
+    const auto fitting = std::ranges::upper_bound(rows, first + std::ssize(buffer)) - rows.begin() - 1;
+    const auto count = std::max<int64_t>(fitting, 1);
+    Float* const out = static_cast<Float*>(result) + first;
+    SoftmaxOfRowsVia(rows.first(count + 1), static_cast<const Float*>(logits) + first,
+                     fitting > 0 ? buffer.data() : out, out, form);
+    rows = rows.subspan(count);
+  }
 }
 
 SoftmaxFunction ChooseSoftmaxHere(DType dtype) {
