@@ -131,25 +131,17 @@ def row_sparse_step(inputs: Inputs, settings: contest.Settings) -> Cost:
 def run(inputs: Inputs, settings: contest.Settings) -> dict[str, float]:
     figures: dict[str, float] = {}
 
-    def add(what: str, reach: str, cost: Cost) -> None:
-        report.print_cells(what, cost.measured, reach)
+    def add(what: str, cost: Cost) -> None:
+        report.print_cells(what, cost.measured)
         figures.update(cost.figures)
 
-    report.print_head("Runtime cost", "Measured", "Reach")
+    report.print_head("Runtime cost", "Measured")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        add("A node in a chain of tiny operators", "under 200 ns", node(folder, settings))
-        add(
-            "Process start to first result",
-            "under 20 ms and 20 MB",
-            process_start(folder, settings),
-        )
-        add("CPU library, stripped", "under 15 MB", library(folder))
-        add("Load and compile", "linear up to 100,000 nodes", compilation(folder, inputs))
-    add(
-        "Peak memory of an operator",
-        "under twice its inputs plus outputs",
-        peak_memory(inputs, settings.threads),
-    )
-    add("A row-sparse step of Adam", "what its batch costs", row_sparse_step(inputs, settings))
+        add("A node in a chain of tiny operators", node(folder, settings))
+        add("Process start to first result", process_start(folder, settings))
+        add("CPU library, stripped", library(folder))
+        add("Load and compile", compilation(folder, inputs))
+    add("Peak memory of an operator", peak_memory(inputs, settings.threads))
+    add("A row-sparse step of Adam", row_sparse_step(inputs, settings))
     return figures

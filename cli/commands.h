@@ -43,10 +43,17 @@ struct Arguments {
   ReadLimits limits;
   int bits = 8;
   int repeat = 20;
+  bool maps = false;
   bool json = false;
   bool dot = false;
   bool markdown = false;
 };
+
+inline FuncGraph ReadGivenGraph(const Arguments& arguments) {
+  ReadLimits limits = arguments.limits;
+  limits.map = arguments.maps;
+  return ReadGraph(arguments.graph, limits);
+}
 
 // Each returns the exit status, or throws.
 int Run(const Arguments& arguments);

@@ -47,7 +47,7 @@ double PeakMegabytes() {
 }  // namespace
 
 int Run(const Arguments& arguments) {
-  Session session(ReadGraph(arguments.graph, arguments.limits), arguments.session);
+  Session session(ReadGivenGraph(arguments), arguments.session);
   if (!arguments.state_to_load.empty())
     LoadState(arguments.state_to_load, arguments.limits, session);
   for (const auto& [name, file] : arguments.outputs)
@@ -76,7 +76,7 @@ int Run(const Arguments& arguments) {
 
 int Bench(const Arguments& arguments) {
   constexpr int kWarmUpRuns = 2;
-  const Session session(ReadGraph(arguments.graph, arguments.limits), arguments.session);
+  const Session session(ReadGivenGraph(arguments), arguments.session);
   const TensorMap inputs = ReadAllInputs(arguments, session.graph());
 
   std::vector<double> times;
@@ -102,14 +102,14 @@ int Bench(const Arguments& arguments) {
 }
 
 int Check(const Arguments& arguments) {
-  const Session session(ReadGraph(arguments.graph, arguments.limits), arguments.session);
+  const Session session(ReadGivenGraph(arguments), arguments.session);
   fmt::print("{}", arguments.dot ? ToDot(session.graph()) : ToString(session.graph()));
   return 0;
 }
 
 int Grad(const Arguments& arguments) {
-  WriteGraph(arguments.new_graph, Differentiate(ReadGraph(arguments.graph, arguments.limits),
-                                                arguments.of, arguments.wrt));
+  WriteGraph(arguments.new_graph,
+             Differentiate(ReadGivenGraph(arguments), arguments.of, arguments.wrt));
   return 0;
 }
 

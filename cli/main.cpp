@@ -75,6 +75,8 @@ void AddGraph(CLI::App& command, Arguments& arguments) {
       ->type_name("")
       ->required();
   AddMemoryLimit(command, arguments);
+  command.add_flag("--map", arguments.maps,
+                   "Leave large tensors in the graph's files, which must then not change");
   command
       .add_option("--node-limit", arguments.limits.nodes,
                   "Refuse a graph with more nodes (default: 1000000)")

@@ -7,8 +7,7 @@
 namespace sporadic::cli {
 
 int QuantizeModel(const Arguments& arguments) {
-  const auto [graph, tables] =
-      Quantize(ReadGraph(arguments.graph, arguments.limits), arguments.bits);
+  const auto [graph, tables] = Quantize(ReadGivenGraph(arguments), arguments.bits);
   const auto megabytes = [](int64_t bytes) { return static_cast<double>(bytes) / 1e6; };
   int64_t before = 0;
   int64_t after = 0;

@@ -1,6 +1,8 @@
 #include "file.h"
 
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/pages.h>
+#include <sporadic/memory.h>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -58,6 +60,10 @@ class FileSource final : public Source {
     if (lseek(file_.get(), count, SEEK_CUR) < 0) FailWithErrno("read it");
   }
 
+  std::shared_ptr<void> MapRest(int64_t count) override {
+    return MapAligned(file_.get(), size() - count, count);
+  }
+
   std::string ReadAll() override {
     std::string bytes;
     bytes.reserve(size());
@@ -103,6 +109,16 @@ class BytesSource final : public Source {
 };
 
 }  // namespace
+
+std::shared_ptr<void> MapAligned(int descriptor, int64_t offset, int64_t count) {
+  struct stat status = {};
+  if (offset < 0 || offset % Memory::kAlignment != 0 || fstat(descriptor, &status) != 0 ||
+      count > status.st_size - offset)
+    return nullptr;
+  std::shared_ptr<void> bytes = MapFile(descriptor, offset, count);
+  if (!bytes) FailWithErrno("map it");
+  return bytes;
+}
 
 void FailWithErrno(std::string_view action) {
   const int code = errno;

@@ -41,6 +41,8 @@ class Source {
   virtual void Read(void* to, int64_t count) = 0;
   /// Passes over the next `count` bytes, which are there.
   virtual void Skip(int64_t count);
+  /// The last `count` bytes, which are the next, where they are; or null if they must be read.
+  virtual std::shared_ptr<void> MapRest(int64_t /*count*/) { return nullptr; }
   /// In place of any `Read`.
   virtual std::string ReadAll() = 0;
   /// Looks without reading. False if that cannot be done.
@@ -48,6 +50,9 @@ class Source {
   /// Of a file on disk, and otherwise -1.
   virtual int descriptor() const { return -1; }
 };
+
+/// Null unless the bytes are aligned for a tensor, and within the file.
+std::shared_ptr<void> MapAligned(int descriptor, int64_t offset, int64_t count);
 
 /// Stays the same file if a save replaces `path`. Refuses a folder or a device; a pipe is welcome.
 std::unique_ptr<Source> OpenFile(const std::filesystem::path& path);

@@ -1,5 +1,6 @@
 #include <sporadic/body.h>
 #include <sporadic/internal/node.h>
+#include <sporadic/internal/pages.h>
 #include <sporadic/io.h>
 
 #include "content_name.h"
@@ -148,6 +149,10 @@ class GraphReader {
       // A save states both. Without them, a name of its form is the author's own.
       if (wanted.dtype && wanted.shape.has_rank())
         ExpectNamedContents(name, contents, *wanted.dtype);
+      // The checks have brought in every page, which would count as this process's own.
+      if (const auto* dense = std::get_if<Tensor>(&contents);
+          dense != nullptr && IsMapped(dense->data()))
+        DropPages(const_cast<void*>(dense->data()), dense->byte_size());
       return Convert(contents, wanted);
     });
   }

@@ -11,7 +11,7 @@ sporadic_add_room(ops
           gradient/entries.cpp gradient/rule.cpp
           nn/attention.cpp nn/convolution.cpp nn/layer_norm.cpp nn/recurrent.cpp
           nn/safe_lookup.cpp nn/safe_lookup_idiom.cpp
-          simplify/detours.cpp simplify/elements.cpp simplify/shapes.cpp
+          simplify/detours.cpp simplify/elements.cpp simplify/lookups.cpp simplify/shapes.cpp
           segment/dense.cpp segment/sparse.cpp
           random_stream.cpp train/checkpoint.cpp train/freeze.cpp train/losses.cpp train/optimizers.cpp
           train/random.cpp train/updates.cpp

@@ -36,7 +36,7 @@ sporadic_add_tests(runtime
   SOURCES runtime/device_test.cpp runtime/fusion_test.cpp runtime/matrix_layout_test.cpp
           runtime/passes_test.cpp runtime/session_test.cpp runtime/threads_test.cpp
           runtime/rules_test.cpp runtime/simplify_test.cpp runtime/variables_test.cpp
-          runtime/outputs_test.cpp
+          runtime/outputs_test.cpp runtime/rows_test.cpp runtime/sparing_test.cpp
   USES mock_device test_ops)
 add_subdirectory(ops)
 add_subdirectory(gpu)

@@ -9,6 +9,7 @@
 
 #include "file.h"
 #include "formats/formats.h"
+#include "limits_in_force.h"
 #include "number.h"
 #include "string_writer.h"
 
@@ -178,6 +179,13 @@ Tensor DecodeBody(Source& source, const Header& header, int64_t body_size) {
          body_size);
   }
   const bool is_text = item.dtype == DType::kString;
+  constexpr int64_t kFewestMappedBytes = 1 << 16;
+  const bool is_as_stored =
+      !is_text && item.dtype != DType::kBool && header.descr[0] != '>' && !header.fortran_order;
+  if (LimitsInForce::Current().map && is_as_stored && needed >= kFewestMappedBytes) {
+    if (auto bytes = source.MapRest(needed))
+      return Tensor::Adopt(item.dtype, header.shape, std::move(bytes), HostMemory());
+  }
   Tensor body = is_text ? Tensor::Uninitialized(DType::kUInt8, {needed})
                         : Tensor::Uninitialized(item.dtype, header.shape);
   const std::span bytes(static_cast<uint8_t*>(body.mutable_data()), needed);

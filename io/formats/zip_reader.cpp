@@ -4,6 +4,7 @@
 #include <sporadic/memory.h>
 
 #include <fcntl.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -27,8 +28,11 @@ void ExpectArchivesFault(const zip_error_t* error) {
 
 class MemberSource final : public Source {
  public:
-  MemberSource(zip_t* archive, const zip_stat_t& stat)
-      : stat_(stat), left_(size()), member_(zip_fopen_index(archive, stat.index, 0), zip_fclose) {
+  MemberSource(zip_t* archive, const zip_stat_t& stat, std::FILE* file)
+      : file_(file),
+        stat_(stat),
+        left_(size()),
+        member_(zip_fopen_index(archive, stat.index, 0), zip_fclose) {
     if (!member_) FailInMember(zip_get_error(archive));
   }
 
@@ -42,10 +46,22 @@ class MemberSource final : public Source {
       done += got;
     }
     left_ -= count;
+    if (stat_.comp_method == ZIP_CM_STORE && left_ > 0)
+      checksum_ = crc32_z(checksum_, static_cast<const Bytef*>(to), count);
     // Only a read at the end compares the checksum.
     if (char extra = 0; left_ == 0 && ReadSome(&extra, 1) > 0) {
       Fail("it is longer than the archive states");
     }
+  }
+
+  /// libzip does not say where a member is, but it has just read up to there. The checksum proves
+  /// it.
+  std::shared_ptr<void> MapRest(int64_t count) override {
+    if (file_ == nullptr || stat_.comp_method != ZIP_CM_STORE || count != left_) return nullptr;
+    std::shared_ptr<void> bytes = MapAligned(fileno(file_), ftello(file_), count);
+    const bool is_sound =
+        bytes && crc32_z(checksum_, static_cast<const Bytef*>(bytes.get()), count) == stat_.crc;
+    return is_sound ? bytes : nullptr;  // Reading then says what is wrong.
   }
 
   std::string ReadAll() override {
@@ -63,14 +79,16 @@ class MemberSource final : public Source {
     return got;
   }
 
+  std::FILE* file_;
+  uLong checksum_ = 0;  // Of what has been read.
   zip_stat_t stat_;
   int64_t left_;
   std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member_;
 };
 
 /// Not by its path, which libzip would look at twice, and a save may replace in between.
-zip_source_t* ZipSourceOf(int descriptor) {
-  std::FILE* const file = fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "rb");
+zip_source_t* ZipSourceOf(int descriptor, std::FILE*& file) {
+  file = fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "rb");
   if (file == nullptr) Fail(ErrorKind::kLimit, "cannot open it: too many files are open");
   zip_source_t* const source = zip_source_filep_create(file, 0, -1, nullptr);
   if (source == nullptr) std::fclose(file);
@@ -83,7 +101,7 @@ ZipReader::ZipReader(Source& source, std::string_view kind)
     : size_(source.size()), bytes_(source.descriptor() < 0 ? source.ReadAll() : "") {
   zip_source_t* const opened =
       source.descriptor() < 0 ? zip_source_buffer_create(bytes_.data(), bytes_.size(), 0, nullptr)
-                              : ZipSourceOf(source.descriptor());
+                              : ZipSourceOf(source.descriptor(), file_);
   zip_error_t error{};
   archive_.reset(zip_open_from_source(opened, ZIP_RDONLY, &error));
   if (!archive_) {
@@ -108,7 +126,7 @@ ZipReader::ZipReader(Source& source, std::string_view kind)
 std::unique_ptr<Source> ZipReader::Open(const std::string& name) const {
   const auto found = members_.find(name);
   if (found == members_.end()) Fail("it is missing from the archive");
-  return std::make_unique<MemberSource>(archive_.get(), found->second);
+  return std::make_unique<MemberSource>(archive_.get(), found->second, file_);
 }
 
 }  // namespace sporadic

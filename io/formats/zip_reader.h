@@ -2,6 +2,7 @@
 
 #include <zip.h>
 
+#include <cstdio>
 #include <map>
 #include <memory>
 #include <string>
@@ -25,7 +26,8 @@ class ZipReader {
 
  private:
   int64_t size_;
-  std::string bytes_;  // Of an archive that is no file on disk.
+  std::string bytes_;          // Of an archive that is no file on disk.
+  std::FILE* file_ = nullptr;  // Of any other. libzip owns it.
   std::unique_ptr<zip_t, decltype(&zip_discard)> archive_{nullptr, zip_discard};
   std::vector<std::string> names_;
   std::map<std::string, zip_stat_t> members_;

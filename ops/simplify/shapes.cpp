@@ -1,3 +1,4 @@
+#include <sporadic/internal/elementwise.h>
 #include <sporadic/ops.h>
 
 #include <algorithm>
@@ -32,6 +33,38 @@ void MeasureWithoutSpreading(RewriteContext& context) {
   // The scalar must keep a reader, unless it has no checks.
   if (dims && std::ranges::all_of(*dims, is_dim) && spread[0].constant() != nullptr)
     context.Replace(spread[1].value());
+}
+
+/// An earlier tensor with the shape of `x`, from which the nodes up to `x` can refuse nothing.
+Match ShapeSource(const Match& x, int& steps_left) {
+  const CNode* const node = --steps_left > 0 ? x.node() : nullptr;
+  const Match data = x[x.Of(kPrimSelect) ? 1 : 0];
+  if (node == nullptr || !data || !dtypes::kFloat.contains(data.dtype())) return x;
+  const auto is_number = [](const Match& y) {
+    return y.constant() != nullptr && y.shape().rank() == 0;
+  };
+  if (x.Of(kPrimBroadcastTo) && is_number(x[0]) && x[1].Of(kPrimTensorShape))
+    return ShapeSource(x[1][0], steps_left);
+  const auto is_applied = [&](const ElementwiseOperator& op) {
+    return *op.primitive == node->primitive;
+  };
+  if (!x.Of(kPrimSelect) && std::ranges::none_of(kElementwiseOperators, is_applied)) return x;
+  Match source;
+  for (size_t i = 0; i < node->inputs.size(); ++i) {
+    if (is_number(x[i])) continue;
+    const Match own = ShapeSource(x[i], steps_left);
+    if (source && !source.Is(own)) return x;
+    source = own;
+  }
+  return source ? source : x;
+}
+
+/// Equal shapes then become one value, and a check that they are equal can be folded.
+void MeasureAtTheSource(RewriteContext& context) {
+  const Match x = context.result().Of(kPrimTensorShape)[0];
+  int steps_left = 32;
+  if (const Match source = ShapeSource(x, steps_left); x && !source.Is(x))
+    context.Replace(ops::TensorShape(source.value(), context.result().dtype()));
 }
 
 /// The vector that has just these elements, if they all come from one.
@@ -133,6 +166,7 @@ const RewriteRegistration kShapeRules[] = {
     RewriteRegistration({.name = "short indices", .apply = ShortenIndices}),
     RewriteRegistration({.name = "known shape", .apply = FoldKnownShape}),
     RewriteRegistration({.name = "reshape to own shape", .apply = DropReshapeToOwnShape}),
+    RewriteRegistration({.name = "shape at the source", .apply = MeasureAtTheSource}),
     RewriteRegistration({.name = "shape of a spread", .apply = MeasureWithoutSpreading}),
     RewriteRegistration({.name = "reshape of a reshape", .apply = SkipReshapeBeforeAnother}),
     RewriteRegistration({.name = "equal indices", .apply = FoldEqualIndices}),

@@ -133,9 +133,10 @@ NamedFacts ListOutputs(const FuncGraph& graph) {
 }
 
 std::unique_ptr<SharedGraph> LoadGraph(const std::filesystem::path& path, int64_t memory,
-                                       int64_t nodes, int64_t json_depth) {
-  return RunWithoutGil(
-      [&] { return std::make_unique<SharedGraph>(ReadGraph(path, {memory, nodes, json_depth})); });
+                                       int64_t nodes, int64_t json_depth, bool map) {
+  return RunWithoutGil([&] {
+    return std::make_unique<SharedGraph>(ReadGraph(path, {memory, nodes, json_depth, map}));
+  });
 }
 
 void SaveGraph(const SharedGraph& self, const std::filesystem::path& path) {

@@ -241,14 +241,19 @@ def load(
     memory_limit: int | None = None,
     node_limit: int | None = 1_000_000,
     nesting_limit: int = 128,
+    map: bool = False,
 ) -> Graph:
     """Reads a .sporadic model, or graph JSON with the tensor files that it refers to.
 
     It refuses saved weights that are damaged, tensors that take over `memory_limit` bytes in all,
     and more nodes or deeper JSON than the other limits allow.
+
+    With `map`, large tensors stay in the file, and processes share them. The file may then be
+    replaced, as a save does, but must not be changed in place.
     """
     graph = Graph()
-    graph._core = _core.load_graph(path, *map(as_limit, (memory_limit, node_limit, nesting_limit)))
+    limits = as_limit(memory_limit), as_limit(node_limit), as_limit(nesting_limit)
+    graph._core = _core.load_graph(path, *limits, bool(map))
     return graph
 
 

@@ -155,6 +155,25 @@ TEST_F(Program, FindsADevicesPluginByItself) {
   EXPECT_THAT(err, HasSubstr("cannot load a plugin"));
 }
 
+TEST_F(Program, QuantizeReportsEachTableAndWritesASmallerModel) {
+  FuncGraph graph;
+  const Value table =
+      graph.Constant("users", Tensor::Of(std::vector<float>(64'000, 0.5), {1000, 64}));
+  graph.Output("y", ops::ReduceSum(ops::Gather(table, graph.Input("ids", DType::kInt64))));
+  WriteGraph(folder / "m.sporadic", graph);
+  ASSERT_EQ(Call("quantize m.sporadic --bits 8 -o small.sporadic"), 0) << err;
+  EXPECT_THAT(out,
+              HasSubstr(R"("users" [1000, 64]: 0.256 MB to 0.072 MB; the largest error is 0,)"));
+  folder.Write("ids.txt", "7\n999\n");
+  ASSERT_EQ(Call("run small.sporadic --map --memory-limit 50kB --input ids=ids.txt --json"), 0)
+      << err;
+  EXPECT_EQ(nlohmann::json::parse(out)["y"]["data"], "[64]"_json);
+  EXPECT_EQ(Call("quantize small.sporadic -o again.sporadic"), 1);
+  EXPECT_THAT(err, HasSubstr("no table that can be quantised"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "again.sporadic"));
+  EXPECT_EQ(Call("quantize m.sporadic --bits 5 -o again.sporadic"), 2);
+}
+
 TEST_F(Program, GradWritesAGraphThatRunsFromAnotherFolder) {
   std::filesystem::create_directory(folder / "out");
   WriteTensor(folder / "w.npy", Tensor::Of(std::vector<float>(200, 2), {2, 100}));

@@ -1,6 +1,7 @@
 set(plugin ${PROJECT_SOURCE_DIR}/plugin/gpu)
 sporadic_add_tests(gpu
-  SOURCES fusion_test.cpp refusals_test.cpp rows_test.cpp session_test.cpp traffic_test.cpp views_test.cpp
+  SOURCES fusion_test.cpp quantize_test.cpp refusals_test.cpp rows_test.cpp session_test.cpp
+          traffic_test.cpp views_test.cpp
   USES sporadic_internals nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(gpu_tests PRIVATE ${plugin} ${plugin}/emulated ${plugin}/../common)
 add_dependencies(gpu_tests gpu-emulated)

@@ -1,66 +1,21 @@
-#include "draws.h"
+#include "support/draws.h"
 
 namespace sporadic::test {
 namespace {
 
-class GpuFusion : public DrawnGraph {
+/// The CPU has its own rules for the same patterns.
+class Fusion : public DrawnGraph, public ::testing::WithParamInterface<bool> {
  protected:
-  /// The graph has a `fused` node, and gives the result or the refusal of the CPU without fusion.
-  void ExpectAsUnfused(Value y, std::string_view fused) {
-    graph.Output("y", y);
-    const Session session(graph, {.device = TestedGpu(), .fallback = false});
-    EXPECT_GT(CountOf(session, fused), 0) << ToString(session.graph());
-    Tensor expected;
-    Tensor got;
-    const std::string refusal =
-        Refusal([&] { expected = Session(graph, {.fuse = false}).Run(inputs)["y"]; });
-    EXPECT_THAT(Refusal([&] { got = session.Run(inputs)["y"]; }), ::testing::StartsWith(refusal));
-    if (!expected.defined() || !got.defined()) return void(++refusals);
-    EXPECT_EQ(Mismatch(got, expected), std::nullopt);
-  }
+  static bool IsOnGpu() { return GetParam(); }
 
-  /// With one element of the given value, if that `spoils`.
-  Tensor Spoiled(Tensor ids, bool spoils, int64_t value) {
-    if (spoils && ids.size() > 0) ids.mutable_values<int64_t>()[Below(ids.size())] = value;
-    return ids;
+  void ExpectFused(Value y, std::string_view fused) {
+    ExpectAsUnfused(y, fused, {.device = IsOnGpu() ? TestedGpu() : "cpu", .fallback = false});
   }
-
-  /// A lookup of the kind `kind % 5`, for `rows`.
-  Value Column(int64_t kind, int64_t rows, int64_t width, bool spoils) {
-    const Value table = Kept(Floats({9, width}));
-    if (kind % 5 == 0) return Fed(Floats({rows, width}));
-    if (kind % 5 == 1) return ops::Gather(table, Fed(Spoiled(Ids({rows}, 9), spoils, -1)));
-    if (kind % 5 == 2)
-      return ops::Gather(
-          table, ops::Gather(Fed(Spoiled(Ids({rows, 3}, 9), spoils, 9)), Below(3), {.axis = 1}));
-    std::vector<int64_t> lengths(rows);
-    for (int64_t& length : lengths) length = Below(60) == 0 ? 2100 : Below(7);
-    const Tensor splits = Splits(lengths);
-    const int64_t count = splits.integer(rows);
-    const auto combiner = static_cast<ops::Combiner>(Below(3));
-    const Value weights = Below(2) == 0 ? Fed(Floats({count})) : Value();
-    const bool spoils_ids = spoils && Below(2) == 0;
-    const Value ids = Fed(Spoiled(Ids({count}, 9, kind % 5 == 3 ? 0 : -2), spoils_ids, 9));
-    if (kind % 5 == 3)
-      return ops::EmbeddingBag(table, ids, Fed(Spoiled(splits, spoils && !spoils_ids, count + 1)),
-                               {combiner, weights});
-    std::vector<int64_t> indices;
-    const bool is_reversed = Below(4) == 0;
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t k = 0; k < lengths[row]; ++k)
-        indices.insert(indices.end(), {is_reversed ? rows - 1 - row : row, k});
-    }
-    const Value places = Fed(Spoiled(Tensor::Of(indices, {count, 2}), spoils && !spoils_ids, -5));
-    return ops::SafeEmbeddingLookup(
-        table, {places, ids, Fed(Tensor::Of<int64_t>({rows, 2100}))},
-        {combiner, weights, Below(2) == 0 ? std::optional<int64_t>(4) : std::nullopt,
-         Below(2) == 0});
-  }
-
-  int refusals = 0;
 };
+INSTANTIATE_TEST_SUITE_P(, Fusion, ::testing::Bool(),
+                         [](const auto& info) { return info.param ? "Gpu" : "Cpu"; });
 
-TEST_F(GpuFusion, LookupsJoinTheirConcatOrStack) {
+TEST_P(Fusion, LookupsJoinTheirConcatOrStack) {
   for (int trial = 0; trial < 120; ++trial, Restart()) {
     SCOPED_TRACE(trial);
     const int64_t rows = Below(7);
@@ -73,13 +28,14 @@ TEST_F(GpuFusion, LookupsJoinTheirConcatOrStack) {
     for (int64_t k = 0; k < 3; ++k)
       columns.push_back(Column(Below(5), rows, width(), k == spoiled));
     if (spoiled == 3) columns.push_back(Column(Below(5), rows + 1, width(), false));
-    ExpectAsUnfused(stacks ? ops::Stack(columns, 1) : ops::Concat(columns, -1), "FusedColumns");
+    ExpectFused(stacks ? ops::Stack(columns, 1) : ops::Concat(columns, -1),
+                IsOnGpu() ? "FusedColumns" : "");
   }
   EXPECT_GT(refusals, 20);
   EXPECT_LT(refusals, 70);
 }
 
-TEST_F(GpuFusion, ChainsTakeOperandsOfEveryBroadcastOnEitherSide) {
+TEST_P(Fusion, ChainsTakeOperandsOfEveryBroadcastOnEitherSide) {
   const ops::Binary steps[] = {ops::Add,     ops::Sub,      ops::Mul,  ops::Maximum,
                                ops::Minimum, ops::DivNoNan, ops::Atan2};
   for (int trial = 0; trial < 100; ++trial, Restart()) {
@@ -96,12 +52,12 @@ TEST_F(GpuFusion, ChainsTakeOperandsOfEveryBroadcastOnEitherSide) {
       const ops::Binary step = steps[Below(std::ssize(steps))];
       y = Below(2) == 0 ? step(y, operand, {}) : step(operand, y, {});
     }
-    ExpectAsUnfused(y, "FusedElementwise");
+    ExpectFused(y, "FusedElementwise");
   }
   EXPECT_EQ(refusals, 0);
 }
 
-TEST_F(GpuFusion, MessagesAreSummedWithoutARowForEachEdge) {
+TEST_P(Fusion, MessagesAreSummedWithoutARowForEachEdge) {
   for (int trial = 0; trial < 90; ++trial, Restart()) {
     SCOPED_TRACE(trial);
     const int64_t edges = trial % 10 == 0 ? 0 : Below(300);
@@ -117,12 +73,12 @@ TEST_F(GpuFusion, MessagesAreSummedWithoutARowForEachEdge) {
       messages = Below(2) == 0 ? messages * weights : weights * messages;
     }
     const Value targets = Fed(Spoiled(Ids({fault == 2 ? edges + 1 : edges}, 5, -1), fault == 1, 7));
-    ExpectAsUnfused(ops::UnsortedSegmentSum(messages, targets, 7), "FusedMessages");
+    ExpectFused(ops::UnsortedSegmentSum(messages, targets, 7), "FusedMessages");
   }
   EXPECT_GT(refusals, 15);
 }
 
-TEST_F(GpuFusion, SoAreTheirExtremes) {
+TEST_P(Fusion, SoAreTheirExtremes) {
   for (int trial = 0; trial < 30; ++trial, Restart()) {
     SCOPED_TRACE(trial);
     const int64_t edges = trial % 10 == 0 ? 0 : Below(200);
@@ -134,12 +90,12 @@ TEST_F(GpuFusion, SoAreTheirExtremes) {
                         .Apply(kPrimScatterNd, {Fed(Floats({7, width})), targets, messages},
                                {{"reduce", std::string(trial % 2 == 0 ? "max" : "min")}})
                         .output();
-    ExpectAsUnfused(y, "FusedExtremeMessages");
+    ExpectFused(y, "FusedExtremeMessages");
   }
   EXPECT_GT(refusals, 4);
 }
 
-TEST_F(GpuFusion, AttentionWithHeadsHasKernelsOfItsOwn) {
+TEST_P(Fusion, AttentionWithHeadsHasKernelsOfItsOwn) {
   for (int trial = 0; trial < 32; ++trial, Restart()) {
     SCOPED_TRACE(trial);
     const int64_t heads = 1 + Below(3);
@@ -150,18 +106,48 @@ TEST_F(GpuFusion, AttentionWithHeadsHasKernelsOfItsOwn) {
     const CsrValue shares =
         ops::EdgeSoftmax(ops::EdgeSum(pattern, Fed(Floats({4, heads})), Fed(Floats({6, heads}))));
     const Value x = Fed(Floats({6, heads, 1 + trial / 8}));
-    ExpectAsUnfused(ops::SpMM(shares, x, static_cast<ops::Aggregation>(trial % 4)), "SpMM");
+    ExpectFused(ops::SpMM(shares, x, static_cast<ops::Aggregation>(trial % 4)), IsOnGpu() ? "SpMM"
+                                                                                : trial % 4 < 2
+                                                                                    ? ""
+                                                                                    : "FusedSpMM");
   }
   EXPECT_EQ(refusals, 0);
 }
 
-TEST_F(GpuFusion, LayerNormIsOneNode) {
+TEST_P(Fusion, SoHasPyTorchGeometricsSoftmaxOverEdges) {
+  for (int trial = 0; trial < 40; ++trial, Restart()) {
+    SCOPED_TRACE(trial);
+    const int64_t edges = trial % 10 == 0 ? 0 : Below(trial < 6 ? 30000 : 200);
+    const int64_t heads = 1 + Below(4);
+    const Value x = Fed(Floats({9, heads, 1 + Below(20)}));
+    const Value nodes = x.size(0);
+    const Value sources = Fed(Spoiled(Ids({edges}, 9), trial % 7 == 1, 9));
+    const Value targets = Fed(Spoiled(Ids({edges}, 7), trial % 7 == 2, trial % 2 == 0 ? -1 : 9));
+    const Value scores = Fed(Floats({edges, heads}));
+    const Value dims = ops::Stack({nodes, heads});
+    const Value lowest = ops::BroadcastTo(Kept(Tensor::Scalar(-HUGE_VALF)), dims);
+    const Value counts = graph.Apply(kPrimBincount, {targets, nodes}).output();
+    const Value largest =
+        ops::Select(ops::Reshape(counts, {-1, 1}) > 0,
+                    ops::ScatterNd(lowest, ops::ExpandDims(targets, 1), scores, "max"),
+                    ops::BroadcastTo(Kept(Tensor::Scalar(0.F)), dims));
+    const Value powers = ops::Exp(scores - ops::Gather(largest, targets));
+    const Value shares =
+        powers / ops::Gather(ops::UnsortedSegmentSum(powers, targets, nodes) + 1e-16, targets);
+    const Value messages = ops::ExpandDims(shares, -1) * ops::Gather(x, sources);
+    ExpectFused(ops::UnsortedSegmentSum(messages, targets, nodes), "FusedMessages");
+    EXPECT_EQ(CountOf(Session(graph), "Exp"), 0);
+  }
+  EXPECT_GT(refusals, 6);
+}
+
+TEST_P(Fusion, LayerNormIsOneNode) {
   for (const int64_t width : {1, 3, 8, 70, 300}) {
     Restart();
     const Value x = Fed(Floats({Below(6), 3, width})) + 100;
     const ops::Normalization how{.scale = width % 2 == 0 ? Kept(Floats({width})) : Value(),
                                  .bias = width > 3 ? Kept(Floats({width})) : Value()};
-    ExpectAsUnfused(ops::LayerNorm(x, how), "FusedLayerNorm");
+    ExpectFused(ops::LayerNorm(x, how), "FusedLayerNorm");
   }
   EXPECT_EQ(refusals, 0);
 }

@@ -1,4 +1,4 @@
-#include "draws.h"
+#include "support/draws.h"
 
 namespace sporadic::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "draws.h"
 #include "emulated/counts.h"
+#include "support/draws.h"
 
 namespace sporadic::test {
 namespace {

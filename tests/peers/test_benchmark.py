@@ -32,24 +32,27 @@ def figures_of(tmp_path):
 
 
 def test_every_row_agrees_with_a_peer_and_is_reported(figures_of, tmp_path):
-    figures, table = figures_of("--peers=scipy,tensorflow", "--chart", tmp_path / "chart.svg")
+    # PyTorch's rows are tried beside PyTorch.
+    chosen = "columns-*", "w*", "s*", "co*", "cr*", "csr-*", "t*", "re[oq]*", "[efgl]*", "rag*"
+    chart = "--chart", tmp_path / "chart.svg"
+    figures, table = figures_of(*chosen, "--peers=scipy,tensorflow", *chart)
     rows = figures["rows"]
-    assert len(rows) == 27
+    assert len(rows) == 28
     drawn = set(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
     for row in rows:
         assert row["ratio"] == pytest.approx(min(row["peers_ms"].values()) / row["ms"])
         assert f"| {row['name']} |" in table
         assert row["name"] in drawn
-    mean = geometric_mean(row["ratio"] for row in rows[:20])
-    assert figures["geometric_mean"] == pytest.approx(mean)
-    assert f"first 20 rows is {mean:.2f}x" in table
+    mean = geometric_mean(row["ratio"] for row in rows[3:22])
+    assert figures["geometric_means"] == {"Operators": pytest.approx(mean)}
+    assert f"Operators: {mean:.2f}x in the geometric mean; the lowest is " in table
 
 
 def test_chosen_rows_run_without_peers(figures_of):
     figures, _ = figures_of("spmm-1?", "cross", "--peers=none", "--loads-alone")
     assert [row["name"] for row in figures["rows"]] == ["spmm-16", "cross"]
     assert figures["rows"][0]["loads_alone_ms"] > 0
-    assert figures["geometric_mean"] is None
+    assert figures["geometric_means"] == {}
 
 
 def test_growth_spans_a_hundredfold(figures_of):

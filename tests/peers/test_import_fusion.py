@@ -61,3 +61,34 @@ def test_a_safe_lookup_is_fused(combiner, default_id, weighted, rank):
         for session in (fused, plain):
             with pytest.raises(sporadic.Error, match="is outside"):
                 run(session, unweighed)
+
+
+@pytest.mark.parametrize("combiner", ["sum", "mean"])
+def test_max_norm_clips_the_table_once(combiner):
+    table = tf.constant(normal(ROWS, 5))
+
+    def lookup(ids):
+        return tf.nn.safe_embedding_lookup_sparse(table, ids, combiner=combiner, max_norm=2.0)
+
+    given = bags(2, False)
+    graph = sporadic.from_tensorflow(trace(lookup, *map(any_size, given)))
+    session = sporadic.Session(graph)
+    assert "SafeEmbeddingLookup" in str(session)
+    assert "Sqrt" not in str(session)
+    (result,) = session.run(dict(zip(graph.inputs, ports(given), strict=True))).values()
+    assert_same(result, lookup(*given).numpy())
+
+
+def test_ragged_ids_are_not_padded_to_the_longest_row():
+    table = tf.constant(normal(ROWS, 5))
+
+    def lookup(ids, splits):
+        ragged = tf.RaggedTensor.from_row_splits(ids, splits, validate=False)
+        return tf.nn.safe_embedding_lookup_sparse(table, ragged)
+
+    graph = sporadic.from_tensorflow(trace(lookup, *[tf.TensorSpec([None], tf.int64)] * 2))
+    session = sporadic.Session(graph, memory_limit=1 << 20)
+    for lengths in ([2, 0, 3, 3, 0], [0], [2000] + [0, 1] * 1000):
+        given = np.resize(IDS, sum(lengths)), np.cumsum([0, *lengths])
+        (result,) = session.run(dict(zip(graph.inputs, given, strict=True))).values()
+        assert_same(result, lookup(*given).numpy())

@@ -44,7 +44,7 @@ def test_a_softmax_over_edges_is_one_node(heads):
 
 
 def test_the_benchmarks_models_agree():
-    script = Path(__file__).parents[2] / "benchmarks/cuda/models.py"
+    script = Path(__file__).parents[2] / "benchmarks/gpu_models.py"
     command = [sys.executable, script, "gpu-emulated", "dlrm-1024", "embedding-bags"]
     table = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     assert table.count("agrees with PyTorch") == 2

@@ -88,25 +88,7 @@ TEST(FailedAllocations, AreErrorsThatLeakNothingAndLeaveTheSessionUsable) {
   std::cout << failed << " allocations were failed\n";
 }
 
-/// BLIS keeps 17 MB for each product that has been under way at once. Small ones seldom overlap,
-/// so its pool might otherwise grow at any time.
-void OverlapLongProducts(int count) {
-  FuncGraph graph;
-  const Value x = graph.Input("x", DType::kFloat32, {kUnknown, kUnknown});
-  graph.Output("y", ops::MatMul(x, x));
-  const Session session(graph, {.threads = 1});
-  const TensorMap request{{"x", Tensor::Zeros(DType::kFloat32, {512, 512})}};
-  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-  std::vector<std::jthread> callers(count);
-  for (std::jthread& caller : callers) {
-    caller = std::jthread([&] {
-      while (std::chrono::steady_clock::now() < end) session.Run(request);
-    });
-  }
-}
-
 TEST(Memory, StaysFlatOverAMillionRunsFromEightThreads) {
-  OverlapLongProducts(8);
   const Session session(Recommender());
   const std::vector<TensorMap> requests = RecommenderRequests();
   const auto bytes_in_use_after = [&](size_t runs) {

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kSecondsToHang = 60;
 
-/// With work for several threads, and a call into BLIS.
+/// With work for several threads.
 FuncGraph Heavy() {
   FuncGraph graph;
   const Value x = graph.Input("x", DType::kFloat64, {kUnknown, 300});

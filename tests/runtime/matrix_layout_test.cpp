@@ -4,7 +4,7 @@
 
 #include "runtime/helpers.h"
 
-// Constant matrices and bands take shorter ways to a product, which must be the same.
+// Constant matrices take a shorter way to a product, which must be the same.
 
 namespace sporadic::test {
 namespace {
@@ -78,7 +78,7 @@ TEST(ConstantMatrix, GivesTheProductsOfAFedOne) {
 }
 
 template <class Index>
-void ExpectBandsToGetTheBitsOfRowsAlone() {
+void ExpectTheBitsOfRowsAlone() {
   FuncGraph graph;
   const auto part = [&](const char* name, DType dtype) { return graph.Input(name, dtype); };
   graph.Output("y", graph
@@ -95,7 +95,7 @@ void ExpectBandsToGetTheBitsOfRowsAlone() {
     return drawn;
   };
   constexpr int32_t kRows = 29;
-  for (int32_t length = 1; length < 36; ++length) {
+  for (int32_t length = 1; length < 1500; length += 1 + length / 36 * 30) {
     const int64_t width = kRows + 3 * (length - 1);
     const Tensor x = Tensor::Of(numbers(width), {width, 1});
     const std::vector<float> values = numbers(size_t{kRows} * length);
@@ -111,20 +111,19 @@ void ExpectBandsToGetTheBitsOfRowsAlone() {
                           {"shape", Ints({rows, width})},
                           {"x", x}})["y"];
     };
-    columns[random() % columns.size()] = 0;  // One band is broken.
     const Tensor together = multiply(0, kRows);
     for (int64_t row = 0; row < kRows; ++row) {
       const Tensor alone = multiply(row, 1);
       ASSERT_EQ(together.values<float>()[row], alone.values<float>()[0]) << length << ", " << row;
     }
-    for (Index& column : columns) column += 9;  // The band leaves the matrix.
+    for (Index& column : columns) column += 9;  // The last rows leave the matrix.
     EXPECT_THROW(multiply(0, kRows), Error);
   }
 }
 
-TEST(FedMatrix, RowsInABandGetTheBitsOfRowsAlone) {
-  ExpectBandsToGetTheBitsOfRowsAlone<int32_t>();
-  ExpectBandsToGetTheBitsOfRowsAlone<int64_t>();
+TEST(FedMatrix, RowsGetTheSameBitsTogetherAsAlone) {
+  ExpectTheBitsOfRowsAlone<int32_t>();
+  ExpectTheBitsOfRowsAlone<int64_t>();
 }
 
 TEST(ConstantMatrix, ALongRowKeepsItsAccuracy) {

@@ -32,6 +32,22 @@ def coo_bags(draw: Draw) -> list[Tensor]:
     return [params, int64(indices), ids, int64(shape), weights]
 
 
+@generates("QuantizedRows", ["uint8"])
+def quantized_rows(draw: Draw) -> list[Tensor]:
+    bits, width = draw.attr("bits", [4, 8, 16]), draw.attr("width", range(1, 8))
+    rows, has_first = draw.between(1, 5), draw.chance(0.3)
+    if has_first:
+        draw.attr("first_id", range(rows))
+    numbers = draw.random.integers(-64, 65, (rows, width if bits == 16 else 2)) / 16
+    table = numbers.astype("<f2" if bits == 16 else "<f4").view(np.uint8)
+    if bits != 16:
+        codes = draw.random.integers(256, size=(rows, -(-width * bits // 8)), dtype=np.uint8)
+        table = np.hstack([codes, table])
+    shape = draw.shape(1, 1) if has_first else draw.shape(0, 2)
+    ids = draw.random.integers(-2 * draw.flag("skips_negative"), rows, shape)
+    return [Tensor.of("uint8", table), draw.index(ids)]
+
+
 @generates("SDDMM SparseSDDMM", FLOATS)
 def sampled_product(draw: Draw) -> list[Tensor]:
     rows, columns, inner = draw.size(), draw.size(), draw.size(5)

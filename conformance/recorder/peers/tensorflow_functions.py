@@ -111,6 +111,32 @@ def _search_sorted(rows: Any, values: Any, right: bool = False) -> Any:
     return tf.reshape(found, values.shape)
 
 
+def _quantized_rows(
+    table: Any,
+    ids: Any,
+    bits: int,
+    width: int,
+    skips_negative: bool = False,
+    first_id: int | None = None,
+) -> list[Any]:
+    flat = tf.cast(tf.reshape(ids, [-1]), tf.int64)
+    taken = flat if first_id is None else tf.concat([[first_id], flat], 0)
+    found = tf.gather(table, tf.maximum(taken, 0) if skips_negative else taken)
+    if bits == 16:
+        rows = tf.cast(tf.bitcast(tf.reshape(found, [-1, width, 2]), tf.float16), tf.float32)
+    else:
+        codes, grid = found[:, :-8], tf.bitcast(tf.reshape(found[:, -8:], [-1, 2, 4]), tf.float32)
+        if bits == 4:
+            codes = tf.concat([codes % 16, codes[:, width % 2 :] // 16], 1)
+        rows = grid[:, 1:] + grid[:, :1] * tf.cast(codes, tf.float32)
+    rows = tf.where(taken[:, None] < 0, 0.0, rows)
+    places = tf.range(len(taken) - len(flat), len(taken), dtype=tf.int64)
+    return [
+        tf.reshape(rows, [*ids.shape, width]) if first_id is None else rows,
+        tf.reshape(tf.where(flat < 0, tf.constant(-1, tf.int64), places), ids.shape),
+    ]
+
+
 def _scatter(x: Any, indices: Any, updates: Any, reduce: str = "replace") -> Any:
     if reduce != "prod":
         kind = {"replace": "Update", "sum": "Add", "max": "Max", "min": "Min"}[reduce]
@@ -232,6 +258,7 @@ FUNCTIONS: dict[str, Function] = {
     "CumProd": _in_float32(_along("Cumprod", 0)),
     "CumMax": _running_max,
     "TopK": _top_k,
+    "QuantizedRows": _quantized_rows,
     "SearchSorted": _search_sorted,
     "ScatterNd": _in_float32(_scatter),
     "MatMul": _matmul,

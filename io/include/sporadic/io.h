@@ -26,6 +26,10 @@ struct ReadLimits {
   /// The inputs, constants, variables and nodes of a graph; and the tensors of its list outputs.
   int64_t nodes = 1'000'000;
   int64_t json_depth = 128;  ///< Up to 1,024.
+  /// Leaves a graph's large tensors in their files, so that processes share them and `memory` does
+  /// not count them. While the graph or its sessions live, a file may be replaced, as a save does,
+  /// but must not be changed in place.
+  bool map = false;
 };
 
 /// What a file is to be read as. What is left out stays as the file has it.

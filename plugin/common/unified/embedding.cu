@@ -17,6 +17,27 @@ void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, D
   GatherNormalized(context, gather, divisor, params, result);
 }
 
+void ReadQuantized(KernelContext& context, const QuantizedReading& how, const Tensor& table,
+                   const Indices& ids, Tensor& rows, Span<int64_t> positions) {
+  const int64_t limit = table.dim(0);
+  const bool skips = how.skips_negative;
+  Check(
+      context, ids.size(),
+      [=] __device__(int64_t k) { return ids[k] >= limit || (ids[k] < 0 && !skips); },
+      OutsideMessage("ids", {limit, "the rows of table"}),
+      [=] __device__(int64_t k, Numbers numbers) { numbers(k, ids[k]); });
+  const RowFormat format = how.format;
+  const int64_t added = how.first_id ? 1 : 0;
+  const int64_t first_id = how.first_id.value_or(0);
+  const Span<const uint8_t> bytes = In<uint8_t>(table);
+  const Span<float> out = Out<float>(rows);
+  ForEachCell(context, ids.size() + added, format.width, [=] __device__(int64_t k, int64_t column) {
+    const int64_t id = k < added ? first_id : ids[k - added];
+    out[k * format.width + column] = id < 0 ? 0 : QuantizedElement(format, bytes, id, column);
+  });
+  Generate(context, positions, [=] __device__(int64_t k) { return ids[k] < 0 ? -1 : k + added; });
+}
+
 namespace {
 
 void PoolSparseBags(KernelContext& context) {
@@ -40,25 +61,13 @@ void PoolSparseBags(KernelContext& context) {
 
 void ReadQuantizedRows(KernelContext& context) {
   const Attrs& attrs = context.node().attrs;
-  const RowFormat format = FormatOf(attrs);
-  const Indices ids = IndexInput(context, 1);
-  const int64_t limit = context.input(0).dim(0);
-  const bool skips = AttrOf<bool>(context, "skips_negative");
-  Check(
-      context, ids.size(),
-      [=] __device__(int64_t k) { return ids[k] >= limit || (ids[k] < 0 && !skips); },
-      OutsideMessage("ids", {limit, "the rows of table"}),
-      [=] __device__(int64_t k, Numbers numbers) { numbers(k, ids[k]); });
-  const int64_t added = attrs.contains("first_id") ? 1 : 0;
-  const int64_t first_id = added == 1 ? AttrOf<int64_t>(context, "first_id") : 0;
-  const Span<const uint8_t> table = In<uint8_t>(context.input(0));
-  const Span<float> rows = Out<float>(context.AllocateOutput(0));
-  ForEachCell(context, ids.size() + added, format.width, [=] __device__(int64_t k, int64_t column) {
-    const int64_t id = k < added ? first_id : ids[k - added];
-    rows[k * format.width + column] = id < 0 ? 0 : QuantizedElement(format, table, id, column);
-  });
-  Generate(context, Out<int64_t>(context.AllocateOutput(1)),
-           [=] __device__(int64_t k) { return ids[k] < 0 ? -1 : k + added; });
+  const auto first_id = attrs.contains("first_id")
+                            ? std::optional(AttrOf<int64_t>(context, "first_id"))
+                            : std::nullopt;
+  Tensor& rows = context.AllocateOutput(0);
+  ReadQuantized(context, {FormatOf(attrs), AttrOf<bool>(context, "skips_negative"), first_id},
+                context.input(0), IndexInput(context, 1), rows,
+                Out<int64_t>(context.AllocateOutput(1)));
 }
 
 /// Each head of a row is a row of its own.

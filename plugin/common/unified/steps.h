@@ -53,6 +53,15 @@ void MultiplyRows(KernelContext& context, const SparseRows& matrix, const Tensor
 void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, Divisor divisor,
               const Tensor& params, Tensor& result);
 
+struct QuantizedReading {
+  RowFormat format;
+  bool skips_negative = false;
+  std::optional<int64_t> first_id = {};
+};
+/// Fills the outputs of a `QuantizedRows`.
+void ReadQuantized(KernelContext& context, const QuantizedReading& how, const Tensor& table,
+                   const Indices& ids, Tensor& rows, Span<int64_t> positions);
+
 __device__ inline float QuantizedElement(RowFormat format, Span<const uint8_t> table, int64_t row,
                                          int64_t column) {
   const uint8_t* const bytes = &table[(row + 1) * format.row_bytes() - 1] + 1 - format.row_bytes();

@@ -54,7 +54,8 @@ ItemSketch::ItemSketch(const KernelContext& context, const Tensor& items)
 void ItemSketch::Bound(std::span<const float> query, int64_t first, int64_t end, float* out) const {
   const float length = ModerateLength(query);
   const auto bound = ChooseLineRoutines().bound;
-  for (int64_t i = first; i < end; i += kSketchedItems) bound(HeadOf(i), query, length, out + i - first);
+  for (int64_t i = first; i < end; i += kSketchedItems)
+    bound(HeadOf(i), query, length, out + i - first);
 }
 
 }  // namespace sporadic::cpu

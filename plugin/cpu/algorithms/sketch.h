@@ -6,8 +6,9 @@
 
 namespace sporadic::cpu {
 
-/// A copy of constant items with 8 bits for each element. It bounds their products with a query from
-/// above, so a search for the largest reads a quarter of the bytes, and only a few items themselves.
+/// A copy of constant items with 8 bits for each element. It bounds their products with a query
+/// from above, so a search for the largest reads a quarter of the bytes, and only a few items
+/// themselves.
 class ItemSketch {
  public:
   /// `items` has a row for each.
@@ -19,7 +20,8 @@ class ItemSketch {
 
  private:
   SketchHead& HeadOf(int64_t item) const {
-    return *reinterpret_cast<SketchHead*>(static_cast<char*>(block_.get()) + item / kSketchedItems * group_bytes_);
+    return *reinterpret_cast<SketchHead*>(static_cast<char*>(block_.get()) +
+                                          item / kSketchedItems * group_bytes_);
   }
 
   int64_t group_bytes_;

@@ -85,7 +85,8 @@ void GatherSlices(KernelContext& context) {
     while (i < end) {  // Up to the end of the indices, a run needs no division.
       const int64_t first = layout.FirstRow(i);
       const int64_t* index = &indices[layout.IndexOf(i)];
-      for (const int64_t stop = std::min(end, i - i % layout.count + layout.count); i < stop; ++i) rows[i] = first + *index++;
+      for (const int64_t stop = std::min(end, i - i % layout.count + layout.count); i < stop; ++i)
+        rows[i] = first + *index++;
     }
   });
   TakeRows(context, rows);
@@ -124,9 +125,11 @@ void TakeRows(KernelContext& context, Ints rows) {
   if (bytes >= 16 * kChunkSize) {  // A few such rows would leave threads idle.
     char* const out = MutableData<char>(context.AllocateOutput(0));
     for (int64_t i = 0; i < count; ++i) {
-      ForEachChunk(context, width, [=, in = Data<char>(params) + rows[i] * bytes, size = bytes / width](int64_t begin, int64_t end) {
-        std::copy(in + begin * size, in + end * size, out + i * bytes + begin * size);
-      });
+      ForEachChunk(context, width,
+                   [=, in = Data<char>(params) + rows[i] * bytes, size = bytes / width](
+                       int64_t begin, int64_t end) {
+                     std::copy(in + begin * size, in + end * size, out + i * bytes + begin * size);
+                   });
     }
     return;
   }

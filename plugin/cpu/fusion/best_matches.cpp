@@ -1,3 +1,4 @@
+#include <sporadic/internal/pages.h>
 #include <sporadic/internal/prepared.h>
 #include <sporadic/ops.h>
 #include <sporadic/rewrite.h>
@@ -101,9 +102,10 @@ class Shortlists {
   std::array<float, (kQueriesAtOnce + 1) * kPad> bars_;
 };
 
-/// `product` has a row for each item, and a column for each query. With a sketch there is one query.
-void ShortlistInParallel(const KernelContext& context, const Product<float>& product, const ItemSketch* sketch,
-                         std::span<Shortlists> of_threads) {
+/// `product` has a row for each item, and a column for each query. With a sketch there is one
+/// query.
+void ShortlistInParallel(const KernelContext& context, const Product<float>& product,
+                         const ItemSketch* sketch, std::span<Shortlists> of_threads) {
   const ProductRoutines<float> routines = ChooseProducts<float>();
   const int64_t tile = kScoresAtOnce / product.columns;
   const int64_t stretch = tile * CeilDiv(8192, tile);
@@ -129,7 +131,8 @@ void ShortlistInParallel(const KernelContext& context, const Product<float>& pro
           lists.Offer(scores.data(), first, items, [&](int64_t i) { return scores[i]; });
         } else {
           sketch->Bound(SpanAt(product.b.data, product.depth), first, first + items, scores.data());
-          lists.Offer(scores.data(), first, items, [&](int64_t i) { return score(first + i, 1, &scores[i]); });
+          lists.Offer(scores.data(), first, items,
+                      [&](int64_t i) { return score(first + i, 1, &scores[i]); });
         }
       }
     }
@@ -183,18 +186,26 @@ void FindBestMatches(KernelContext& context, const ItemSketch* sketch) {
 
 class BestMatches final : public KernelMod {
  public:
+  void Init(const InitContext& context) override {
+    // Processes that share a mapped file would each have a sketch of their own.
+    const Tensor& items = context.node().inputs[1][0].abstract().value;
+    may_sketch_ = items.defined() && !IsMapped(items.data()) && context.attr<bool>("transpose_b");
+  }
+
   void Launch(KernelContext& context) const override {
     // More queries take longer to multiply than the items to read, and fewer items stay in a cache.
     constexpr int64_t kMostSketchedQueries = 3;
     constexpr int64_t kFewestSketchedBytes = 4 << 20;
     const auto [queries, items] = context.inputs<2>();
-    const bool sketches = AreConstant(context.node(), {1}) && AttrOf<bool>(context, "transpose_b") &&
-                          queries.dim(0) <= kMostSketchedQueries && items.dim(1) >= 8 &&
-                          items.byte_size() >= kFewestSketchedBytes;
-    FindBestMatches(context, sketches ? &sketch_.Get([&] { return ItemSketch(context, context.input(1)); }) : nullptr);
+    const bool sketches = may_sketch_ && queries.dim(0) <= kMostSketchedQueries &&
+                          items.dim(1) >= 8 && items.byte_size() >= kFewestSketchedBytes;
+    FindBestMatches(
+        context,
+        sketches ? &sketch_.Get([&] { return ItemSketch(context, context.input(1)); }) : nullptr);
   }
 
  private:
+  bool may_sketch_ = false;
   Prepared<ItemSketch> sketch_;
 };
 

@@ -18,11 +18,19 @@ enum class BagBounds : uint8_t {
   kOffsets,   ///< Splits without the last, as PyTorch has them.
   kCoo,       ///< The first column of the indices.
   kSegments,  ///< The row of each entry.
-  kMask,      ///< The ids are dense, and count where a mask holds.
 };
 
 /// The node that gives a value, if that may be looked through.
 using ProducerOf = std::function<const CNode*(Value)>;
+
+bool GathersRows(const CNode& node) {
+  if (node.primitive == kPrimQuantizedRows) return !node.attrs.contains("first_id");
+  if (node.primitive != kPrimGather || HasBatchDims(node)) return false;
+  const Abstract& table = node.inputs[0][0].abstract();
+  const Attr& axis = node.attrs.at("axis");
+  return table.dtype == DType::kFloat32 &&
+         (axis == Attr(int64_t{0}) || axis == Attr(-table.shape.rank()));
+}
 
 /// The parts of a pooled lookup, seen through the nodes that it absorbs.
 struct BagParts {
@@ -31,6 +39,11 @@ struct BagParts {
       return i < node.inputs.size() && !node.inputs[i].empty() ? node.inputs[i][0] : Value();
     };
     const PrimitivePtr op = node.primitive;
+    if (op == kPrimSegmentSum) {
+      FindWeightedRows(producer(part(0)), producer);
+      bounds = part(1);
+      return;
+    }
     const bool is_coo = op == kPrimSafeEmbeddingLookup || op == kPrimSparseEmbeddingBag;
     table = part(0);
     ids = part(is_coo ? 2 : 1);
@@ -43,21 +56,38 @@ struct BagParts {
     if (const auto id = node.attrs.find("default_id"); id != node.attrs.end())
       default_id = std::get<int64_t>(id->second);
     if (QuantizedTableOf(node) != nullptr && producer(table) != nullptr) {
-      quantized = producer(table);
+      absorbed.push_back(quantized = producer(table));
       table = quantized->inputs[0][0];
       ids = quantized->inputs[1][0];
       if (default_id) default_id = std::get<int64_t>(quantized->attrs.at("first_id"));
     }
   }
 
-  BagBounds kind;
-  Value table;
+  /// `table[ids] * weights`, with those as a column, as TensorFlow's weighted lookup has it.
+  void FindWeightedRows(const CNode* terms, const ProducerOf& producer) {
+    const CNode* const rows =
+        terms != nullptr && terms->primitive == kPrimMul ? producer(terms->inputs[0][0]) : nullptr;
+    if (rows == nullptr || !GathersRows(*rows) || rows->output().abstract().shape.rank() != 2 ||
+        rows->inputs[0][0].abstract().shape.rank() != 2 ||
+        terms->inputs[1][0].abstract().shape != Shape{kUnknown, 1}) {
+      return;
+    }
+    table = rows->inputs[0][0];
+    ids = rows->inputs[1][0];
+    weights = terms->inputs[1][0];
+    absorbed = {terms, rows};
+    if (rows->primitive == kPrimQuantizedRows) quantized = rows;
+  }
+
+  BagBounds kind = BagBounds::kSegments;
+  Value table;  ///< Undefined if the node is no lookup.
   Value ids;
   Value bounds;
   Value weights;
   Value dense_shape;
   std::optional<int64_t> default_id;
   const CNode* quantized = nullptr;
+  std::vector<const CNode*> absorbed;
 };
 
 /// Whether all dims but the first are known.
@@ -78,17 +108,10 @@ BagPooling PoolingOf(const RowBuilder& builder, Value table, const CNode* quanti
 
 std::optional<Shape> AdmitGather(RowTrace& trace) {
   const CNode& node = trace.node();
-  const Abstract& table = trace.input(0).abstract();
-  const bool is_quantized = node.primitive == kPrimQuantizedRows;
-  if (is_quantized ? node.attrs.contains("first_id")
-                   : table.dtype != DType::kFloat32 || HasBatchDims(node) ||
-                         (node.attrs.at("axis") != Attr(int64_t{0}) &&
-                          node.attrs.at("axis") != Attr(-table.shape.rank()))) {
+  if (!GathersRows(node) || !IsTable(trace.input(0).abstract()) || !trace.Rows(trace.input(1)))
     return std::nullopt;
-  }
-  if (!IsTable(table) || !trace.Rows(trace.input(1))) return std::nullopt;
   trace.Whole(trace.input(0));
-  trace.traced().worth = is_quantized ? kWorthFusing : 1;
+  trace.traced().worth = node.primitive == kPrimQuantizedRows ? kWorthFusing : 1;
   return trace.InferredShape();
 }
 
@@ -173,14 +196,15 @@ std::optional<Shape> AdmitBags(RowTrace& trace) {
   BagParts parts(trace.node(), producer);
   const Abstract& result = trace.node().output().abstract();
   const int64_t batch = trace.traced().batch;
-  if (result.dtype != DType::kFloat32 || !IsTable(parts.table.abstract())) return std::nullopt;
+  if (result.dtype != DType::kFloat32 || !parts.table.defined() || !IsTable(parts.table.abstract()))
+    return std::nullopt;
   Shape shape = parts.table.abstract().shape;
   if (parts.quantized != nullptr) shape = {0, FormatOf(parts.quantized->attrs).width};
   shape[0] = batch == kAnyBatch ? kUnknown : batch;
   if (result.shape.has_rank() ? result.shape != shape : batch != kAnyBatch) return std::nullopt;
   shape[0] = batch;
   trace.Whole(parts.table);
-  if (parts.quantized != nullptr) trace.Absorb(*parts.quantized);
+  for (const CNode* node : parts.absorbed) trace.Absorb(*node);
   trace.traced().worth = parts.quantized != nullptr || kIsMasked ? kWorthFusing : 1;
   if constexpr (kIsMasked)
     return AdmitMaskedBags(trace, parts) ? std::optional(shape) : std::nullopt;
@@ -213,7 +237,8 @@ struct SparseBags {
   int64_t CountRows(const RowBlock& block, const BagPooling& how) const {
     const int64_t entries = block[ids].size();
     const Tensor& places = block[bounds];
-    if (block[ids].rank() != 1 || (weights.defined() && block[weights].shape() != Shape{entries}) ||
+    const Shape weighed = kind == BagBounds::kSegments ? Shape{entries, 1} : Shape{entries};
+    if (block[ids].rank() != 1 || (weights.defined() && block[weights].shape() != weighed) ||
         how.default_id.value_or(-1) >= block[how.table].dim(0)) {
       return 0;
     }
@@ -362,7 +387,7 @@ const RowRegistration kRowLookups[] = {
     {{kPrimSafeEmbeddingLookup, kPrimSparseEmbeddingBag},
      {AdmitBags<true>, FollowBags, BuildMaskedBags}},
     {{kPrimSafeEmbeddingLookup, kPrimSparseEmbeddingBag, kPrimEmbeddingBag, kPrimSparseSegmentSum,
-      kPrimSparseSegmentMean, kPrimSparseSegmentSqrtN},
+      kPrimSparseSegmentMean, kPrimSparseSegmentSqrtN, kPrimSegmentSum},
      {AdmitBags<false>, FollowBags, BuildSparseBags}},
 };
 

@@ -169,7 +169,8 @@ int64_t FindAbove(const float* x, const float* bars, int64_t period, int64_t beg
   return count;
 }
 
-void BoundProducts(const SketchHead& sketch, std::span<const float> query, float length, float* out) {
+void BoundProducts(const SketchHead& sketch, std::span<const float> query, float length,
+                   float* out) {
   constexpr int64_t kBytesAhead = 4096;
   const FloatTag d;
   const auto* const codes = reinterpret_cast<const int8_t*>(&sketch + 1);
@@ -195,7 +196,8 @@ void BoundProducts(const SketchHead& sketch, std::span<const float> query, float
 }
 
 LineRoutines LineRoutinesHere() {
-  return {CopyLines, TakeLines, FoldLines, NormalizeLines, ChooseElements, FindAbove, BoundProducts};
+  return {CopyLines,      TakeLines, FoldLines,    NormalizeLines,
+          ChooseElements, FindAbove, BoundProducts};
 }
 
 }  // namespace

@@ -14,9 +14,7 @@ namespace {
 template <class T, class Index>
 bool SumRows(const RowSums& task) {
   if constexpr (!ComplexElement<T>) {
-    if (task.width == 1) {
-      return task.weights ? SumColumn<T, Index, true>(task) : SumColumn<T, Index, false>(task);
-    }
+    if (task.width == 1) return SumColumn<T, Index>(task);
   }
   return SumTiles<T, Index>(task);
 }

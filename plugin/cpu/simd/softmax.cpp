@@ -116,7 +116,8 @@ void SoftmaxOfRowsVia(std::span<const int64_t> rows, const Float* in, Float* pow
     return total;
   };
 
-  for_each_row([&](int64_t begin, int64_t end) HWY_ATTR { subtract_largest(begin, end, powers, 0); });
+  for_each_row([&](int64_t begin, int64_t end)
+                   HWY_ATTR { subtract_largest(begin, end, powers, 0); });
   ChooseMap(Function::kExp, DTypeOf<Float>())(powers, powers, powers, rows.back() - origin);
   for_each_row([&](int64_t begin, int64_t end) HWY_ATTR {
     const double sum = sum_of(begin, end);
@@ -133,11 +134,13 @@ void SoftmaxOfRowsVia(std::span<const int64_t> rows, const Float* in, Float* pow
 /// Short rows go through a buffer: in place, each row's loads would wait for the masked store
 /// before them.
 template <class Float>
-void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* result, SoftmaxForm form) {
+void SoftmaxOfRows(std::span<const int64_t> rows, const void* logits, void* result,
+                   SoftmaxForm form) {
   alignas(64) std::array<Float, 2048> buffer;
   while (rows.size() > 1) {
     const int64_t first = rows.front();
-    const auto fitting = std::ranges::upper_bound(rows, first + std::ssize(buffer)) - rows.begin() - 1;
+    const auto fitting =
+        std::ranges::upper_bound(rows, first + std::ssize(buffer)) - rows.begin() - 1;
     const auto count = std::max<int64_t>(fitting, 1);
     Float* const out = static_cast<Float*>(result) + first;
     SoftmaxOfRowsVia(rows.first(count + 1), static_cast<const Float*>(logits) + first,

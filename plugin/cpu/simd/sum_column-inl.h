@@ -8,81 +8,135 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <utility>
 
-#include "simd/term_groups-inl.h"
+#include "simd/lanes-inl.h"
+#include "simd/row_sums.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sporadic::cpu::HWY_NAMESPACE {
 
-/// A loop over each of a short row's entries would mispredict its end. So a row's last group runs
-/// on into the next rows, whose terms are masked. A whole group of entries must follow the rows.
-template <class Groups, class Sum>
-HWY_NOINLINE bool SumInGroups(const Groups groups, std::span<const int64_t> pointers, Sum* totals) {
-  const typename Groups::Tag d;
-  const int64_t* const last = &pointers.back();
-  for (const int64_t* end = pointers.data() + 1; end <= last; ++end) {
-    if constexpr (Groups::kFindsBands) {
-      if (last - end >= Groups::kSize - 1 && groups.MayBeBand(end - 1) &&
-          groups.SumBand(end - 1, totals)) {
-        end += Groups::kSize - 1;
-        totals += Groups::kSize;
-        continue;
+template <class D>
+hn::TFromD<D> TotalOf(D d, hn::Vec<D> sums) {
+  if constexpr (std::is_integral_v<hn::TFromD<D>>) {
+    // AVX-512's reduction adds as signed numbers, whose overflow is undefined.
+    std::array<hn::TFromD<D>, hn::MaxLanes(D())> lanes{};
+    hn::StoreU(sums, d, lanes.data());
+    hn::TFromD<D> total = 0;
+    for (const auto lane : lanes) total += lane;
+    return total;
+  } else {
+    return hn::GetLane(hn::SumOfLanes(d, sums));
+  }
+}
+
+/// The terms of many rows are made first, in full vectors, and then each row's are added. So no
+/// short row leaves lanes idle, or has a loop whose end would be mispredicted.
+template <class T, class Index>
+class ColumnSums {
+  using Sum = Accumulator<T>;
+  using Unsigned = std::make_unsigned_t<Index>;
+  static constexpr int64_t kLanes = kFullLanes<T>;
+  using Tag = hn::CappedTag<Sum, kLanes>;
+
+ public:
+  explicit ColumnSums(const RowSums& task)
+      : sources_(static_cast<const Unsigned*>(task.sources)),
+        weights_(static_cast<const Sum*>(task.weights)),
+        table_(static_cast<const T*>(task.table)),
+        limit_(std::min<uint64_t>(task.table_rows, Unsigned{1} << (8 * sizeof(Index) - 1))) {}
+
+  /// False if a source is outside the table.
+  template <class Store>
+  HWY_INLINE bool Run(std::span<const int64_t> pointers, const Store& store) const {
+    const Tag d;
+    alignas(kLineBytes) std::array<Sum, kTermsAtOnce + kLanes> terms;
+    auto sums = hn::Zero(d);
+    int64_t k = pointers[0];
+    for (size_t row = 0; row + 1 < pointers.size();) {
+      const int64_t first = k;
+      const int64_t last = std::min(first + kTermsAtOnce, pointers.back());
+      if (!MakeTerms(first, last, terms.data())) return false;
+      hn::StoreU(hn::Zero(d), d, &terms[last - first]);
+      for (; row + 1 < pointers.size(); ++row) {
+        const int64_t end = pointers[row + 1];
+        for (; k + kLanes < std::min(end, last + 1); k += kLanes)
+          sums += hn::LoadU(d, &terms[k - first]);
+        if (end > last) break;  // It goes on after a whole number of its own vectors.
+        sums += hn::IfThenElseZero(hn::FirstN(d, static_cast<uint8_t>(end - k)),
+                                   hn::LoadU(d, &terms[k - first]));
+        store(row, TotalOf(d, std::exchange(sums, hn::Zero(d))));
+        k = end;
       }
     }
-    int64_t k = end[-1];
-    auto sums = hn::Zero(d);
-    if (!groups.AddAllButLast(k, *end, sums) || !groups.AddLast(k, *end - k, sums)) return false;
-    *totals++ = TotalOf(d, sums);
+    return true;
   }
-  return true;
-}
 
-/// The same for a row near the end of the entries, whose last group would run past them.
-template <class Index, class Groups, class Sum>
-bool SumLastRow(const RowSums& task, int64_t begin, int64_t end, Sum& total) {
-  const typename Groups::Tag d;
-  auto sums = hn::Zero(d);
-  if (begin < end) {
-    if (!Groups(task, task.sources, task.weights).AddAllButLast(begin, end, sums)) return false;
-    std::array<Index, Groups::kSize> sources{};
-    std::array<Sum, Groups::kSize> weights{};
-    std::copy_n(static_cast<const Index*>(task.sources) + begin, end - begin, sources.data());
-    if (task.weights)
-      std::copy_n(static_cast<const Sum*>(task.weights) + begin, end - begin, weights.data());
-    if (!Groups(task, sources.data(), weights.data()).AddLast(0, end - begin, sums)) return false;
-  }
-  total = TotalOf(d, sums);
-  return true;
-}
+ private:
+  static constexpr int64_t kTermsAtOnce = 1024;
 
-template <class T, class Index, bool kIsWeighted>
-bool SumColumn(const RowSums& task) {
-  using Sum = Accumulator<T>;
-  using Groups = TermGroups<T, Index, kIsWeighted>;
-  const Groups groups(task, task.sources, task.weights);
-  const bool is_moved =
-      (!std::is_same_v<T, Sum> || task.output_step != 1) && task.store != Store::kAccumulators;
-  std::array<Sum, 1024> wide;
-  for (int64_t first = 0; first + 1 < std::ssize(task.pointers); first += std::ssize(wide)) {
-    const int64_t rows = std::min(std::ssize(wide), std::ssize(task.pointers) - 1 - first);
-    const std::span<const int64_t> pointers = task.pointers.subspan(first, rows + 1);
-    Sum* const totals = is_moved ? wide.data() : static_cast<Sum*>(task.output) + first;
-    for (int64_t row = 0; row < rows; row += kLineBytes / sizeof(Sum))
-      PrefetchLines<1, kSecondLevel>(reinterpret_cast<uintptr_t>(totals + row));
-    int64_t safe = rows;
-    for (; safe > 0 && pointers[safe] + Groups::kSize > task.source_count; --safe) {
-      if (!SumLastRow<Index, Groups>(task, pointers[safe - 1], pointers[safe], totals[safe - 1]))
-        return false;
+  HWY_INLINE bool MakeTerms(int64_t k, int64_t end, Sum* out) const {
+    constexpr int64_t kAhead = kPrefetchesFar ? 1024 : 384;
+    const hn::CappedTag<Unsigned, kLanes> indices;
+    for (; k + kLanes <= end; k += kLanes, out += kLanes) {
+      PrefetchLines<kLanes * sizeof(Index), kSecondLevel>(
+          reinterpret_cast<uintptr_t>(sources_ + k) + kAhead * sizeof(Index));
+      for (int64_t i = 0; i < kLanes; i += hn::Lanes(indices)) {
+        if (!hn::AllTrue(indices,
+                         hn::Lt(hn::LoadU(indices, sources_ + k + i), hn::Set(indices, limit_))))
+          return false;
+      }
+      auto terms = LoadSources(sources_ + k, std::make_index_sequence<kLanes>());
+      if (weights_ != nullptr) {
+        PrefetchLines<1, kSecondLevel>(reinterpret_cast<uintptr_t>(weights_ + k) +
+                                       kAhead * sizeof(Sum));
+        terms *= hn::LoadU(Tag(), weights_ + k);
+      }
+      hn::StoreU(terms, Tag(), out);
     }
-    if (!SumInGroups(groups, pointers.first(safe + 1), totals)) return false;
-
-    for (int64_t row = 0; task.divisor != Divisor::kOne && row < rows; ++row) {
-      totals[row] = Divide(totals[row], task.divisor, pointers[row + 1] - pointers[row]);
+    for (; k < end; ++k) {
+      if (sources_[k] >= limit_) return false;
+      *out++ = static_cast<Sum>(table_[sources_[k]]) * (weights_ != nullptr ? weights_[k] : 1);
     }
-    for (int64_t row = 0; is_moved && row < rows; ++row)
-      static_cast<T*>(task.output)[(first + row) * task.output_step] = static_cast<T>(totals[row]);
+    return true;
   }
-  return true;
+
+  /// Plain loads into the lanes beat the gather instructions. One load gets two 32-bit sources.
+  template <size_t... kLane>
+  HWY_INLINE hn::Vec<Tag> LoadSources(const Unsigned* rows,
+                                      std::index_sequence<kLane...> /*all*/) const {
+    const auto row_of = [rows](size_t lane) -> uint64_t {
+      if constexpr (sizeof(Index) == 8 || kLanes == 1) return rows[lane];
+      uint64_t pair = 0;
+      std::memcpy(&pair, rows + lane / 2 * 2, sizeof pair);
+      return lane % 2 == 0 ? pair & UINT32_MAX : pair >> 32;
+    };
+    using Packed [[gnu::vector_size(kLanes * sizeof(Sum))]] = Sum;
+    const Packed packed{static_cast<Sum>(table_[row_of(kLane)])...};
+    std::array<Sum, kLanes> lanes;
+    std::memcpy(lanes.data(), &packed, sizeof(packed));
+    return hn::LoadU(Tag(), lanes.data());
+  }
+
+  const Unsigned* sources_;
+  const Sum* weights_;
+  const T* table_;
+  Unsigned limit_;
+};
+
+template <class T, class Index>
+bool SumColumn(const RowSums& given) {
+  const RowSums task = given;  // Stores may alias the original.
+  return ColumnSums<T, Index>(task).Run(
+      task.pointers, [&](int64_t row, Accumulator<T> total) HWY_ATTR {
+        total = Divide(total, task.divisor, task.pointers[row + 1] - task.pointers[row]);
+        if (sizeof(T) < sizeof total && task.store == Store::kAccumulators) {
+          static_cast<Accumulator<T>*>(task.output)[row] = total;
+        } else {
+          static_cast<T*>(task.output)[row * task.output_step] = static_cast<T>(total);
+        }
+      });
 }
 
 }  // namespace sporadic::cpu::HWY_NAMESPACE

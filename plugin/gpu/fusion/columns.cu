@@ -14,6 +14,7 @@ constexpr int64_t kLongestBag = 2048;
 constexpr int64_t kLongestMeanBag = 256;
 
 int64_t WidthOf(const ResultColumn& column) {
+  if (column.format) return column.format->width;
   return Shape(std::span(column.table.shape().begin() + 1, column.table.shape().end())).size();
 }
 
@@ -42,8 +43,17 @@ struct DeviceColumn {
 
   __device__ bool ReadRow(int64_t id, int64_t pack, Floats& result) const {
     if (IsOutside(id, table_rows)) return false;
-    result = table[id * packs + pack];
+    result = PackOf(id, pack);
     return true;
+  }
+
+  __device__ Floats PackOf(int64_t id, int64_t pack) const {
+    if (codes.empty()) return table[id * packs + pack];
+    Floats floats;
+    SPORADIC_UNROLL
+    for (int j = 0; j < kCount; ++j)
+      floats[j] = QuantizedElement(format, codes, id, pack * kCount + j);
+    return floats;
   }
 
   __device__ bool IsKept(int64_t id, float weight) const {
@@ -73,7 +83,7 @@ struct DeviceColumn {
       Floats terms[kInFlight];
       SPORADIC_UNROLL
       for (int i = 0; i < kInFlight; ++i)
-        terms[i] = table[(IsOutside(id[i], table_rows) ? 0 : id[i]) * packs + pack];
+        terms[i] = PackOf(IsOutside(id[i], table_rows) ? 0 : id[i], pack);
       SPORADIC_UNROLL
       for (int i = 0; i < kInFlight; ++i) {
         const float weight = weights.empty() ? 1 : weights[entry(i)];
@@ -103,6 +113,8 @@ struct DeviceColumn {
   Span<const float> weights;
   int64_t bag_width;
   int64_t default_id;
+  Span<const uint8_t> codes;  ///< In place of `table`, if that is quantised.
+  RowFormat format;
 };
 
 template <int kCount>
@@ -112,13 +124,14 @@ void PoolInPacks(KernelContext& context, std::span<const ResultColumn> columns, 
   listed.reserve(columns.size());
   int64_t packs = 0;
   for (const ResultColumn& column : columns) {
-    listed.push_back({packs, WidthOf(column) / kCount, column.kind, column.divisor,
-                      In<Floats>(column.table), column.table.dim(0), column.ids,
-                      column.id_column.value_or(0), column.id_column ? column.ids.dim(1) : 1,
-                      column.bags,
-                      column.weights.size() > 0 ? In<float>(column.weights) : Span<const float>(),
-                      column.kind == Kind::kSafeBags ? column.dense_shape[1] : 0,
-                      column.default_id.value_or(-1)});
+    listed.push_back(
+        {packs, WidthOf(column) / kCount, column.kind, column.divisor,
+         column.format ? Span<const Floats>() : In<Floats>(column.table), column.table.dim(0),
+         column.ids, column.id_column.value_or(0), column.id_column ? column.ids.dim(1) : 1,
+         column.bags, column.weights.size() > 0 ? In<float>(column.weights) : Span<const float>(),
+         column.kind == Kind::kSafeBags ? column.dense_shape[1] : 0, column.default_id.value_or(-1),
+         column.format ? In<uint8_t>(column.table) : Span<const uint8_t>(),
+         column.format.value_or(RowFormat())});
     packs += listed.back().packs;
   }
   const Span<const DeviceColumn<kCount>> all = Upload(context, listed);
@@ -194,8 +207,31 @@ void PoolSafeBags(KernelContext& context, const ResultColumn& column, Tensor& re
   });
 }
 
+/// The same lookup, in a table of just the rows that its ids name.
+ResultColumn Dequantized(KernelContext& context, ResultColumn column, RowFormat format) {
+  const Indices all("ids", column.ids);
+  const int64_t first = column.id_column.value_or(0);
+  const int64_t step = column.id_column ? column.ids.dim(1) : 1;
+  const int64_t count = all.size() / step;
+  const Ints ids =
+      Tabulate(context, count, [=] __device__(int64_t k) { return all[k * step + first]; });
+  Tensor rows =
+      ScratchTensor(context, DType::kFloat32, {count + (column.default_id ? 1 : 0), format.width});
+  Tensor positions = ScratchTensor(context, DType::kInt64, {count});
+  ReadQuantized(context, {format, column.kind == Kind::kSafeBags, column.default_id}, column.table,
+                ids, rows, Out<int64_t>(positions));
+  column.table = std::move(rows);
+  column.ids = std::move(positions);
+  column.id_column = std::nullopt;
+  column.format = std::nullopt;
+  if (column.default_id) column.default_id = 0;
+  return column;
+}
+
 /// For any data, with checks that name the fault.
 void PoolAlone(KernelContext& context, const ResultColumn& column, Tensor& result) {
+  if (column.format)
+    return PoolAlone(context, Dequantized(context, column, *column.format), result);
   if (column.kind == Kind::kSafeBags) return PoolSafeBags(context, column, result);
   const Indices ids("ids", column.ids);
   if (column.kind == Kind::kBags) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sporadic/internal/accumulator.h>
+#include <sporadic/internal/quantized.h>
 #include <sporadic/kernel.h>
 
 #include <optional>
@@ -28,6 +29,7 @@ struct ResultColumn {
   Shape dense_shape = {};
   std::optional<int64_t> default_id = {};
   bool validates = true;
+  std::optional<RowFormat> format = {};  ///< If `table` is quantised.
 };
 
 /// Fills each row of `result` with the columns, side by side. For float32 and bags of the usual

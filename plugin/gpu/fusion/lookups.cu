@@ -46,6 +46,8 @@ enum Field : uint8_t {
   kDefaultId,
   kValidates,
   kIdColumn,
+  kBits,
+  kWidth,
   kTable,
   kIds,
   kBags,
@@ -114,11 +116,12 @@ void JoinColumns(KernelContext& context) {
     const auto part = [&](Field field) {
       return column[field] < 0 ? Tensor() : context.input(0, column[field]);
     };
-    columns.push_back({static_cast<ColumnKind>(column[kKind]), part(kTable), part(kIds),
-                       given(kIdColumn), part(kBags), part(kWeights),
-                       static_cast<Divisor>(column[kDivisor]),
-                       given(kShape) ? DimsIn(context.input(1, column[kShape])) : Shape(),
-                       given(kDefaultId), column[kValidates] != 0});
+    columns.push_back(
+        {static_cast<ColumnKind>(column[kKind]), part(kTable), part(kIds), given(kIdColumn),
+         part(kBags), part(kWeights), static_cast<Divisor>(column[kDivisor]),
+         given(kShape) ? DimsIn(context.input(1, column[kShape])) : Shape(), given(kDefaultId),
+         column[kValidates] != 0,
+         given(kBits) ? std::optional(RowFormat{column[kBits], column[kWidth]}) : std::nullopt});
   });
   PoolColumns(context, columns, context.AllocateOutput(0));
 }
@@ -146,7 +149,9 @@ class ColumnList {
     };
     ResultColumn how{ColumnKind::kCopy, {}};
     const Match lookup = piece.Used(1)[0] && HasKnownRows(piece[0]) ? piece : Match();
-    if (const Match ids = GatherAlong(lookup, 0)[1];
+    const Match quantized = QuantizedSource(lookup);
+    const Match table = quantized ? quantized[0] : lookup[0];
+    if (const Match ids = (quantized.Is(lookup) ? lookup : GatherAlong(lookup, 0))[1];
         ids && HasKnownRows(ids) &&
         Shape(std::span(ids.shape().begin() + 1, ids.shape().end())).size() == 1) {
       how.kind = ColumnKind::kRows;
@@ -154,18 +159,24 @@ class ColumnList {
       set(kIds, how.id_column ? ids[0] : ids);
     } else if (lookup.Of(kPrimEmbeddingBag) && HasRanks(lookup, {1, 1, 1})) {
       how = ColumnOfBags(*lookup.node());
-      set(kIds, lookup[1]);
+      set(kIds, quantized ? quantized[1] : lookup[1]);
       set(kBags, lookup[2]);
       set(kWeights, lookup[3]);
     } else if (lookup.Of(kPrimSafeEmbeddingLookup) && HasRanks(lookup, {2, 1, 1, 1}) &&
-               lookup[0].shape().is_known()) {
+               table.shape().is_known()) {
       how = ColumnOfBags(*lookup.node());
+      if (quantized && how.default_id)
+        how.default_id = std::get<int64_t>(quantized.node()->attrs.at("first_id"));
       set(kBags, lookup[1]);
-      set(kIds, lookup[2]);
+      set(kIds, quantized ? quantized[1] : lookup[2]);
       set(kShape, lookup[3]);
       set(kWeights, lookup[4]);
     }
-    set(kTable, how.kind == ColumnKind::kCopy ? piece : lookup[0]);
+    set(kTable, how.kind == ColumnKind::kCopy ? piece : table);
+    if (quantized && how.kind != ColumnKind::kCopy) {
+      column[kBits] = FormatOf(quantized.node()->attrs).bits;
+      column[kWidth] = FormatOf(quantized.node()->attrs).width;
+    }
     has_lookup |= how.kind != ColumnKind::kCopy;
     column[kKind] = static_cast<int64_t>(how.kind);
     column[kDivisor] = static_cast<int64_t>(how.divisor);
@@ -181,6 +192,15 @@ class ColumnList {
   bool has_lookup = false;
 
  private:
+  /// The `QuantizedRows` that a lookup is, or takes its rows from.
+  static Match QuantizedSource(const Match& lookup) {
+    if (const Match rows = lookup.Of(kPrimQuantizedRows).With("skips_negative", false))
+      return rows.node()->attrs.contains("first_id") ? Match() : rows;
+    const bool is_pooled = lookup.node() != nullptr && QuantizedTableOf(*lookup.node()) != nullptr;
+    return is_pooled && lookup[0].node() != nullptr && HasKnownRows(lookup[0][0]) ? lookup[0]
+                                                                                  : Match();
+  }
+
   /// Of the inputs after the table, unless they are left out.
   static bool HasRanks(const Match& lookup, std::initializer_list<int64_t> ranks) {
     size_t input = 0;

@@ -37,7 +37,7 @@ struct RowFormat {
     const int code = bits == 8          ? row[column]
                      : column < cells() ? row[column] & 15
                                         : row[column - width / 2] >> 4;
-    return grid.lowest + grid.step * static_cast<float>(code);
+    return static_cast<float>(grid.lowest + double{grid.step} * code);  // Exact, with FMA or not.
   }
 
   int64_t bits;

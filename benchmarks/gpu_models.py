@@ -4,52 +4,19 @@ Both sides get their inputs on the card, leave their result there, and are waite
 """
 
 import argparse
-import itertools
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 import sporadic
+from torch_models import NUMBERS, TABLES, Dlrm, GraphNetwork
 
-TABLES, TABLE_ROWS, WIDTH = 26, 100_000, 32
+TABLE_ROWS = 100_000
 REQUESTS = 8
-
-
-class Dlrm(nn.Module):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__()
-        self.tables = nn.ModuleList(nn.Embedding(TABLE_ROWS, WIDTH) for _ in range(TABLES))
-        self.bottom = nn.Sequential(*layers(13, 256, 128, WIDTH))
-        pairs = torch.tril_indices(TABLES + 1, TABLES + 1, -1)
-        self.top = nn.Sequential(
-            *layers(WIDTH + pairs.shape[1], 512, 256), nn.Linear(256, 1), nn.Sigmoid()
-        )
-        self.register_buffer("first", pairs[0].clone())
-        self.register_buffer("second", pairs[1].clone())
-
-    def forward(self, numbers: Tensor, ids: Tensor) -> Tensor:
-        x = self.bottom(numbers)
-        rows = torch.stack([x, *(table(ids[:, k]) for k, table in enumerate(self.tables))], 1)
-        dots = torch.bmm(rows, rows.transpose(1, 2))[:, self.first, self.second]
-        return self.top(torch.cat([x, dots], 1))
-
-
-def layers(*widths: int) -> Iterator[nn.Module]:
-    for before, after in itertools.pairwise(widths):
-        yield from (nn.Linear(before, after), nn.ReLU())
-
-
-class TwoLayers(nn.Module):  # type: ignore[misc]
-    def __init__(self, first: nn.Module, second: nn.Module) -> None:
-        super().__init__()
-        self.first, self.second = first, second
-
-    def forward(self, x: Tensor, edges: Tensor) -> Tensor:
-        return self.second(nn.functional.elu(self.first(x, edges)), edges)
 
 
 class Workload(NamedTuple):
@@ -62,7 +29,9 @@ class Workload(NamedTuple):
 def dlrm(small: bool) -> Workload:
     batch = 4 if small else 1024
     return Workload(
-        Dlrm(), lambda: (torch.randn(batch, 13), torch.randint(TABLE_ROWS, (batch, TABLES))), (0, 0)
+        Dlrm(TABLE_ROWS),
+        lambda: (torch.randn(batch, NUMBERS), torch.randint(TABLE_ROWS, (batch, TABLES))),
+        (0, 0),
     )
 
 
@@ -75,10 +44,8 @@ def rmat_edges(scale: int) -> Tensor:
 
 
 def gat(small: bool) -> Workload:
-    from torch_geometric.nn import GATConv
-
     scale = 5 if small else 16
-    model = TwoLayers(GATConv(64, 16, heads=4), GATConv(64, 64))
+    model = GraphNetwork("gat")
     return Workload(model, lambda: (torch.randn(1 << scale, 64), rmat_edges(scale)), (0, 1))
 
 
