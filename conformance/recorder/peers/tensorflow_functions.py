@@ -118,7 +118,7 @@ def _quantized_rows(
     width: int,
     skips_negative: bool = False,
     first_id: int | None = None,
-) -> list[Any]:
+) -> tuple[Any, Any]:
     flat = tf.cast(tf.reshape(ids, [-1]), tf.int64)
     taken = flat if first_id is None else tf.concat([[first_id], flat], 0)
     found = tf.gather(table, tf.maximum(taken, 0) if skips_negative else taken)
@@ -131,10 +131,10 @@ def _quantized_rows(
         rows = grid[:, 1:] + grid[:, :1] * tf.cast(codes, tf.float32)
     rows = tf.where(taken[:, None] < 0, 0.0, rows)
     places = tf.range(len(taken) - len(flat), len(taken), dtype=tf.int64)
-    return [
+    return (
         tf.reshape(rows, [*ids.shape, width]) if first_id is None else rows,
         tf.reshape(tf.where(flat < 0, tf.constant(-1, tf.int64), places), ids.shape),
-    ]
+    )
 
 
 def _scatter(x: Any, indices: Any, updates: Any, reduce: str = "replace") -> Any:
