@@ -125,7 +125,10 @@ void AddQuantizedLookup(const CNode& old, size_t ids_input, RowFormat format, Re
                                                                  ? Tensor::Scalar(int64_t{-1})
                                                                  : Tensor::Scalar(int32_t{-1}));
       const Value counts = ops::Greater(inputs[4][0], zero, named("/counts"));
-      ids = ops::Select(counts, ids, none, named("/ids"));
+      const Value kept = ops::Select(counts, ids, none, named("/kept"));
+      // Reshaping refuses a single id that the weights have stretched.
+      const Value shape = ops::TensorShape(ids, DType::kInt64, named("/shape"));
+      ids = ops::Reshape(kept, shape, named("/ids"));
     }
   }
   const CNode& rows = graph.Apply(kPrimQuantizedRows, {inputs[0], ids}, reading, named("/rows"));

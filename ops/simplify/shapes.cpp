@@ -63,7 +63,7 @@ Match ShapeSource(const Match& x, int& steps_left) {
 void MeasureAtTheSource(RewriteContext& context) {
   const Match x = context.result().Of(kPrimTensorShape)[0];
   int steps_left = 32;
-  if (const Match source = ShapeSource(x, steps_left); x && !source.Is(x))
+  if (const Match source = ShapeSource(x, steps_left); x && !source.Is(x) && steps_left > 0)
     context.Replace(ops::TensorShape(source.value(), context.result().dtype()));
 }
 

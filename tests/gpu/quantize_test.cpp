@@ -61,6 +61,19 @@ TEST_P(Quantizing, KeepsEveryLookupOnEveryDevice) {
   EXPECT_GT(refusals, 2);
 }
 
+TEST_P(Quantizing, KeepsInfiniteWeightsAndTheRefusalOfTooFewIds) {
+  const Value table = Kept(OnGrid(8));
+  const Value ids = Fed(Tensor::Of<int64_t>({2}));
+  graph.Output("y", ops::EmbeddingBag(table, ids, Fed(Splits({1})),
+                                      {.weights = Fed(Tensor::Of<float>({INFINITY}))}));
+  EXPECT_EQ(Mismatch(Session(Quantize(graph, GetParam()).graph).Run(inputs)["y"],
+                     Session(graph).Run(inputs)["y"]),
+            std::nullopt);
+  const CooValue bags{Fed(Ids({3, 2}, 2)), ids, Fed(Tensor::Of<int64_t>({2, 2}))};
+  graph.Output("z", ops::SafeEmbeddingLookup(table, bags, {.weights = Fed(Floats({3}))}));
+  EXPECT_THROW(Session(Quantize(graph, GetParam()).graph).Run(inputs), Error);
+}
+
 TEST_P(Quantizing, ReportsTheErrorThatLookupsThenHave) {
   std::vector<float> numbers(size_t{50} * 33);
   for (float& number : numbers) number = std::normal_distribution<float>()(random);

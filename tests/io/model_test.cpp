@@ -66,6 +66,12 @@ TEST(Model, StoredOnesOpen) {
   EXPECT_TRUE(std::isnan(float{nans.values<BFloat16>()[1]}));
 }
 
+TEST(Model, AStoredQuantisedOneRuns) {
+  const Session session(ReadGraph(Fixture("quantized_v1.sporadic")));
+  EXPECT_THAT(session.Run({{"ids", Tensor::Of<int64_t>({1, 0})}})["y"],
+              IsTensor(Tensor::Of<float>({-1, 14, 0, 2, 5, 0, 15, 3, 7, 1}, {2, 5})));
+}
+
 TEST(Model, KeepsEveryBitOfEveryDType) {
   std::mt19937 random(1);
   TensorMap weights = SampleWeights();

@@ -13,7 +13,7 @@ from sporadic import ops
 def bags(table):
     graph = sporadic.Graph()
     ids, splits = (graph.input(name, "int64", [None]) for name in ("ids", "splits"))
-    graph.output("y", ops.EmbeddingBag(graph.constant("table", table), ids, splits))
+    graph.output("y", ops.EmbeddingBag(graph.constant(table, "table"), ids, splits))
     return graph
 
 

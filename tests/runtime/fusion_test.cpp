@@ -219,9 +219,7 @@ TEST_F(Fused, AChainMayReadItsStartAndOneOperandAgain) {
 
 TEST_F(Fused, TheLookupsOfAnEarlierReleaseStillReachTheKernel) {
   graph = ReadGraph(SourcePath("tests/io/fixtures/safe_lookups_v1.json"));
-  EXPECT_THAT(
-      OperatorsRun(Session(graph)),
-      ElementsAre("SafeEmbeddingLookup", "SafeEmbeddingLookup", "SafeEmbeddingLookup", "Concat"));
+  EXPECT_THAT(OperatorsRun(Session(graph)), ElementsAre("FusedRows"));
   const auto bags = [](Tensor values) {
     return CooTensor{Tensor::Of(Longs{0, 0, 0, 1, 2, 0}, {3, 2}), std::move(values), Ints({4, 2})};
   };

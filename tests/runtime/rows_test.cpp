@@ -291,6 +291,14 @@ TEST_F(FusedRows, CheckALookupThatOnlyGivesItsShape) {
               ::testing::StartsWith(R"(node "unread" (Gather): indices[1] = 4)"));
 }
 
+TEST_F(FusedRows, TakeOnlyTheElementsOfAVectorThatAMaskKeeps) {
+  const Value ids = Fed(Ints({3, 0, 5, 0, 1}));
+  const Value kept = ops::GatherNd(ids, ops::NonZero(ids > 0));
+  graph.Output("column", Layer(ops::Cast(ops::ExpandDims(kept, 1), DType::kFloat32), 2));
+  ExpectAsUnfused(Layer(ops::Gather(Kept(Floats({6, 4})), kept), 3), "FusedRows");
+  EXPECT_EQ(Session(graph).Run(inputs)["y"].shape(), (Shape{3, 3}));
+}
+
 TEST_F(FusedRows, SpreadANaNThroughALayer) {
   const Value x = Fed(Tensor::Of<float>({1, NAN, 2, 3, INFINITY, 0}, {3, 2}));
   ExpectAsUnfused(ops::ReduceMax(ops::Softmax(Layer(x, 20) * Kept(Floats({20}))), ops::Along(1)),

@@ -33,7 +33,7 @@ std::optional<std::vector<RowNode>> TraceBody(const FuncGraph& body, int64_t bat
     for (const RowOperand& operand : traced->operands) {
       if (operand.value.node->as<CNode>() == nullptr) continue;
       const RowNode* const member = scope.member(operand.value);
-      if (member == nullptr || member->layout != operand.layout) return std::nullopt;
+      if (member == nullptr || !member->Gives(operand)) return std::nullopt;
       is_needed[operand.value.node->id] = true;
     }
     needed.push_back(std::move(*traced));

@@ -100,7 +100,7 @@ BagPooling PoolingOf(const RowBuilder& builder, Value table, const CNode* quanti
   if (quantized != nullptr) {
     const RowFormat format = FormatOf(quantized->attrs);
     return {builder.Whole(table), format.width, format.row_bytes(),
-            ChooseSumQuantizedRows(format.bits)};
+            ChooseSumQuantizedRows(format.bits), true};
   }
   const int64_t width = SizeFrom(table.abstract().shape, 1);
   return {builder.Whole(table), width, width * 4, ChooseSumRows(DType::kFloat32, DType::kInt64)};
@@ -141,7 +141,7 @@ void BuildGather(RowBuilder& builder, const RowNode& traced) {
                 is_by_row ? Lines{all_ids[i], 1} : Lines{all_ids.data + i, all_ids.step};
             const Lines out = is_by_row ? Lines{all_out[i], how.width}
                                         : Lines{all_out.data + i * how.width, all_out.step};
-            if (is_quantized) {
+            if (how.is_quantized) {
               BagPooler pooler(how, block, out);
               for (int64_t k = 0; k < inner; ++k)
                 pooler.Add(1, [&](int64_t* id, float* /*weights*/) { return *id = *ids[k], 1; });

@@ -44,6 +44,11 @@ void BagPooler::Flush() {
     for (const uintptr_t byte : {row, row + how_->row_bytes - 1})
       __builtin_prefetch(reinterpret_cast<const char*>(byte), 0, 2);  // NOLINT(*-no-int-to-ptr)
   }
+  // A quantised row's two parts are weighted apart, and two infinities would cancel.
+  const auto is_huge = [](float weight) { return std::abs(weight) > 0x1p60F; };
+  if (how_->is_weighted && how_->is_quantized &&
+      std::any_of(weights_.begin(), weights_.begin() + entries, is_huge))
+    throw Unusual();
   const RowSums sums{.sources = ids_.data(),
                      .source_count = entries,
                      .weights = how_->is_weighted ? weights_.data() : nullptr,

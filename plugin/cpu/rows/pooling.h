@@ -14,6 +14,7 @@ struct BagPooling {
   int64_t width;
   int64_t row_bytes;
   SumRowsFunction sum;
+  bool is_quantized = false;
   bool is_weighted = false;
   Divisor divisor = Divisor::kOne;
   bool is_safe = false;  ///< As `SafeEmbeddingLookup` drops entries.

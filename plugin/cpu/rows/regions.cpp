@@ -125,7 +125,7 @@ class RegionFinder {
 
   bool IsInside(int64_t stage, const RowOperand& operand) {
     const RowNode* const member = MemberFrom(stage, operand.value);
-    return member != nullptr && member->layout == operand.layout;
+    return member != nullptr && member->Gives(operand);
   }
 
   /// Its operands decide its stage, which in turn hides the members of earlier ones.

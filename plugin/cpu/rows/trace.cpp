@@ -54,7 +54,7 @@ bool RowTrace::Declare(Value value, RowOperand::Use use, Value mask) {
     member = nullptr;
   if (member == nullptr && mask.defined()) return false;
   const auto layout = member != nullptr ? member->layout : LayoutOfFinished(value, traced_->batch);
-  if (layout) traced_->operands.push_back({value, use, layout});
+  if (layout) traced_->operands.push_back({value, use, layout, mask});
   return layout.has_value();
 }
 

@@ -24,11 +24,16 @@ struct RowOperand {
   Value value;
   Use use;
   std::optional<RowLayout> layout = {};  ///< Unless it is read whole.
+  Value mask = {};                       ///< That its reader takes it to have.
 };
 
 /// A node whose first output can be computed for some rows at a time.
 struct RowNode {
   const RowOperand* Find(Value value) const;
+  /// Whether its steps give an operand in the form that the reader has declared.
+  bool Gives(const RowOperand& operand) const {
+    return operand.layout == layout && operand.mask.is(mask);
+  }
 
   const CNode* node;
   const RowOperator* op;
