@@ -147,6 +147,16 @@ void SumGroupedRows(KernelContext& context) {
 /// The `GroupEdges` nodes that the rule has added, by their targets.
 using EdgeGroupings = std::multimap<Value, const CNode*, InGraphOrder>;
 
+/// A layer may count the rows of the one before, which was given their number.
+Value CountAtFirst(Match nodes) {
+  for (;;) {
+    const Match given =
+        nodes.Of(kPrimGather)[0].Of(kPrimTensorShape)[0].Of(kPrimUnsortedSegmentSum)[2];
+    if (!given || !nodes[1].IsScalar(0)) return nodes.value();
+    nodes = given;
+  }
+}
+
 const CNode* FindGrouping(RewriteContext& context, Value targets, Value nodes, Value sources) {
   if (!context.memo().has_value()) context.memo() = EdgeGroupings();
   const auto [begin, end] = std::any_cast<EdgeGroupings&>(context.memo()).equal_range(targets);
@@ -201,7 +211,8 @@ void FuseMessages(RewriteContext& context) {
   if (FusedInputs inputs = MatchMessages(result)) {
     const std::optional<Value> scores = ScoresBehind(context, *inputs);
     if (scores) (*inputs)[4] = *scores;
-    const CNode& grouping = GroupingOf(context, (*inputs)[2][0], (*inputs)[3][0], (*inputs)[1][0]);
+    const CNode& grouping =
+        GroupingOf(context, (*inputs)[2][0], CountAtFirst(result[2]), (*inputs)[1][0]);
     return ReplaceByGrouped(context, kPrimGroupedMessages, *inputs, grouping,
                             {{"softmax", scores.has_value()}});
   }
@@ -213,7 +224,7 @@ void FuseMessages(RewriteContext& context) {
   // Such as the degrees, which come before the messages and so are shown after them.
   const Match sum = result.Of(kPrimUnsortedSegmentSum);
   if (!sum || !kWorkingFloats.contains(sum.dtype()) || sum[1].shape().rank() != 1) return;
-  if (const CNode* grouping = FindGrouping(context, sum[1].value(), sum[2].value(), {}))
+  if (const CNode* grouping = FindGrouping(context, sum[1].value(), CountAtFirst(sum[2]), {}))
     ReplaceByGrouped(context, kPrimGroupedSum, context.node().inputs, *grouping,
                      context.node().attrs);
 }
