@@ -16,6 +16,7 @@ import peers
 import report
 import runtime_costs
 import sporadic
+import workloads
 from inputs import Inputs
 from peers.worker import PeerFailed
 
@@ -71,7 +72,9 @@ def main() -> None:
         figures["geometric_means"] = report.geometric_means(results)
         figures["rows"] = [dataclasses.asdict(result) for result in results]
         if chosen.chart:
-            chosen.chart.write_text(chart.draw(results, hardware))
+            models = {row.name for row in workloads.MODELS}
+            shown = [result for result in results if result.name in models] or results
+            chosen.chart.write_text(chart.draw(shown, hardware))
     if chosen.json:
         chosen.json.write_text(json.dumps(figures, indent=2) + "\n")
 

@@ -74,7 +74,8 @@ std::optional<size_t> IdsInputOfBags(const CNode& node) {
 
 const CNode* QuantizedTableOf(const CNode& lookup) {
   const std::optional<size_t> ids = IdsInputOfBags(lookup);
-  const CNode* const rows = ids ? lookup.inputs[0][0].node->as<CNode>() : nullptr;
+  if (!ids) return nullptr;
+  const CNode* const rows = lookup.inputs[0][0].node->as<CNode>();
   if (rows == nullptr || rows->primitive != kPrimQuantizedRows ||
       !lookup.inputs[*ids][0].is(rows->output(1)))
     return nullptr;
