@@ -74,14 +74,14 @@ class ColumnSums {
   }
 
  private:
-  static constexpr int64_t kTermsAtOnce = 1024;
+  static constexpr int64_t kTermsAtOnce = 512;
 
   HWY_INLINE bool MakeTerms(int64_t k, int64_t end, Sum* out) const {
     constexpr int64_t kAhead = kPrefetchesFar ? 1024 : 384;
     const hn::CappedTag<Unsigned, kLanes> indices;
     for (; k + kLanes <= end; k += kLanes, out += kLanes) {
-      PrefetchLines<kLanes * sizeof(Index), kSecondLevel>(
-          reinterpret_cast<uintptr_t>(sources_ + k) + kAhead * sizeof(Index));
+      PrefetchLines<kLanes * sizeof(Index)>(reinterpret_cast<uintptr_t>(sources_ + k) +
+                                            kAhead * sizeof(Index));
       for (int64_t i = 0; i < kLanes; i += hn::Lanes(indices)) {
         if (!hn::AllTrue(indices,
                          hn::Lt(hn::LoadU(indices, sources_ + k + i), hn::Set(indices, limit_))))
@@ -89,8 +89,7 @@ class ColumnSums {
       }
       auto terms = LoadSources(sources_ + k, std::make_index_sequence<kLanes>());
       if (weights_ != nullptr) {
-        PrefetchLines<1, kSecondLevel>(reinterpret_cast<uintptr_t>(weights_ + k) +
-                                       kAhead * sizeof(Sum));
+        PrefetchLines<1>(reinterpret_cast<uintptr_t>(weights_ + k) + kAhead * sizeof(Sum));
         terms *= hn::LoadU(Tag(), weights_ + k);
       }
       hn::StoreU(terms, Tag(), out);
@@ -102,18 +101,12 @@ class ColumnSums {
     return true;
   }
 
-  /// Plain loads into the lanes beat the gather instructions. One load gets two 32-bit sources.
+  /// Plain loads into the lanes beat the gather instructions.
   template <size_t... kLane>
   HWY_INLINE hn::Vec<Tag> LoadSources(const Unsigned* rows,
                                       std::index_sequence<kLane...> /*all*/) const {
-    const auto row_of = [rows](size_t lane) -> uint64_t {
-      if constexpr (sizeof(Index) == 8 || kLanes == 1) return rows[lane];
-      uint64_t pair = 0;
-      std::memcpy(&pair, rows + lane / 2 * 2, sizeof pair);
-      return lane % 2 == 0 ? pair & UINT32_MAX : pair >> 32;
-    };
     using Packed [[gnu::vector_size(kLanes * sizeof(Sum))]] = Sum;
-    const Packed packed{static_cast<Sum>(table_[row_of(kLane)])...};
+    const Packed packed{static_cast<Sum>(table_[rows[kLane]])...};
     std::array<Sum, kLanes> lanes;
     std::memcpy(lanes.data(), &packed, sizeof(packed));
     return hn::LoadU(Tag(), lanes.data());
