@@ -168,9 +168,11 @@ Quantized QuantizeTables(const FuncGraph& graph, int bits) {
       const Tensor& table = node->output().abstract().value;
       bytes = QuantizeTable(table, {bits, table.dim(1)}, tables[node->id]);
     }
-    if (bytes.defined())
+    if (bytes.defined()) {
       rewriter.Replace(node->output(), rewriter.target().Constant(node->name, bytes));
-    if (!bytes.defined()) rewriter.Copy(*node);
+    } else {
+      rewriter.Copy(*node);
+    }
   }
   const auto reports = tables | std::views::values;
   return {rewriter.Finish(), {reports.begin(), reports.end()}};
