@@ -60,7 +60,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--cora", type=existing, metavar="FOLDER", help="for gcn-epoch (default: generated)")
     add("--text", type=existing, metavar="PATH", help="for word2vec-step (default: generated)")
     add("--json", type=new_file, metavar="FILE", help="also write the figures as JSON")
-    add("--chart", type=new_file, metavar="FILE.svg", help="also draw the ratios")
+    add("--chart", type=new_file, metavar="FILE.svg", help="also draw the models, or else all rows")
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--matrices", type=Path, metavar="FOLDER", help="time its .mtx files beside MKL")
     instead("--growth", action="store_true", help="time and memory an entry, at three sizes")

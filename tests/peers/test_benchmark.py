@@ -21,6 +21,10 @@ def benchmark(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+def words_in(chart):
+    return set(ElementTree.parse(chart).getroot().itertext())
+
+
 @pytest.fixture
 def figures_of(tmp_path):
     def run(*arguments):
@@ -38,14 +42,20 @@ def test_every_row_agrees_with_a_peer_and_is_reported(figures_of, tmp_path):
     figures, table = figures_of(*chosen, "--peers=scipy,tensorflow", *chart)
     rows = figures["rows"]
     assert len(rows) == 28
-    drawn = set(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
     for row in rows:
         assert row["ratio"] == pytest.approx(min(row["peers_ms"].values()) / row["ms"])
         assert f"| {row['name']} |" in table
-        assert row["name"] in drawn
+    names = {row["name"] for row in rows}
+    models = {"columns-64", "wide-and-deep-1", "wide-and-deep-1024"}
+    assert names & words_in(tmp_path / "chart.svg") == models
     mean = geometric_mean(row["ratio"] for row in rows[3:22])
     assert figures["geometric_means"] == {"Operators": pytest.approx(mean)}
     assert f"Operators: {mean:.2f}x in the geometric mean; the lowest is " in table
+
+
+def test_without_models_the_chart_has_the_operators(figures_of, tmp_path):
+    figures_of("spmm-16", "--peers=scipy", "--chart", tmp_path / "chart.svg")
+    assert "spmm-16" in words_in(tmp_path / "chart.svg")
 
 
 def test_chosen_rows_run_without_peers(figures_of):
