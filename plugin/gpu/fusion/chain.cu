@@ -14,12 +14,20 @@ using Held = std::array<float, kHeld>;
 
 /// How a tensor that is broadcast to the result gives each pack of that.
 struct ChainOperand {
-  enum Form : uint8_t { kNumber, kWhole, kPacks, kRepeats };
+  enum Form : uint8_t {
+    kNumber,  ///< Its one element, or else `number`.
+    kWhole,
+    kRow,      ///< Such as a bias. All of a thread's packs meet the same part of it.
+    kColumn,   ///< A number for each row.
+    kPacks,    ///< Any other that has the last dim.
+    kRepeats,  ///< Any other that lacks it.
+  };
 
   Form form = kNumber;
   float number = 0;
   Span<const float> elements = {};
-  Walker walker = {};  ///< Of packs, or for `kRepeats` of the elements that each fill one.
+  Divider by_row = {};  ///< Of packs.
+  Walker walker = {};   ///< Of packs, or for `kRepeats` of the elements that each fill one.
 };
 
 struct DeviceStep {
@@ -76,9 +84,10 @@ template <int kCount>
 struct ChainKernel {
   using Floats = Pack<float, kCount>;
   static constexpr int kPacks = kHeld / kCount;
+  using Places = std::array<int64_t, kPacks>;
 
   __device__ void operator()(int64_t first) const {
-    std::array<int64_t, kPacks> places;
+    Places places;
     SPORADIC_UNROLL
     for (int p = 0; p < kPacks; ++p)
       places[p] = first + p * threads < out.size() ? first + p * threads : first;
@@ -96,26 +105,38 @@ struct ChainKernel {
     }
   }
 
-  __device__ static Held Load(const ChainOperand& from, std::array<int64_t, kPacks> places) {
-    Held held;
-    if (from.form == ChainOperand::kNumber) {
-      for (int i = 0; i < kHeld; ++i) held[i] = from.number;
-      return held;
-    }
-    if (from.form != ChainOperand::kWhole) {
-      SPORADIC_UNROLL
-      for (int p = 0; p < kPacks; ++p) places[p] = from.walker(places[p]);
-      if (from.form == ChainOperand::kRepeats) {
-        SPORADIC_UNROLL
-        for (int i = 0; i < kHeld; ++i) held[i] = from.elements[places[i / kCount]];
-        return held;
-      }
-    }
+  __device__ static Held Load(const ChainOperand& from, Places places) {
     const Span<const Floats> packs(reinterpret_cast<const Floats*>(from.elements.data()),
                                    from.elements.size() / kCount);
+    if (from.form == ChainOperand::kWhole) return Join([&](int p) { return packs[places[p]]; });
+    if (from.form == ChainOperand::kRow) {
+      const Floats pack = packs[from.by_row(places[0]).remainder];
+      return Join([&](int) { return pack; });
+    }
+    if (from.form == ChainOperand::kNumber) {
+      const float number = from.elements.empty() ? from.number : from.elements[0];
+      return Join([&](int) { return Repeated(number); });
+    }
+    if (from.form == ChainOperand::kColumn)
+      return Join([&](int p) { return Repeated(from.elements[from.by_row(places[p]).quotient]); });
+    SPORADIC_UNROLL
+    for (int p = 0; p < kPacks; ++p) places[p] = from.walker(places[p]);
+    if (from.form == ChainOperand::kPacks) return Join([&](int p) { return packs[places[p]]; });
+    return Join([&](int p) { return Repeated(from.elements[places[p]]); });
+  }
+
+  __device__ static Floats Repeated(float number) {
+    Floats pack;
+    for (int j = 0; j < kCount; ++j) pack[j] = number;
+    return pack;
+  }
+
+  template <class PackAt>
+  __device__ static Held Join(const PackAt& pack_at) {
+    Held held;
     SPORADIC_UNROLL
     for (int p = 0; p < kPacks; ++p) {
-      const Floats pack = packs[places[p]];
+      const Floats pack = pack_at(p);
       for (int j = 0; j < kCount; ++j) held[p * kCount + j] = pack[j];
     }
     return held;
@@ -128,14 +149,20 @@ struct ChainKernel {
   DeviceStep steps[kLongestChain] = {};
 };
 
-ChainOperand OperandInPacks(KernelContext& context, const Tensor& x, const Shape& result,
-                            int count) {
+bool IsRow(const Strided& view) { return view.strides == Shape{0, 1}; }
+
+ChainOperand OperandInPacks(KernelContext& context, const Tensor& x, const Shape& result, int count,
+                            int64_t threads) {
   Strided view = BroadcastView(x.shape(), result);
   if (view.is_contiguous()) return {.form = ChainOperand::kWhole, .elements = In<float>(x)};
+  if (x.size() == 1) return {.elements = In<float>(x)};
+  const int64_t row = view.dims[-1] / count;
+  if (IsRow(view) && threads % row == 0) return {ChainOperand::kRow, 0, In<float>(x), Divider(row)};
+  if (view.strides == Shape{1, 0}) return {ChainOperand::kColumn, 0, In<float>(x), Divider(row)};
   if (view.strides[-1] == 1)
-    return {ChainOperand::kPacks, 0, In<float>(x), {context, InPacks(view, count)}};
-  view.dims[view.dims.rank() - 1] /= count;
-  return {ChainOperand::kRepeats, 0, In<float>(x), {context, view}};
+    return {ChainOperand::kPacks, 0, In<float>(x), {}, {context, InPacks(view, count)}};
+  view.dims[view.dims.rank() - 1] = row;
+  return {ChainOperand::kRepeats, 0, In<float>(x), {}, {context, view}};
 }
 
 const Tensor& ChainInput(const KernelContext& context, size_t operand) {
@@ -143,12 +170,14 @@ const Tensor& ChainInput(const KernelContext& context, size_t operand) {
 }
 
 template <int kCount>
-void RunInPacks(KernelContext& context, std::span<const ChainStep> steps, Tensor& result) {
+void RunInPacks(KernelContext& context, std::span<const ChainStep> steps, int64_t row,
+                Tensor& result) {
+  // The threads are whole rows.
+  const int64_t threads = CeilDiv(result.size() / row, kHeld / kCount) * (row / kCount);
   const auto operand = [&](size_t input) {
-    return OperandInPacks(context, ChainInput(context, input), result.shape(), kCount);
+    return OperandInPacks(context, ChainInput(context, input), result.shape(), kCount, threads);
   };
-  ChainKernel<kCount> kernel{Out<Pack<float, kCount>>(result), CeilDiv(result.size(), kHeld),
-                             operand(0)};
+  ChainKernel<kCount> kernel{Out<Pack<float, kCount>>(result), threads, operand(0)};
   for (const auto& [applied, input, is_operand_first] : steps) {
     const ChainOperand number{.number = static_cast<float>(applied.operand.value_or(0))};
     kernel.steps[kernel.step_count++] = {applied.function, is_operand_first,
@@ -183,14 +212,17 @@ void RunChain(KernelContext& context, std::span<const ChainStep> steps) {
   Tensor& result = context.AllocateOutputOverInput(0);
   if (result.size() == 0) return;
   constexpr int kWidest = 4;
-  const auto has_whole_packs = [&](size_t input) {
-    return BroadcastView(ChainInput(context, input).shape(), result.shape()).dims[-1] % kWidest ==
-           0;
+  bool is_wide = true;
+  std::optional<int64_t> row;
+  const auto note_layout = [&](size_t input) {
+    const Strided view = BroadcastView(ChainInput(context, input).shape(), result.shape());
+    is_wide &= view.dims[-1] % kWidest == 0;
+    if (IsRow(view)) row = view.dims[-1];
   };
-  const bool is_wide = has_whole_packs(0) && std::ranges::all_of(steps, [&](const ChainStep& step) {
-                         return has_whole_packs(step.operand.value_or(0));
-                       });
-  (is_wide ? RunInPacks<kWidest> : RunInPacks<1>)(context, steps, result);
+  note_layout(0);
+  for (const ChainStep& step : steps) note_layout(step.operand.value_or(0));
+  if (is_wide) return RunInPacks<kWidest>(context, steps, row.value_or(kWidest), result);
+  RunInPacks<1>(context, steps, row.value_or(1), result);
 }
 
 }  // namespace sporadic::gpu
