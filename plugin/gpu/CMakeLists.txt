@@ -4,12 +4,13 @@ set(sparse coo/cross.cu coo/rows.cu coo/structure.cu coo/union.cu
            csr/add.cu csr/graph_layers.cu csr/plain.cu csr/sparse_product.cu csr/structure.cu)
 set(dense dense/array.cu dense/elementwise.cu dense/lines.cu dense/matmul.cu
           dense/reduce.cu)
-set(fusion fusion/chain.cu fusion/columns.cu fusion/lookups.cu fusion/messages.cu)
+set(fusion fusion/attention.cu fusion/chain.cu fusion/columns.cu fusion/lookups.cu
+           fusion/messages.cu)
 set(train train/losses.cu train/random.cu train/updates.cu)
 set(algorithms
   algorithms/arithmetic.cu algorithms/coordinates.cu algorithms/csr_batch.cu
   algorithms/elements.cu algorithms/folds.cu algorithms/indices.cu algorithms/loops.cu
-  algorithms/row_gather.cu algorithms/row_tiles.cu algorithms/working.cu)
+  algorithms/row_gather.cu algorithms/row_tiles.cu algorithms/softmax.cu algorithms/working.cu)
 set(unified ${unified_sources})
 
 set(runtime runtime/card.cpp runtime/commands.cpp runtime/queue.cpp)

@@ -95,6 +95,43 @@ TEST_P(Fusion, SoAreTheirExtremes) {
   EXPECT_GT(refusals, 4);
 }
 
+TEST_P(Fusion, AttentionOnAPatternIsOneNode) {
+  for (int trial = 0; trial < 60; ++trial, Restart()) {
+    SCOPED_TRACE(trial);
+    const int64_t fault = Below(10);
+    const int64_t count = trial % 10 < 2 ? 0 : Below(600);
+    const int64_t width = Below(10);
+    const DType dtype = trial % 5 == 0 ? DType::kFloat64 : DType::kFloat32;
+    const auto matrix = [&](const Shape& shape) { return ops::Cast(Fed(Floats(shape)), dtype); };
+    const Value queries = matrix({4, width});
+    const Value keys = matrix({fault == 0 ? 3 : 6, width});
+    const Value values = matrix({6, Below(9)});
+    const auto scaled = [&](Value x) {
+      return trial % 3 == 0 ? x : trial % 3 == 1 ? x * 0.25 : 2 - ops::LeakyReLU(x / 4);
+    };
+    const Value shape = Kept(Tensor::Of<int64_t>({4, 6}));
+    if (trial % 2 == 0) {
+      const CooValue pattern{Fed(Spoiled(Ids({count, 2}, 4), fault < 3, 6)), {}, shape};
+      CooValue scores = ops::SparseSDDMM(pattern, queries, keys);
+      scores.values = scaled(scores.values);
+      ExpectFused(ops::SparseTensorDenseMatmul(ops::SparseSoftmax(scores), values),
+                  "FusedSparseAttention");
+      continue;
+    }
+    const Tensor rows = Splits({count / 50, 0, count - count / 50, 0});
+    const CsrValue pattern{Fed(Spoiled(rows, fault == 1, count + 1)),
+                           Fed(Spoiled(Ids({count}, 6), fault == 2, -1)),
+                           {},
+                           shape,
+                           Fed(Spoiled(Splits({count}), fault == 3, -1))};
+    CsrValue scores = ops::SDDMM(pattern, queries, keys);
+    scores.values = scaled(scores.values);
+    ExpectFused(ops::CSRMM(ops::SparseMatrixSoftmax(scores), values), "FusedCSRAttention");
+  }
+  EXPECT_GT(refusals, 8);
+  EXPECT_LT(refusals, 30);
+}
+
 TEST_P(Fusion, AttentionWithHeadsHasKernelsOfItsOwn) {
   for (int trial = 0; trial < 32; ++trial, Restart()) {
     SCOPED_TRACE(trial);

@@ -53,6 +53,38 @@ TEST_F(RowTiles, MaximaAreExactWhereverRowsAreCut) {
   }
 }
 
+TEST_F(RowTiles, SparseProductsAreExactForAnyNumberOfTermsInAnEntry) {
+  for (int trial = 0; trial < 24; ++trial, Restart()) {
+    SCOPED_TRACE(trial);
+    const auto matrix = [&](const Tensor& splits, int64_t width) {
+      const int64_t entries = splits.integer(splits.size() - 1);
+      return CsrValue{Fed(splits), Fed(Ids({entries}, width)), Fed(Floats({entries})),
+                      Kept(Tensor::Of<int64_t>({splits.size() - 1, width})),
+                      Kept(Splits({entries}))};
+    };
+    const CsrValue a = matrix(trial == 0 ? Splits({32, 64, 3000, 96}) : DrawSplits(), 2);
+    const CsrValue b = matrix(Splits({1, 1 + trial % 3}), 1 + trial % 2);
+    ExpectTheCpusBits(ops::SparseMatrixSparseMatMul(a, b).values);
+  }
+}
+
+TEST_F(RowTiles, ASoftmaxTreatsInfinitiesAsTheCpuDoesWhereverRowsAreCut) {
+  for (int trial = 0; trial < 24; ++trial, Restart()) {
+    SCOPED_TRACE(trial);
+    const Tensor splits = DrawSplits();
+    const int64_t entries = splits.integer(splits.size() - 1);
+    Tensor scores = Floats({entries, 1 + trial % 3});
+    for (float& score : scores.mutable_values<float>()) {
+      if (Below(4) < trial % 4) score = -INFINITY;
+      if (Below(500) == 0) score = std::array{INFINITY, NAN, 1e4F}[Below(3)];
+    }
+    const CsrValue matrix{Fed(splits), Fed(Ids({entries}, 1)), Fed(scores),
+                          Kept(Tensor::Of<int64_t>({splits.size() - 1, 1}))};
+    ExpectAsUnfused(ops::EdgeSoftmax(matrix).values, "EdgeSoftmax", {.device = TestedGpu()});
+  }
+  EXPECT_EQ(refusals, 0);
+}
+
 TEST_F(RowTiles, ConstantPointersServeTablesOfChangingWidths) {
   const Tensor splits = Splits({3, 0, 900, 40});
   const CsrValue matrix{Kept(splits), Kept(Ids({943}, 11)), Kept(Floats({943})),

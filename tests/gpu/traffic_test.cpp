@@ -100,8 +100,15 @@ TEST_F(EmulatedTraffic, ProductsTakeFewLaunches) {
   EXPECT_THAT(CostOf(ops::CSRMM(Matrix(), Fed(Floats({40, 8})))), Pair(3, 1));
   EXPECT_THAT(CostOf(ops::CSRMV(Matrix(), Fed(Floats({40, 1})))), Pair(3, 1));
   EXPECT_THAT(CostOf(ops::CSRMM(Matrix(true), Fed(Floats({40, 8})))), Pair(2, 1));
-  EXPECT_THAT(CostOf(ops::SparseMatrixAdd(Matrix(), Matrix(), 1, 1).values), Pair(5, 2));
-  EXPECT_THAT(CostOf(ops::SparseMatrixSparseMatMul(Matrix(), Matrix()).values), Pair(12, 3));
+  EXPECT_THAT(CostOf(ops::SparseMatrixAdd(Matrix(), Matrix(), 1, 1).values), Pair(4, 2));
+  EXPECT_THAT(CostOf(ops::SparseMatrixSparseMatMul(Matrix(), Matrix()).values), Pair(8, 3));
+}
+
+TEST_F(EmulatedTraffic, AttentionChecksItsPatternOnce) {
+  EXPECT_THAT(CostOf(ops::SparseMatrixSoftmax(Matrix()).values), Pair(5, 1));
+  const Value x = Fed(Floats({40, 8}));
+  const CsrValue scores = ops::SDDMM(Matrix(), x, x);
+  EXPECT_THAT(CostOf(ops::CSRMM(ops::SparseMatrixSoftmax(scores), x)), Pair(10, 1));
 }
 
 TEST_F(EmulatedTraffic, LookupsAndSoftmaxTakeOne) {

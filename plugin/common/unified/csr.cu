@@ -176,28 +176,41 @@ void BatchMatMul(KernelContext& context) {
 }
 
 void SparseMatMul(KernelContext& context) {
-  const CsrBatch x1 = CheckedBatch(context, 0);
-  const CsrBatch x2 = CheckedBatch(context, 5);
+  const auto [x1, x2] = CheckedBatches(context);
   MultiplyBatches(context, InForm(context, x1, "a"), InForm(context, x2, "b"));
 }
 
-/// `CheckedBatch` for a batch of one, in a single search.
-CsrBatch ScreenedMatrix(KernelContext& context, size_t first) {
-  const Shape dims = DimsIn(context.input(first));
-  const int64_t width = dims[-1];
-  const Indices ends = IndexInput(context, first + 1);
-  const Indices given = IndexInput(context, first + 2);
-  const Indices columns = IndexInput(context, first + 3);
-  const Span<int64_t> pointers = Scratch<int64_t>(context, given.size());
-  Screened(context, std::max({ends.size(), given.size(), columns.size()}),
-           [=] __device__(int64_t i) {
-             if (i < given.size()) pointers[i] = given[i];
-             return (i < ends.size() && IsBadPointer(ends, i, columns.size())) ||
-                    (i < given.size() && IsBadPointer(given, i, columns.size())) ||
-                    (i < columns.size() && IsOutside(columns[i], width));
-           });
-  return {1, dims[-2], width, pointers, context.input(first + 3), context.input(first + 4)};
-}
+/// All the checks of a batch of one matrix, for a single search. It also widens the pointers.
+struct MatrixScreen {
+  static bool Suits(KernelContext& context, size_t first) {
+    return IsHasty(context) && context.input(first + 1).size() == 2;
+  }
+
+  MatrixScreen(KernelContext& context, size_t first)
+      : ends(IndexInput(context, first + 1)),
+        given(IndexInput(context, first + 2)),
+        columns(IndexInput(context, first + 3)),
+        width(DimsIn(context.input(first))[-1]),
+        pointers(Scratch<int64_t>(context, given.size())) {}
+
+  int64_t size() const { return std::max({ends.size(), given.size(), columns.size()}); }
+  __device__ bool operator()(int64_t i) const {
+    if (i < given.size()) pointers[i] = given[i];
+    return (i < ends.size() && IsBadPointer(ends, i, columns.size())) ||
+           (i < given.size() && IsBadPointer(given, i, columns.size())) ||
+           (i < columns.size() && IsOutside(columns[i], width));
+  }
+  CsrBatch Matrix(const KernelContext& context, size_t first) const {
+    return {1,        given.size() - 1,         width,
+            pointers, context.input(first + 3), context.input(first + 4)};
+  }
+
+  Indices ends;
+  Indices given;
+  Indices columns;
+  int64_t width;
+  Span<int64_t> pointers;
+};
 
 const KernelRegistration kUnifiedCsrKernels[] = {
     OnDevice(kPrimCSRReduceSum, SumCsrRows),
@@ -236,11 +249,24 @@ CsrBatch BatchWithUncheckedColumns(KernelContext& context, size_t first) {
 }
 
 CsrBatch CheckedBatch(KernelContext& context, size_t first) {
-  if (IsHasty(context) && context.input(first + 1).size() == 2)
-    return ScreenedMatrix(context, first);
+  if (MatrixScreen::Suits(context, first)) {
+    const MatrixScreen screen(context, first);
+    Screened(context, screen.size(), screen);
+    return screen.Matrix(context, first);
+  }
   CsrBatch x = BatchWithUncheckedColumns(context, first);
   CheckInRange(context, IndexInput(context, first + 3), {x.columns, kMatrixColumns});
   return x;
+}
+
+std::pair<CsrBatch, CsrBatch> CheckedBatches(KernelContext& context) {
+  if (!MatrixScreen::Suits(context, 0) || !MatrixScreen::Suits(context, 5))
+    return {CheckedBatch(context, 0), CheckedBatch(context, 5)};
+  const MatrixScreen a(context, 0);
+  const MatrixScreen b(context, 5);
+  Screened(context, std::max(a.size(), b.size()),
+           [=] __device__(int64_t i) { return a(i) || b(i); });
+  return {a.Matrix(context, 0), b.Matrix(context, 5)};
 }
 
 void SetBatchPointers(KernelContext& context, int64_t batch, int64_t rows, Pointers pointers) {

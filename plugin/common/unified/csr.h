@@ -21,6 +21,8 @@ struct CsrBatch {
 
 /// The five inputs from `first` on, after checking all their pointers and columns.
 CsrBatch CheckedBatch(KernelContext& context, size_t first = 0);
+/// The same for the first ten inputs.
+std::pair<CsrBatch, CsrBatch> CheckedBatches(KernelContext& context);
 /// For a kernel that checks the columns itself, just before it reads them.
 CsrBatch BatchWithUncheckedColumns(KernelContext& context, size_t first);
 /// Checks row pointers that restart in each matrix, and makes them count from the first. Per

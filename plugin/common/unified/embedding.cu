@@ -17,6 +17,15 @@ void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, D
   GatherNormalized(context, gather, divisor, params, result);
 }
 
+Coordinates PairsOfEntries(KernelContext& context, Pointers rows, Indices columns) {
+  const Span<int64_t> pairs = Scratch<int64_t>(context, 2 * columns.size());
+  ForEachEntry(context, rows, columns.size(), [=] __device__(int64_t row, int64_t k) {
+    pairs[2 * k] = row;
+    pairs[2 * k + 1] = columns[k];
+  });
+  return {pairs, columns.size(), 2};
+}
+
 void ReadQuantized(KernelContext& context, const QuantizedReading& how, const Tensor& table,
                    const Indices& ids, Tensor& rows, Span<int64_t> positions) {
   const int64_t limit = table.dim(0);
@@ -97,12 +106,8 @@ void SampleAtCsr(KernelContext& context) {
   const Indices columns = IndexInput(context, 1);
   const Pointers rows = CheckedPointers(context, IndexInput(context, 0), columns.size());
   CheckInRange(context, columns, {context.input(3).dim(0), "the rows of b"});
-  const Span<int64_t> pairs = Scratch<int64_t>(context, 2 * columns.size());
-  ForEachEntry(context, rows, columns.size(), [=] __device__(int64_t row, int64_t k) {
-    pairs[2 * k] = row;
-    pairs[2 * k + 1] = columns[k];
-  });
-  SampleProducts(context, {pairs, columns.size(), 2}, context.input(2), context.input(3));
+  SampleProducts(context, PairsOfEntries(context, rows, columns), context.input(2),
+                 context.input(3));
 }
 
 void SampleAtCoo(KernelContext& context) {

@@ -23,6 +23,7 @@ void FoldPieces(KernelContext& context, Function function, Span<const W> in, Axi
 template <class W>
 struct Folding {
   using Element = W;
+  using Weight = W;
   using Total = W;
 
   __device__ W Start() const { return neutral; }
@@ -78,14 +79,11 @@ void GatherExtremes(KernelContext& context, Function function, const RowGather& 
 
 void FoldWidenedGroups(KernelContext& context, Function function, const Groups& groups,
                        const Tensor& rows, DType dtype, Start start, Tensor& totals) {
-  const RowGather gather{.pointers = groups.pointers,
-                         .sources = groups.order.positions,
-                         .takes_all = groups.order.is_identity()};
   const int64_t width = totals.size() / groups.size();
   DispatchNumber<kWorkingDTypes>(rows.dtype(), [&]<class W>() {
     const W neutral = Neutral<W>(function, dtype, start == Start::kNeutral);
     ReduceRows(context, Folding<W>{function, neutral, start == Start::kNeutral ? neutral : 0},
-               gather, rows, width, totals);
+               RowsInGroups(groups), rows, width, totals);
     if constexpr (std::is_floating_point_v<W>)
       RefoldNaNs<W>(context, function, groups, In<W>(rows), Out<W>(totals));
   });

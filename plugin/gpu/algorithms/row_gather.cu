@@ -9,10 +9,11 @@ namespace {
 template <class T>
 struct Summing {
   using Element = T;
-  using Total = Accumulator<T>;
+  using Weight = Accumulator<T>;
+  using Total = Weight;
 
   __device__ Total Start() const { return {}; }
-  __device__ Total Take(Total total, Total weight, T term) const {
+  __device__ Total Take(Total total, Weight weight, T term) const {
     // A complex one times an infinity is not that infinity.
     if (!std::is_arithmetic_v<Total> && !has_weights) return total + Total(term);
     return total + weight * Total(term);

@@ -29,6 +29,12 @@ struct RowGather {
   const Prepared<KeptTiles>* kept_tiles = nullptr;  ///< If the pointers are constant.
 };
 
+inline RowGather RowsInGroups(const Groups& groups) {
+  return {.pointers = groups.pointers,
+          .sources = groups.order.positions,
+          .takes_all = groups.order.is_identity()};
+}
+
 /// Fills `output`, which has the dtype and row size of `table`. The order of each sum follows from
 /// the pointers and shapes alone.
 void GatherRows(KernelContext& context, const RowGather& gather, const Tensor& table,

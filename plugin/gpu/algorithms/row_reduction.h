@@ -4,9 +4,9 @@
 
 #include "algorithms/row_tiles.h"
 
-// The kernels that reduce gathered rows. A `Fold` says how: it has the types `Element` and `Total`,
-// and `Start`, `Take`, `Merge` and `Finish`. Each tile writes the rows that lie within it, and
-// leaves pieces of the others, which a second kernel merges in order.
+// The kernels that reduce gathered rows. A `Fold` says how: it has the types `Element`, `Weight`
+// and `Total`, and `Start`, `Take`, `Merge` and `Finish`. Each tile writes the rows that lie within
+// it, and leaves pieces of the others, which a second kernel merges in order.
 
 namespace sporadic::gpu {
 
@@ -14,14 +14,16 @@ namespace sporadic::gpu {
 template <class Fold, int kCount>
 struct RowReduction {
   using Element = typename Fold::Element;
+  using Weight = typename Fold::Weight;
   using Total = typename Fold::Total;
   using Elements = Pack<Element, kCount>;
   using Totals = Pack<Total, kCount>;
+  using Results = Pack<decltype(Fold().Finish({}, 0)), kCount>;
 
   template <size_t kTerms>
   struct Terms {
     Elements rows[kTerms];
-    Total weights[kTerms];
+    Weight weights[kTerms];
   };
 
   __device__ Totals Start() const {
@@ -54,7 +56,7 @@ struct RowReduction {
       for (int i = 0; i < kEach; ++i) terms.weights[i] = weights[own + int64_t{place(i)} * heads];
     } else {
       SPORADIC_UNROLL
-      for (int i = 0; i < kEach; ++i) terms.weights[i] = One(Total());
+      for (int i = 0; i < kEach; ++i) terms.weights[i] = One(Weight());
     }
     bool is_bad = false;
     SPORADIC_UNROLL
@@ -73,7 +75,7 @@ struct RowReduction {
   }
 
   __device__ void Write(int64_t row, int64_t terms, int64_t pack, const Totals& totals) const {
-    Elements result;
+    Results result;
     for (int j = 0; j < kCount; ++j) result[j] = fold.Finish(totals[j], terms);
     output[row * packs + pack] = result;
   }
@@ -88,13 +90,13 @@ struct RowReduction {
   Indices pointers;
   Indices sources;
   bool takes_all;
-  Span<const Total> weights;
+  Span<const Weight> weights;
   int heads;
   Divider by_head;
   Span<const Elements> table;
   int64_t table_rows;
   int64_t packs;
-  Span<Elements> output;
+  Span<Results> output;
   RowTiles tiles;
   Span<Totals> pieces;
   Alarm alarm;
@@ -263,14 +265,14 @@ void ReduceRowsInPacks(KernelContext& context, const Fold& fold, const RowGather
                 gather.pointers,
                 gather.sources,
                 gather.takes_all,
-                {static_cast<const typename Fold::Total*>(gather.weights),
+                {static_cast<const typename Fold::Weight*>(gather.weights),
                  gather.weights != nullptr ? entries * gather.heads : 0},
                 static_cast<int>(gather.heads),
                 Divider(packs / gather.heads),
                 In<typename Job::Elements>(table),
                 table.size() / width,
                 packs,
-                Out<typename Job::Elements>(output),
+                Out<typename Job::Results>(output),
                 tiles,
                 Scratch<typename Job::Totals>(
                     context, tiles.splits_rows ? Shape{tiles.count(), 2, packs}.size() : 0),

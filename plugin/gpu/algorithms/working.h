@@ -49,7 +49,8 @@ class Reals {
 };
 
 /// The softmax of `scores` within each group, for each of their columns. They are working floats,
-/// and have elements. `epsilon`, if given, is added to each sum.
+/// and have elements. `group_of` each score may be empty if they are in order. `epsilon`, if given,
+/// is added to each sum.
 void SoftmaxOfGroups(KernelContext& context, const Groups& groups, const Indices& group_of,
                      const Tensor& scores, const Tensor& epsilon, Tensor& result);
 

@@ -107,8 +107,9 @@ void WriteMerged(KernelContext& context, MergedPatterns both, int64_t count) {
 }
 
 void AddBatches(KernelContext& context) {
-  const CsrPattern a(CheckedBatch(context, 0));
-  const CsrPattern b(CheckedBatch(context, 5));
+  const auto [x1, x2] = CheckedBatches(context);
+  const CsrPattern a(x1);
+  const CsrPattern b(x2);
   const Span<int64_t> rows = Scratch<int64_t>(context, a.entries() + b.entries());
   // Entries of b that a has too count 1, and those of either that are out of order more than all.
   const int64_t disorder = b.entries() + 1;

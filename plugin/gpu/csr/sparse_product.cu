@@ -62,6 +62,82 @@ SortedPairs SortTerms(KernelContext& context, const ListedTerms& terms, int row_
       row_bits);
 }
 
+/// The terms of one entry of the result are a run. A block is the terms of one warp.
+template <class T>
+struct SortedTerms {
+  using Sum = Accumulator<T>;
+
+  __host__ __device__ int64_t size() const { return products.size(); }
+  __device__ int64_t Column(int64_t i) const {
+    return columns.empty() ? pairs.keys[i] & INT64_MAX >> (63 - column_bits)
+                           : columns[pairs.values[i]];
+  }
+  /// Whether there are such terms, where i is at most j, and they are in one run.
+  __device__ bool AreInOneRun(int64_t i, int64_t j) const {
+    return i >= 0 && j < size() && pairs.keys[i] == pairs.keys[j] && Column(i) == Column(j);
+  }
+  __device__ Sum operator[](int64_t i) const { return Sum(products[pairs.values[i]]); }
+
+  /// Of the terms from `first` on, to the end of their run or at most `count`.
+  __device__ Sum SumFrom(int64_t first, int64_t count) const {
+    Sum sum{};
+    for (int64_t i = first; i < first + count && AreInOneRun(first, i); ++i) sum = sum + (*this)[i];
+    return sum;
+  }
+
+  /// Of a run that starts in this warp's block and has its `last` term. All lanes call it.
+  __device__ Sum SumTogether(int64_t last, int64_t lane) const {
+    const int64_t end =
+        PartitionPoint(last, size(), [&](int64_t i) { return AreInOneRun(last, i); });
+    Sum sum = AreInOneRun(last - lane, last) ? (*this)[last - lane] : Sum{};
+    SPORADIC_UNROLL_BY_8
+    for (int64_t block = last / kWarpSize + 1 + lane; block < end / kWarpSize; block += kWarpSize)
+      sum = sum + block_sums[block];
+    if (lane < end % kWarpSize) sum = sum + (*this)[end - 1 - lane];
+    for (int mask = 1; mask < kWarpSize; mask *= 2) sum = sum + ShuffleXor(sum, mask);
+    return sum;
+  }
+
+  SortedPairs pairs;
+  Ints columns;
+  int column_bits;
+  Span<const T> products;
+  Span<Sum> block_sums;  ///< Of the blocks that lie within one run.
+};
+
+/// Gives the outputs. A thread sums a short run, and a warp one that covers the whole next block.
+template <class T>
+void Compress(KernelContext& context, Uses uses, int64_t batch, SortedTerms<T> terms) {
+  const Ints places = PointersOfLengths(context, terms.size(), [=] __device__(int64_t i) {
+    if (i % kWarpSize == 0 && terms.AreInOneRun(i, i + kWarpSize - 1))
+      terms.block_sums[i / kWarpSize] = terms.SumFrom(i, kWarpSize);
+    return !terms.AreInOneRun(i - 1, i);
+  });
+  const int64_t entries = Total(context, places);
+  const BatchCells y(context, batch, uses.a.rows, entries);
+  if (context.output_dtype(3) == DType::kInt32 && uses.b.columns > INT32_MAX) {
+    Check(
+        context, terms.size(), [=] __device__(int64_t i) { return terms.Column(i) > INT32_MAX; },
+        TooWideMessage(context.node().primitive->outputs[3].name),
+        [=] __device__(int64_t i, Numbers numbers) { numbers(terms.Column(i)); });
+  }
+  const Span<T> values = Out<T>(context.AllocateOutput(4, {entries}));
+  const auto write = [=] __device__(int64_t i) {
+    // Sorting has kept the terms of each row where they were listed.
+    y.SetPointer(i, [&](int64_t row) { return places[uses.first_terms[uses.FirstIn(row)]]; });
+    const int64_t lane = i % kWarpSize;
+    const int64_t last = i - lane + kWarpSize - 1;
+    const bool starts_long_run =
+        terms.AreInOneRun(last, last + kWarpSize) && !terms.AreInOneRun(last - kWarpSize, last);
+    const auto long_sum = starts_long_run ? terms.SumTogether(last, lane) : Accumulator<T>{};
+    if (i >= terms.size() || places[i] == places[i + 1]) return;
+    y.columns.Set(places[i], terms.Column(i));
+    const bool is_long = starts_long_run && terms.AreInOneRun(i, last);
+    values[places[i]] = static_cast<T>(is_long ? long_sum : terms.SumFrom(i, 2 * kWarpSize));
+  };
+  ForEachLane(context, std::max(terms.size(), y.pointer_count()), write, true);
+}
+
 }  // namespace
 
 void MultiplyBatches(KernelContext& context, const CsrBatch& x1, const CsrBatch& x2) {
@@ -87,30 +163,11 @@ void MultiplyBatches(KernelContext& context, const CsrBatch& x1, const CsrBatch&
                     ScratchTensor(context, x1.values.dtype(), {count})};
   DispatchSummed(x1.values.dtype(), [&]<class T>() {
     ListTerms(context, uses, In<T>(x1.values), In<T>(x2.values), terms);
+    const SortedTerms<T> sorted{SortTerms(context, terms, row_bits, column_bits), terms.columns,
+                                column_bits, In<T>(terms.products),
+                                Scratch<Accumulator<T>>(context, count / kWarpSize)};
+    Compress(context, uses, batch, sorted);
   });
-  const SortedPairs sorted = SortTerms(context, terms, row_bits, column_bits);
-  const Ints columns = terms.columns;
-  const auto column_at = [=] __device__(int64_t i) {
-    return is_packed ? sorted.keys[i] & INT64_MAX >> (63 - column_bits) : columns[sorted.values[i]];
-  };
-  const Ints places = PointersOfLengths(context, count, [=] __device__(int64_t i) {
-    return i == 0 || sorted.keys[i] != sorted.keys[i - 1] || column_at(i) != column_at(i - 1);
-  });
-
-  const int64_t entries = Total(context, places);
-  const BatchCells y(context, batch, a.rows, entries);
-  const Span<int64_t> runs = Scratch<int64_t>(context, entries + 1);
-  // Sorting has kept the terms of each row where they were listed.
-  const auto write = [=] __device__(int64_t i) {
-    y.SetPointer(i, [&](int64_t row) { return places[uses.first_terms[uses.FirstIn(row)]]; });
-    if (i > count || (i < count && places[i] == places[i + 1])) return false;
-    runs[places[i]] = i;
-    return i < count && !y.columns.Set(places[i], column_at(i));
-  };
-  Check(context, std::max(count + 1, y.pointer_count()), write,
-        TooWideMessage(context.node().primitive->outputs[3].name),
-        [=] __device__(int64_t i, Numbers numbers) { numbers(column_at(i)); });
-  SumGroups(context, {runs, {sorted.values}}, terms.products, context.AllocateOutput(4, {entries}));
 }
 
 }  // namespace sporadic::gpu
