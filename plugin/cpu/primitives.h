@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "algorithms/counted.h"
 #include "algorithms/indices.h"
 #include "algorithms/rows.h"
 #include "algorithms/scan.h"
@@ -24,9 +25,12 @@ namespace sporadic::cpu {
 
 inline const Memory& TheMemory() { return HostMemory(); }
 
+inline KernelRegistration OnDevice(PrimitivePtr primitive, KernelFactory factory) {
+  return {primitive, kCpu, std::move(factory)};
+}
 inline KernelRegistration OnDevice(PrimitivePtr primitive,
                                    std::function<void(KernelContext&)> launch) {
-  return {primitive, kCpu, MakeKernel(std::move(launch))};
+  return OnDevice(primitive, MakeKernel(std::move(launch)));
 }
 
 template <class T>

@@ -10,9 +10,9 @@ void FindDistinct(KernelContext& context) {
   const Tensor& x = context.input(0);
   const bool has_nans = dtypes::kFloat.contains(x.dtype());
   const Ints keys = Keys(context, x, UINT64_MAX);
-  const SortedPairs sorted = SortPairs(context, keys, Iota(context, x.size()), KeyBits(x.dtype()));
+  const Sorted sorted = SortUnlessSorted(context, keys, KeyBits(x.dtype()));
   const Ints firsts = Tabulate(context, x.size(), [=] __device__(int64_t i) {
-    return has_nans && keys[i] == -1 ? i : sorted.values[FindKey(sorted.keys, keys[i])];
+    return has_nans && keys[i] == -1 ? i : sorted.order[FindKey(sorted.keys, keys[i])];
   });
   const Ints places =
       PointersOfLengths(context, x.size(), [=] __device__(int64_t i) { return firsts[i] == i; });
@@ -38,18 +38,18 @@ void FindBuckets(KernelContext& context) {
 }
 
 /// The `Keys` of a vocabulary in order, and the position of each.
-SortedPairs SortVocabulary(KernelContext& context, const Tensor& keys) {
-  return SortPairs(context, Keys(context, keys), Iota(context, keys.size()), KeyBits(keys.dtype()));
+Sorted SortVocabulary(KernelContext& context, const Tensor& keys) {
+  return SortUnlessSorted(context, Keys(context, keys), KeyBits(keys.dtype()));
 }
 
 template <class T>
-void LookUpEach(KernelContext& context, Span<const T> wanted, SortedPairs sorted) {
+void LookUpEach(KernelContext& context, Span<const T> wanted, Sorted sorted) {
   const Elements values(context.input(2));
   const Elements fallback(context.input(3));
   const Elements out(context.AllocateOutput(0));
   ForEach(context, out.size(), [=] __device__(int64_t i) {
     const int64_t place = FindKey(sorted.keys, static_cast<int64_t>(KeyOf(wanted[i], 0)));
-    place < 0 ? out.Set(i, fallback, 0) : out.Set(i, values, sorted.values[place]);
+    place < 0 ? out.Set(i, fallback, 0) : out.Set(i, values, sorted.order[place]);
   });
 }
 
@@ -61,19 +61,19 @@ class VocabularyLookup final : public KernelMod {
 
   void Launch(KernelContext& context) const override {
     const Tensor& x = context.input(0);
-    const SortedPairs sorted = Vocabulary(context);
+    const Sorted sorted = Vocabulary(context);
     DispatchNumber<kRealOrBool>(x.dtype(),
                                 [&]<class T>() { LookUpEach(context, In<T>(x), sorted); });
   }
 
  private:
-  SortedPairs Vocabulary(KernelContext& context) const {
+  Sorted Vocabulary(KernelContext& context) const {
     if (!is_constant_) return SortVocabulary(context, context.input(1));
     const auto& [keys, places] = kept_.Get([&] {
-      const SortedPairs sorted = SortVocabulary(context, context.input(1));
-      return std::pair(Lasting(context, sorted.keys), Lasting(context, sorted.values));
+      const Sorted sorted = SortVocabulary(context, context.input(1));
+      return std::pair(Lasting(context, sorted.keys), Lasting(context, sorted.order.positions));
     });
-    return {In<int64_t>(keys), In<int64_t>(places)};
+    return {In<int64_t>(keys), {In<int64_t>(places)}};
   }
 
   bool is_constant_ = false;

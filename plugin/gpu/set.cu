@@ -84,7 +84,7 @@ void ListDiff(KernelContext& context) {
   // Two NaN patterns, so that no NaN of x is found in y.
   const Ints wanted = Keys(context, x, UINT64_MAX);
   const Ints y_keys = Keys(context, context.input(1), UINT64_MAX - 1);
-  const Ints present = SortPairs(context, y_keys, y_keys, KeyBits(x.dtype())).keys;
+  const Ints present = SortUnlessSorted(context, y_keys, KeyBits(x.dtype())).keys;
   const Ints kept = Select(context, wanted.size(),
                            [=] __device__(int64_t i) { return FindKey(present, wanted[i]) < 0; });
   TakeOutput(context, 0, x, kept);

@@ -111,6 +111,58 @@ TEST_F(RowTiles, IdsThatAreSortedOnlySometimesGiveTheSameBitsEachTime) {
   EXPECT_THAT(session.Run(shuffled)["y"], IsTensor(second));
 }
 
+TEST_F(RowTiles, RowsThatAreLongOnlySometimesGiveTheSameBitsEachTime) {
+  const Value splits = graph.Input("splits", DType::kInt64, {kUnknown});
+  graph.Output("y",
+               ops::EmbeddingBag(ops::Sin(Kept(Floats({9, 2, 2}))), Kept(Ids({300}, 9)), splits));
+  const TensorMap even{{"splits", Splits(std::vector<int64_t>(30, 10))}};
+  const TensorMap skewed{{"splits", Splits({1, 298, 1})}};
+  const Session session(graph, {.device = TestedGpu()});
+  const Tensor first = session.Run(even)["y"];
+  EXPECT_NE(Refusal([&] { session.Run({{"splits", Splits({299, 2})}}); }), "");
+  const Tensor second = session.Run(skewed)["y"];
+  EXPECT_EQ(Mismatch(second, Session(graph).Run(skewed)["y"]), std::nullopt);
+  EXPECT_THAT(session.Run(even)["y"], IsTensor(first));
+  EXPECT_THAT(session.Run(skewed)["y"], IsTensor(second));
+}
+
+TEST_F(RowTiles, AConstantPatternOfAttentionIsCheckedAgainForFewerKeys) {
+  const CooValue pattern{
+      Kept(Tensor::Of<int64_t>({1, 4, 0, 2, 1, 0}, {3, 2})), {}, Kept(Tensor::Of<int64_t>({2, 6}))};
+  const Value keys = graph.Input("keys", DType::kFloat32, {kUnknown, 3});
+  const CooValue scores = ops::SparseSDDMM(pattern, Kept(Floats({2, 3})), keys);
+  graph.Output("y", ops::SparseTensorDenseMatmul(ops::SparseSoftmax(scores), Kept(Floats({6, 2}))));
+  const Session session(graph, {.device = TestedGpu()});
+  for (const int64_t count : {6, 5, 7}) {
+    const TensorMap fed{{"keys", Floats({count, 3})}};
+    EXPECT_EQ(Mismatch(session.Run(fed)["y"], Session(graph).Run(fed)["y"]), std::nullopt);
+  }
+  EXPECT_THAT(Refusal([&] { session.Run({{"keys", Floats({4, 3})}}); }),
+              ::testing::HasSubstr("indices[0, 1] = 4"));
+}
+
+TEST_F(RowTiles, TheKeptTransposeOfAConstantServesLaterRuns) {
+  const Tensor splits = Splits({3, 0, 90});
+  const Tensor columns = Ids({93}, 5);
+  const Tensor values = Floats({93});
+  const auto matrix = [&](Value entries) {
+    return CsrValue{Kept(splits), Kept(columns), entries, Kept(Tensor::Of<int64_t>({3, 5})),
+                    Kept(Splits({93}))};
+  };
+  const Value x = Fed(Floats({3, 4}));
+  graph.Output("kept",
+               ops::SparseMatrixMatMul(matrix(Kept(values)), x, {.x1 = ops::MatrixForm::kAdjoint}));
+  graph.Output("fed",
+               ops::SparseMatrixMatMul(matrix(Fed(values)), x, {.x1 = ops::MatrixForm::kAdjoint}));
+  for (const std::string& device : {std::string("cpu"), TestedGpu()}) {
+    const Session session(graph, {.device = device});
+    for (int run = 0; run < 3; ++run) {
+      const TensorMap y = session.Run(inputs);
+      EXPECT_THAT(y["kept"], IsTensor(y["fed"]));
+    }
+  }
+}
+
 TEST_F(RowTiles, ASparseProductMayHaveMoreColumnsThanAKeyHolds) {
   constexpr int64_t kWidth = int64_t{1} << 62;
   const auto matrix = [&](const Tensor& splits, const std::vector<int64_t>& columns,

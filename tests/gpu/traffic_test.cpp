@@ -38,12 +38,12 @@ class EmulatedTraffic : public DrawnGraph {
     return {traffic.launches, traffic.waits};
   }
 
-  /// 40 by 40, with the whole of its first row.
-  CsrValue Matrix(bool is_constant = false) {
+  /// 40 by 40, with the whole of its first row, or else of its diagonal.
+  CsrValue Matrix(bool is_constant = false, bool is_diagonal = false) {
     std::vector<int64_t> columns(40);
     std::iota(columns.begin(), columns.end(), 0);
-    std::vector<int64_t> lengths(40);
-    lengths[0] = 40;
+    std::vector<int64_t> lengths(40, is_diagonal ? 1 : 0);
+    if (!is_diagonal) lengths[0] = 40;
     const auto part = [&](const Tensor& x) { return is_constant ? Kept(x) : Fed(x); };
     return {part(Splits(lengths)), part(Tensor::Of(columns)), part(Floats({40})),
             Kept(Tensor::Of<int64_t>({40, 40})), Kept(Splits({40}))};
@@ -98,14 +98,36 @@ TEST_F(EmulatedTraffic, ASizeThatDependsOnTheDataCostsOneWait) {
 
 TEST_F(EmulatedTraffic, ProductsTakeFewLaunches) {
   EXPECT_THAT(CostOf(ops::CSRMM(Matrix(), Fed(Floats({40, 8})))), Pair(3, 1));
-  EXPECT_THAT(CostOf(ops::CSRMV(Matrix(), Fed(Floats({40, 1})))), Pair(3, 1));
+  EXPECT_THAT(CostOf(ops::CSRMV(Matrix(), Fed(Floats({40, 1})))), Pair(2, 1));
   EXPECT_THAT(CostOf(ops::CSRMM(Matrix(true), Fed(Floats({40, 8})))), Pair(2, 1));
   EXPECT_THAT(CostOf(ops::SparseMatrixAdd(Matrix(), Matrix(), 1, 1).values), Pair(4, 2));
   EXPECT_THAT(CostOf(ops::SparseMatrixSparseMatMul(Matrix(), Matrix()).values), Pair(8, 3));
 }
 
+TEST_F(EmulatedTraffic, ShortRowsNeedNoPassForLongOnes) {
+  EXPECT_THAT(CostOf(ops::CSRMM(Matrix(false, true), Fed(Floats({40, 8})))), Pair(2, 1));
+  EXPECT_THAT(CostOf(ops::CSRMM(Matrix(true, true), Fed(Floats({40, 8})))), Pair(1, 1));
+}
+
+TEST_F(EmulatedTraffic, AConstantMatrixIsLaidOutOnce) {
+  const auto x = [&] { return Fed(Floats({40, 8})); };
+  EXPECT_THAT(CostOf(ops::SpMM(Matrix(true, true), x())), Pair(1, 1));
+  EXPECT_THAT(CostOf(ops::SparseMatrixMatMul(Matrix(true), x(), {.x1 = ops::MatrixForm::kAdjoint})),
+              Pair(3, 1));
+  const CooValue pattern{Kept(Ids({50, 2}, 40)), {}, Kept(Tensor::Of<int64_t>({40, 40}))};
+  const CooValue shares = ops::SparseSoftmax(ops::SparseSDDMM(pattern, x(), x()));
+  EXPECT_THAT(CostOf(ops::SparseTensorDenseMatmul(shares, x())), Pair(6, 1));
+}
+
+TEST_F(EmulatedTraffic, UniqueDoesNotSortWhatIsSorted) {
+  const auto launches = [&](const std::vector<int64_t>& x) {
+    return CostOf(ops::Unique(Fed(Tensor::Of(x))).y).first;
+  };
+  EXPECT_LT(launches({-1, 2, 2}), launches({2, -1, 2}));
+}
+
 TEST_F(EmulatedTraffic, AttentionChecksItsPatternOnce) {
-  EXPECT_THAT(CostOf(ops::SparseMatrixSoftmax(Matrix()).values), Pair(5, 1));
+  EXPECT_THAT(CostOf(ops::SparseMatrixSoftmax(Matrix()).values), Pair(4, 1));
   const Value x = Fed(Floats({40, 8}));
   const CsrValue scores = ops::SDDMM(Matrix(), x, x);
   EXPECT_THAT(CostOf(ops::CSRMM(ops::SparseMatrixSoftmax(scores), x)), Pair(10, 1));

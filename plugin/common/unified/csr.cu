@@ -1,6 +1,7 @@
 #include "unified/csr.h"
 
 #include <sporadic/internal/divider.h>
+#include <sporadic/internal/prepared.h>
 #include <sporadic/ops/csr.h>
 
 #include "kernels.h"
@@ -10,9 +11,9 @@ namespace {
 
 /// The positions that the first two inputs give, with the dims in the fourth.
 CsrBatch CheckedPattern(KernelContext& context) {
-  const Pointers rows = CheckedPointers(context, IndexInput(context, 0), context.input(1).size());
   const int64_t columns = context.input(3).integer(1);
-  CheckInRange(context, IndexInput(context, 1), {columns, kMatrixColumns});
+  const Pointers rows = CheckedRows(context, IndexInput(context, 0), IndexInput(context, 1),
+                                    {columns, kMatrixColumns});
   return {1, std::ssize(rows) - 1, columns, rows, context.input(1), {}};
 }
 
@@ -150,13 +151,58 @@ bool IsTransposed(const KernelContext& context, const std::string& name) {
   return IsAdjoint(context, name) || AttrOf<bool>(context, "transpose_" + name);
 }
 
+/// A sparse operand of a product, in the five inputs from `first` on.
+class BatchFactor {
+ public:
+  BatchFactor(size_t first, std::string name) : first_(first), name_(std::move(name)) {}
+
+  /// `x` as the attributes transpose_NAME and adjoint_NAME have it. That of a constant is kept.
+  CsrBatch InForm(KernelContext& context, const CsrBatch& x) const {
+    if (!IsTransposed(context, name_)) return x;
+    if (!AreConstant(context.node(), {first_, first_ + 1, first_ + 2, first_ + 3, first_ + 4}))
+      return Transposed(context, x);
+    const auto& [pointers, columns, values] = kept_.Get([&] {
+      const CsrBatch y = Transposed(context, x);
+      return std::array{Lasting(context, y.pointers), Lasting(context, y.col_indices),
+                        Lasting(context, y.values)};
+    });
+    return {x.batch, x.columns, x.rows, In<int64_t>(pointers), columns, values};
+  }
+
+ private:
+  CsrBatch Transposed(KernelContext& context, const CsrBatch& x) const {
+    const DType index = x.rows <= INT32_MAX ? DType::kInt32 : DType::kInt64;
+    CsrBatch y{.batch = x.batch,
+               .rows = x.columns,
+               .columns = x.rows,
+               .pointers = {},
+               .col_indices = ScratchTensor(context, index, {x.entries()}),
+               .values = ScratchTensor(context, x.values.dtype(), {x.entries()})};
+    y.pointers = Transpose(context, x, y.col_indices, y.values);
+    if (IsAdjoint(context, name_)) Conjugate(context, y.values);
+    return y;
+  }
+
+  size_t first_;
+  std::string name_;
+  Prepared<std::array<Tensor, 3>> kept_;
+};
+
+class BatchMatMul final : public KernelMod {
+ public:
+  void Launch(KernelContext& context) const override;
+
+ private:
+  BatchFactor x1_{0, "x1"};
+};
+
 /// A batch is one product: of the matrices along a diagonal, and the dense ones stacked.
-void BatchMatMul(KernelContext& context) {
+void BatchMatMul::Launch(KernelContext& context) const {
   const CsrBatch x1 = CheckedBatch(context);
   const Tensor& x2 = context.input(5);
   Tensor& y = context.AllocateOutput(0);
   if (y.size() == 0) return;
-  const CsrBatch a = InForm(context, x1, "x1");
+  const CsrBatch a = x1_.InForm(context, x1);
   const Tensor b =
       IsTransposed(context, "x2") ? TransposedDense(context, x2, IsAdjoint(context, "x2")) : x2;
   const int64_t width = b.dim(b.rank() - 1);
@@ -175,10 +221,17 @@ void BatchMatMul(KernelContext& context) {
   if (AttrOf<bool>(context, "conjugate_output")) Conjugate(context, y);
 }
 
-void SparseMatMul(KernelContext& context) {
-  const auto [x1, x2] = CheckedBatches(context);
-  MultiplyBatches(context, InForm(context, x1, "a"), InForm(context, x2, "b"));
-}
+class SparseMatMul final : public KernelMod {
+ public:
+  void Launch(KernelContext& context) const override {
+    const auto [x1, x2] = CheckedBatches(context);
+    MultiplyBatches(context, a_.InForm(context, x1), b_.InForm(context, x2));
+  }
+
+ private:
+  BatchFactor a_{0, "a"};
+  BatchFactor b_{5, "b"};
+};
 
 /// All the checks of a batch of one matrix, for a single search. It also widens the pointers.
 struct MatrixScreen {
@@ -225,8 +278,8 @@ const KernelRegistration kUnifiedCsrKernels[] = {
     OnDevice(kPrimSparseMatrixTranspose, TransposeBatch),
     OnDevice(kPrimSparseMatrixMul, MulBatch),
     OnDevice(kPrimSparseMatrixSoftmax, RowSoftmax),
-    OnDevice(kPrimSparseMatrixMatMul, BatchMatMul),
-    OnDevice(kPrimSparseMatrixSparseMatMul, SparseMatMul),
+    OnDevice(kPrimSparseMatrixMatMul, MakeKernel<BatchMatMul>()),
+    OnDevice(kPrimSparseMatrixSparseMatMul, MakeKernel<SparseMatMul>()),
 };
 
 }  // namespace
@@ -276,20 +329,6 @@ void SetBatchPointers(KernelContext& context, int64_t batch, int64_t rows, Point
     const auto b = static_cast<int64_t>(divide(i).quotient);
     return pointers[i - b] - pointers[b * rows];
   });
-}
-
-CsrBatch InForm(KernelContext& context, const CsrBatch& x, const std::string& name) {
-  if (!IsTransposed(context, name)) return x;
-  const DType index = x.rows <= INT32_MAX ? DType::kInt32 : DType::kInt64;
-  CsrBatch transposed{.batch = x.batch,
-                      .rows = x.columns,
-                      .columns = x.rows,
-                      .pointers = {},
-                      .col_indices = ScratchTensor(context, index, {x.entries()}),
-                      .values = ScratchTensor(context, x.values.dtype(), {x.entries()})};
-  transposed.pointers = Transpose(context, x, transposed.col_indices, transposed.values);
-  if (IsAdjoint(context, name)) Conjugate(context, transposed.values);
-  return transposed;
 }
 
 }  // namespace sporadic::SPORADIC_DEVICE

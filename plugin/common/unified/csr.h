@@ -1,6 +1,7 @@
 #pragma once
 
-#include <string>
+#include <string_view>
+#include <utility>
 
 #include "unified/indices.h"
 
@@ -41,10 +42,6 @@ inline constexpr std::string_view kTransposedColumns = "the columns of the trans
 /// Fills the columns and values of each matrix's transpose, and returns its pointers. Columns
 /// ascend in each row, and duplicates keep their order. Per device.
 Pointers Transpose(KernelContext& context, const CsrBatch& x, Tensor& col_indices, Tensor& values);
-
-/// `x` as a product uses it, by the attributes transpose_NAME and adjoint_NAME. It is in scratch
-/// memory, unless it is `x` itself.
-CsrBatch InForm(KernelContext& context, const CsrBatch& x, const std::string& name);
 
 /// Gives the outputs of `SparseMatrixSparseMatMul`. A batch of one is broadcast. Per device.
 void MultiplyBatches(KernelContext& context, const CsrBatch& x1, const CsrBatch& x2);

@@ -104,8 +104,8 @@ void SampleProducts(KernelContext& context, Coordinates pairs, const Tensor& a, 
 
 void SampleAtCsr(KernelContext& context) {
   const Indices columns = IndexInput(context, 1);
-  const Pointers rows = CheckedPointers(context, IndexInput(context, 0), columns.size());
-  CheckInRange(context, columns, {context.input(3).dim(0), "the rows of b"});
+  const Pointers rows = CheckedRows(context, IndexInput(context, 0), columns,
+                                    {context.input(3).dim(0), "the rows of b"});
   SampleProducts(context, PairsOfEntries(context, rows, columns), context.input(2),
                  context.input(3));
 }

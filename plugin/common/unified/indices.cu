@@ -97,6 +97,19 @@ Pointers CheckedPointers(KernelContext& context, const Indices& pointers, int64_
   return AsInt64(context, pointers);
 }
 
+Pointers CheckedRows(KernelContext& context, Indices pointers, Indices columns, Bound bound) {
+  const int64_t limit = bound.limit;
+  const auto is_bad = [=] __device__(int64_t i) {
+    return (i < pointers.size() && IsBadPointer(pointers, i, columns.size())) ||
+           (i < columns.size() && IsOutside(columns[i], limit));
+  };
+  if (!Screened(context, std::max(pointers.size(), columns.size()), is_bad)) {
+    CheckPointers(context, pointers, columns.size());
+    CheckInRange(context, columns, bound);
+  }
+  return AsInt64(context, pointers);
+}
+
 Order Compose(KernelContext& context, Order first, Order second) {
   if (first.is_identity() || second.is_identity()) return first.is_identity() ? second : first;
   return {Tabulate(context, std::ssize(first.positions),

@@ -87,6 +87,8 @@ void CheckSortedInRange(KernelContext& context, const Indices& ids, Bound bound)
 void CheckPointers(KernelContext& context, const Indices& pointers, int64_t entries);
 /// The same, and gives them as int64.
 Pointers CheckedPointers(KernelContext& context, const Indices& pointers, int64_t entries);
+/// The same, and then refuses `columns` outside `bound`.
+Pointers CheckedRows(KernelContext& context, Indices pointers, Indices columns, Bound bound);
 /// The `rows + 1` pointers that group `ids`, which are sorted and in [0, rows). Per device.
 Pointers PointersOfSorted(KernelContext& context, const Indices& ids, int64_t rows);
 

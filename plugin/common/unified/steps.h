@@ -53,15 +53,12 @@ void MultiplyRows(KernelContext& context, const SparseRows& matrix, const Tensor
 void PoolBags(KernelContext& context, RowGather gather, const Tensor& weights, Divisor divisor,
               const Tensor& params, Tensor& result);
 
-struct AttentionInputs {
+struct AttentionPattern {
   Pointers rows;  ///< Unused for an empty output.
   Indices columns;
-  Tensor a;
-  Tensor b;
-  Tensor dense;
 };
-/// Those of a fused attention in either layout, after checking its pattern.
-AttentionInputs CheckedAttention(KernelContext& context);
+/// That of a fused attention in either layout, after checking it.
+AttentionPattern CheckedAttentionPattern(KernelContext& context);
 
 /// The row and the column of each entry.
 Coordinates PairsOfEntries(KernelContext& context, Pointers rows, Indices columns);

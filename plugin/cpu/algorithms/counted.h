@@ -46,4 +46,17 @@ inline Tensor LastingTensor(const KernelContext& context, DType dtype, int64_t s
                        HostMemory());
 }
 
+/// A copy of a vector of numbers, for a kernel to keep.
+inline Tensor Lasting(const KernelContext& context, const Tensor& vector) {
+  Tensor copy = LastingTensor(context, vector.dtype(), vector.size());
+  std::copy_n(static_cast<const char*>(vector.data()), vector.byte_size(),
+              static_cast<char*>(copy.mutable_data()));
+  return copy;
+}
+inline Tensor Lasting(const KernelContext& context, std::span<const int64_t> numbers) {
+  Tensor copy = LastingTensor(context, DType::kInt64, std::ssize(numbers));
+  std::ranges::copy(numbers, static_cast<int64_t*>(copy.mutable_data()));
+  return copy;
+}
+
 }  // namespace sporadic::cpu

@@ -16,7 +16,8 @@ class Attention final : public KernelMod {
   void Init(const InitContext& context) override { chain_ = Chain(context.node()); }
 
   void Launch(KernelContext& context) const override {
-    const auto [rows, columns, a, b, dense] = CheckedAttention(context);
+    const auto [a, b, dense] = AttentionOperands(context);
+    const auto [rows, columns] = CheckedAttentionPattern(context);
     Tensor& result = context.AllocateOutput(0);
     if (result.size() == 0) return;
     Tensor scores = ScratchTensor(context, a.dtype(), {columns.size()});

@@ -51,7 +51,7 @@ void AddAt(KernelContext& context, Span<int64_t> offsets, const Tensor& values, 
 }
 
 Ints CountKeys(KernelContext& context, Ints keys, int64_t count) {
-  const Ints sorted = SortPairs(context, keys, keys, BitsBelow(count)).keys;
+  const Ints sorted = SortUnlessSorted(context, keys, BitsBelow(count)).keys;
   return Tabulate(context, count, [=] __device__(int64_t key) {
     return CountBelow(sorted, key + 1) - CountBelow(sorted, key);
   });

@@ -46,7 +46,7 @@ Finding FindNonCanonical(KernelContext& context, Coordinates x) {
 
 Order SortedOrder(KernelContext& context, Coordinates x, const Shape& dims) {
   const auto search = [&] { FindFall(context, x, dims.rank()); };
-  if (x.size < 2 || QueueOf(context).Guess(context.node(), search)) return {};
+  if (x.size < 2 || QueueOf(context).Guess(context.node(), Hope::kKeysAreSorted, search)) return {};
   Ints order = Iota(context, x.size);
   Shape bits_of = dims;
   for (int64_t d = 0; d < dims.rank(); ++d) bits_of[d] = BitsBelow(dims[d]);

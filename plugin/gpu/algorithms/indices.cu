@@ -9,6 +9,12 @@ struct GroupedIds {
   Groups groups;
 };
 
+void FindUnsignedDecrease(KernelContext& context, Ints keys) {
+  FindFirst(context, 1, keys.size(), [=] __device__(int64_t i) {
+    return static_cast<uint64_t>(keys[i]) < static_cast<uint64_t>(keys[i - 1]);
+  });
+}
+
 }  // namespace
 
 Span<int64_t> Widen(KernelContext& context, const Indices& indices) {
@@ -45,12 +51,16 @@ SortedPairs SortPairs(KernelContext& context, Ints keys, Ints values, int bits) 
   return {sorted_keys, sorted_values};
 }
 
-Sorted SortKeys(KernelContext& context, Span<int64_t> keys, int key_bits) {
-  if (keys.size() < 2 || key_bits == 0) return {keys, {}};
-  const auto search = [&] { FindDecrease(context, keys); };
-  if (QueueOf(context).Guess(context.node(), search)) return {keys, {}};
-  const SortedPairs sorted = SortPairs(context, keys, Iota(context, keys.size()), key_bits);
+Sorted SortUnlessSorted(KernelContext& context, Ints keys, int bits) {
+  if (keys.size() < 2 || bits == 0) return {keys, {}};
+  const auto search = [&] { FindUnsignedDecrease(context, keys); };
+  if (QueueOf(context).Guess(context.node(), Hope::kKeysAreSorted, search)) return {keys, {}};
+  const SortedPairs sorted = SortPairs(context, keys, Iota(context, keys.size()), bits);
   return {sorted.keys, {sorted.values}};
+}
+
+Sorted SortKeys(KernelContext& context, Span<int64_t> keys, int key_bits) {
+  return SortUnlessSorted(context, keys, key_bits);
 }
 
 // The layers of a graph network all group by the same edges, so the last result is kept.

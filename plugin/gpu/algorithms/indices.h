@@ -33,5 +33,7 @@ struct SortedPairs {
 };
 /// Stably, by keys of at most `bits`, as unsigned numbers.
 SortedPairs SortPairs(KernelContext& context, Ints keys, Ints values, int bits);
+/// The same for the keys alone. It guesses that they are in order already.
+Sorted SortUnlessSorted(KernelContext& context, Ints keys, int bits);
 
 }  // namespace sporadic::gpu

@@ -18,22 +18,33 @@ __device__ TileStart FindStart(const Indices& pointers, Tiling tiling, int64_t w
   return {row, std::min(work - row * tiling.row_cost, pointers[row + 1])};
 }
 
-Span<TileStart> FindStarts(KernelContext& context, const RowGather& gather, int64_t entries,
-                           Tiling tiling) {
+/// It reports bad pointers if it `screens` them, and a row that is cut unless it `may_cut`.
+void FindStarts(KernelContext& context, Indices pointers, int64_t entries, Tiling tiling,
+                bool screens, bool may_cut, Span<TileStart> starts) {
+  const int64_t count = starts.size() + (screens ? pointers.size() : 0);
+  FindFirst(context, 0, count, [=] __device__(int64_t i) {
+    if (i >= starts.size()) return IsBadPointer(pointers, i - starts.size(), entries);
+    const TileStart start = starts[i] = FindStart(pointers, tiling, i * tiling.size);
+    return !may_cut && start.entry != pointers[start.row];
+  });
+}
+
+RowTiles CutAnew(KernelContext& context, const RowGather& gather, int64_t entries, Tiling tiling) {
   const Indices pointers = gather.pointers;
   const bool screens = gather.checks_pointers && IsHasty(context);
   if (gather.checks_pointers && !screens) CheckPointers(context, pointers, entries);
   const int64_t work = (pointers.size() - 1) * tiling.row_cost + entries;
   const Span<TileStart> starts = Scratch<TileStart>(context, CeilDiv(work, tiling.size) + 1);
-  const Alarm alarm(context);
-  ForEach(context, starts.size() + (screens ? pointers.size() : 0), [=] __device__(int64_t i) {
-    if (i < starts.size()) {
-      starts[i] = FindStart(pointers, tiling, i * tiling.size);
-    } else if (IsBadPointer(pointers, i - starts.size(), entries)) {
-      alarm(i);
-    }
-  });
-  return starts;
+  const auto find = [&](bool may_cut) {
+    FindStarts(context, pointers, entries, tiling, screens, may_cut, starts);
+  };
+  const bool may_be_long = entries > tiling.longest_whole;
+  if (may_be_long &&
+      QueueOf(context).Guess(context.node(), Hope::kRowsAreShort, [&] { find(false); })) {
+    return {starts, tiling, false};
+  }
+  find(true);
+  return {starts, tiling, may_be_long};
 }
 
 }  // namespace
@@ -42,16 +53,17 @@ RowTiles CutIntoTiles(KernelContext& context, const RowGather& gather, int64_t e
                       Tiling tiling) {
   if (gather.kept_tiles != nullptr) {
     const KeptTiles& kept = gather.kept_tiles->Get([&] {
-      const Span<TileStart> starts = FindStarts(context, gather, entries, tiling);
-      return KeptTiles{Lasting(context, TensorAt(starts.data(), DType::kInt64, {starts.size(), 2})),
-                       tiling.size, entries,
+      const RowTiles tiles = CutAnew(context, gather, entries, tiling);
+      const Tensor starts = TensorAt(const_cast<TileStart*>(tiles.starts.data()), DType::kInt64,
+                                     {tiles.starts.size(), 2});
+      return KeptTiles{Lasting(context, starts), tiling.size, entries,
                        LongestRow(context, gather.pointers) > tiling.longest_whole};
     });
     // The size follows from the table's width, which may change.
     if (kept.size == tiling.size && kept.entries == entries)
       return {In<TileStart>(kept.starts), tiling, kept.splits_rows};
   }
-  return {FindStarts(context, gather, entries, tiling), tiling, entries > tiling.longest_whole};
+  return CutAnew(context, gather, entries, tiling);
 }
 
 }  // namespace sporadic::gpu

@@ -23,10 +23,9 @@ void AddEnds(KernelContext& context, Indices rows, Indices columns, Tensor& resu
 }
 
 void SumAtEdges(KernelContext& context) {
-  const Indices rows = IndexInput(context, 0);
   const Indices columns = IndexInput(context, 1);
-  CheckPointers(context, rows, columns.size());
-  CheckInRange(context, columns, {context.input(3).dim(0), "the rows of b"});
+  const Pointers rows = CheckedRows(context, IndexInput(context, 0), columns,
+                                    {context.input(3).dim(0), "the rows of b"});
   Tensor& result = context.AllocateOutput(0);
   if (result.size() == 0) return;
   DispatchNumber<kWorkingFloats>(
@@ -39,7 +38,19 @@ void SoftmaxAtEdges(KernelContext& context) {
           context.AllocateOutput(0));
 }
 
-void Aggregate(KernelContext& context) {
+class Aggregation final : public KernelMod {
+ public:
+  void Init(const InitContext& context) override {
+    is_constant_ = AreConstant(context.node(), {0});
+  }
+  void Launch(KernelContext& context) const override;
+
+ private:
+  bool is_constant_ = false;
+  Prepared<KeptTiles> tiles_;
+};
+
+void Aggregation::Launch(KernelContext& context) const {
   const auto& reduce = AttrOf<std::string>(context, "reduce");
   const Tensor& values = context.input(2);
   const Tensor& dense = context.input(4);
@@ -50,7 +61,8 @@ void Aggregate(KernelContext& context) {
                          .weights = DeviceData(values),
                          .heads = values.rank() == 2 ? values.dim(1) : 1,
                          .divisor = reduce == "mean" ? Divisor::kCount : Divisor::kOne,
-                         .checks_pointers = true};
+                         .checks_pointers = true,
+                         .kept_tiles = is_constant_ ? &tiles_ : nullptr};
   if (reduce == "sum" || reduce == "mean" || result.size() == 0 || dense.size() == 0)
     return GatherRows(context, gather, dense, result);
   CheckInRange(context, gather.sources, {dense.dim(0), kMatrixColumns});
@@ -61,7 +73,7 @@ void Aggregate(KernelContext& context) {
 const KernelRegistration kGraphLayerKernels[] = {
     {kPrimEdgeSum, backend::kName, MakeKernel(SumAtEdges), {{kWorkingFloats, "T"}}},
     {kPrimEdgeSoftmax, backend::kName, MakeKernel(SoftmaxAtEdges), {{kWorkingFloats, "T"}}},
-    {kPrimSpMM, backend::kName, MakeKernel(Aggregate), {{kWorkingFloats, "T"}}},
+    {kPrimSpMM, backend::kName, MakeKernel<Aggregation>(), {{kWorkingFloats, "T"}}},
 };
 
 }  // namespace

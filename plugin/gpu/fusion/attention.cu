@@ -40,10 +40,16 @@ void ScaleScores(KernelContext& context, std::span<const ChainStep> chain, Span<
 
 class Attention final : public KernelMod {
  public:
-  void Init(const InitContext& context) override { chain_ = StepsOf(context.node()); }
+  void Init(const InitContext& context) override {
+    const CNode& node = context.node();
+    chain_ = StepsOf(node);
+    is_constant_ = AreConstant(node, {0, 1}) &&
+                   (node.primitive == kPrimFusedSparseAttention || AreConstant(node, {2, 3}));
+  }
 
   void Launch(KernelContext& context) const override {
-    const auto [rows, columns, a, b, dense] = CheckedAttention(context);
+    const auto [a, b, dense] = AttentionOperands(context);
+    const auto [rows, columns] = Pattern(context, a.dim(0), b.dim(0));
     Tensor& result = context.AllocateOutput(0);
     if (result.size() == 0) return;
     Tensor scores = ScratchTensor(context, a.dtype(), {columns.size()});
@@ -53,12 +59,37 @@ class Attention final : public KernelMod {
           scores.dtype(), [&]<class Float>() { ScaleScores(context, chain_, Out<Float>(scores)); });
     }
     Softmax(context, rows, scores, scores);
-    GatherRows(context, {.pointers = rows, .sources = columns, .weights = scores.data()}, dense,
-               result);
+    GatherRows(context,
+               {.pointers = rows,
+                .sources = columns,
+                .weights = scores.data(),
+                .kept_tiles = is_constant_ ? &tiles_ : nullptr},
+               dense, result);
   }
 
  private:
+  struct KeptPattern {
+    Tensor rows;
+    Tensor columns;
+    int64_t a_rows;  ///< For which it was checked.
+    int64_t b_rows;
+  };
+
+  AttentionPattern Pattern(KernelContext& context, int64_t a_rows, int64_t b_rows) const {
+    if (!is_constant_ || context.output_shape(0).size() == 0)
+      return CheckedAttentionPattern(context);
+    const KeptPattern& kept = kept_.Get([&] {
+      const auto [rows, columns] = CheckedAttentionPattern(context);
+      return KeptPattern{Lasting(context, rows), Lasting(context, columns), a_rows, b_rows};
+    });
+    if (a_rows < kept.a_rows || b_rows < kept.b_rows) return CheckedAttentionPattern(context);
+    return {In<int64_t>(kept.rows), kept.columns};
+  }
+
   std::vector<ChainStep> chain_;
+  bool is_constant_ = false;
+  Prepared<KeptPattern> kept_;
+  Prepared<KeptTiles> tiles_;
 };
 
 const RewriteRegistration kAttentionRule({"attention", Stage::kFuse, backend::kName,

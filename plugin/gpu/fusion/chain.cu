@@ -60,6 +60,8 @@ __device__ inline void ApplyToHeld(Function function, Held& a, Held b, bool is_b
     case kAbs: return ApplyToEach<kAbs>(a, b);
     case kReLU: return ApplyToEach<kReLU>(a, b);
     case kLeakyReLU: return ApplyToEach<kLeakyReLU>(a, b);
+    case kSqrt: return ApplyToEach<kSqrt>(a, b);
+    case kLog: return ApplyToEach<kLog>(a, b);
     case kExp: return ApplyToEach<kExp>(a, b);
     case kTanh: return ApplyToEach<kTanh>(a, b);
     case kSigmoid: return ApplyToEach<kSigmoid>(a, b);

@@ -216,18 +216,20 @@ bool Queue::Attempt(const std::function<void()>& work) {
   const std::unique_ptr<bool, void (*)(bool*)> until_return(&is_careful_,
                                                             [](bool* flag) { *flag = true; });
   is_careful_ = false;
+  std::any earlier = note;  // It is complete, and the caller may be using it.
   try {
     work();
     Synchronize();
   } catch (const DeferredError&) {
+    note = std::move(earlier);
     return false;
   }
   return true;
 }
 
-bool Queue::Guess(const CNode& node, const std::function<void()>& work) {
-  if (!wrong_guesses_.contains(&node) && Attempt(work)) return true;
-  wrong_guesses_.insert(&node);
+bool Queue::Guess(const CNode& node, Hope hope, const std::function<void()>& work) {
+  if (!wrong_guesses_.contains({&node, hope}) && Attempt(work)) return true;
+  wrong_guesses_.emplace(&node, hope);
   return false;
 }
 

@@ -10,6 +10,8 @@
 
 namespace sporadic::gpu {
 
+enum class Hope : uint8_t { kKeysAreSorted, kRowsAreShort };
+
 /// One run's stream. It holds back its work until the host waits, and its kernels report bad data
 /// without the host waiting for them.
 class Queue final : public Stream {
@@ -50,7 +52,7 @@ class Queue final : public Stream {
   /// was: a hasty run takes that for granted, and a careful one waits to see.
   bool Attempt(const std::function<void()>& work);
   /// The same, for a guess that is not made again for a node once it has been wrong.
-  bool Guess(const CNode& node, const std::function<void()>& work);
+  bool Guess(const CNode& node, Hope hope, const std::function<void()>& work);
 
   /// What a kernel leaves for later ones of this run.
   std::any note;
@@ -94,7 +96,7 @@ class Queue final : public Stream {
   int64_t staged_ = 0;
   std::vector<Download> downloads_;
   std::vector<Check> checks_;  // Those that the host has not seen pass.
-  std::set<const CNode*> wrong_guesses_;
+  std::set<std::pair<const CNode*, Hope>> wrong_guesses_;
 };
 
 inline Queue& QueueOf(KernelContext& context) { return static_cast<Queue&>(context.stream()); }
