@@ -100,8 +100,7 @@ Pointers CheckedPointers(KernelContext& context, const Indices& pointers, int64_
 Pointers CheckedRows(KernelContext& context, Indices pointers, Indices columns, Bound bound) {
   const int64_t limit = bound.limit;
   const auto is_bad = [=] __device__(int64_t i) {
-    return (i < pointers.size() && IsBadPointer(pointers, i, columns.size())) ||
-           (i < columns.size() && IsOutside(columns[i], limit));
+    return IsBadInPattern(pointers, columns, limit, i);
   };
   if (!Screened(context, std::max(pointers.size(), columns.size()), is_bad)) {
     CheckPointers(context, pointers, columns.size());

@@ -56,6 +56,13 @@ __device__ inline bool IsBadPointer(const Indices& pointers, int64_t i, int64_t 
   return is_bad_start || (i == pointers.size() - 1 && pointers[i] != entries);
 }
 
+/// Whether `CheckedRows` would refuse because of pointer i or column i.
+__device__ inline bool IsBadInPattern(const Indices& pointers, const Indices& columns,
+                                      int64_t width, int64_t i) {
+  return (i < pointers.size() && IsBadPointer(pointers, i, columns.size())) ||
+         (i < columns.size() && IsOutside(columns[i], width));
+}
+
 inline Indices IndexInput(const KernelContext& context, size_t index) {
   return {InputName(context, index), context.input(index)};
 }
