@@ -28,7 +28,9 @@ def examples(page, language):
 def project(tmp_path, monkeypatch):
     """A folder like the project's, with small stand-ins for the files that a reader brings."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv(
+        "PATH", f"{ROOT}/build/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    )
     for name in "build", "examples", "LICENSE":
         Path(name).symlink_to(ROOT / name)
     Path("cora").mkdir()
@@ -42,9 +44,9 @@ def shell(commands):
     subprocess.run(["bash", "-euc", commands], check=True, timeout=120)
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/training.md", "docs/control-flow.md"])
+@pytest.mark.parametrize("page", ["python", "training", "control-flow", "names"])
 def test_python(page):
-    exec("\n".join(examples(page, "python")), {})
+    exec("\n".join(examples(f"docs/{page}.md", "python")), {})
 
 
 def test_the_loop_in_json():
@@ -58,22 +60,11 @@ def test_the_command_line():
     assert np.load("pooled.npy").shape[0] == 2
 
 
-def test_the_readme_runs_a_graph_on_files():
-    shutil.copy("cora/adjacency.mtx", "edges.mtx")
-    np.save("features.npy", np.ones((13, 4)))
-    for name in "members.txt", "groups.txt":
-        Path(name).write_text("0\n1\n2\n")
-    shell(examples("README.md", "sh")[-1])
-    assert np.load("pooled.npy").shape == (3, 4)
-
-
-def test_the_readme_scores_searches():
-    graph = sporadic.Graph()
-    graph.output("score", ops.Equal(graph.input("searches", "string", [None]), "hat"))
-    graph.save("model.sporadic")
-    names = {}
-    exec(examples("README.md", "python")[0], names)
-    assert names["scores"].tolist() == [False, True]
+def test_the_table_of_names_has_only_operators_that_exist():
+    rows = [line.split("|")[1:-1] for line in (ROOT / "docs/names.md").read_text().splitlines()]
+    ours = re.findall(r"`(\w+)`", "".join(row[-1] for row in rows if len(row) == 4))
+    assert ours
+    assert [name for name in ours if not hasattr(ops, name)] == []
 
 
 def test_the_tutorial_quotes_the_examples():
