@@ -32,6 +32,31 @@ TEST(SomeOutputs, NeedOnlyTheirOwnNodesAndInputs) {
   EXPECT_THAT(refusal({}), HasSubstr("is missing"));
 }
 
+TEST(SomeOutputs, NeedNoMoreWhenLayersAreFused) {
+  for (const int heads : {2, 100}) {
+    FuncGraph graph;
+    const auto layer = [&](Value x, int64_t from, int64_t to) {
+      const std::vector<float> weights(from * to, 0.125F);
+      return ops::ReLU(ops::MatMul(x, graph.Constant("", Tensor::Of(weights, {from, to}))) + 1);
+    };
+    const Value trunk = layer(layer(graph.Input("x", DType::kFloat32, {kUnknown, 8}), 8, 8), 8, 8);
+    graph.Output("plain", layer(trunk, 8, 1));
+    const Value table = graph.Constant("", Tensor::Zeros(DType::kFloat32, {10, 8}));
+    const Value rows = ops::Gather(table, graph.Input("ids", DType::kInt64, {kUnknown}));
+    for (int head = 1; head < heads; ++head)
+      graph.Output("head" + std::to_string(head), layer(ops::Concat({trunk, rows}, 1), 16, head));
+    const Session session(graph);
+    EXPECT_THAT(ToString(session.graph()), HasSubstr("FusedRows"));
+
+    const Tensor x = Tensor::Zeros(DType::kFloat32, {2, 8});
+    const TensorMap bad_id{{"x", x}, {"ids", Tensor::Of<int64_t>({0, 99})}};
+    const Tensor expected = Tensor::Of<float>({3, 3}, {2, 1});
+    EXPECT_THAT(session.Run({{"x", x}}, Only({"plain"}))["plain"], IsTensor(expected));
+    EXPECT_THAT(session.Run(bad_id, Only({"plain"}))["plain"], IsTensor(expected));
+    EXPECT_THAT(Refusal([&] { session.Run(bad_id, Only({"head1"})); }), HasSubstr("99"));
+  }
+}
+
 TEST(SomeOutputs, StillTakeTheStep) {
   FuncGraph graph;
   const Value w = graph.Variable("w", Tensor::Scalar(1.F));

@@ -8,6 +8,7 @@
 #include <ranges>
 #include <set>
 
+#include "rows/audiences.h"
 #include "rows/builder.h"
 
 // Finds the largest groups of nodes that keep the rows of a batch apart, and makes each one node.
@@ -65,8 +66,8 @@ struct RowRegion {
 /// often a path to it has left a region, so a region, whose nodes have one stage, is on no cycle.
 class RegionFinder {
  public:
-  explicit RegionFinder(const RewriteContext& context)
-      : context_(&context), nodes_(context.graph().nodes()) {
+  RegionFinder(const RewriteContext& context, const Audiences& audiences)
+      : context_(&context), audiences_(&audiences), nodes_(context.graph().nodes()) {
     const auto is_stateful = [](const AnfNode* node) {
       return node->as<CNode>() != nullptr && node->as<CNode>()->primitive->stateful;
     };
@@ -116,29 +117,30 @@ class RegionFinder {
     return facts == nullptr ? 0 : facts->stage + (facts->member ? 1 : 0);
   }
 
-  const RowNode* MemberFrom(int64_t stage, Value value) {
+  /// The member that gives `value`, if `reader` may be in its region.
+  const RowNode* MemberFor(const CNode& reader, Value value) {
     const Facts* const facts = FactsOf(value);
-    return facts != nullptr && facts->member && facts->stage >= stage && value.output == 0
-               ? &*facts->member
-               : nullptr;
+    if (facts == nullptr || !facts->member || value.output != 0) return nullptr;
+    const bool is_near = facts->stage >= facts_[reader.id - first_].stage;
+    return is_near && audiences_->AreSame(reader, *value.node) ? &*facts->member : nullptr;
   }
 
-  bool IsInside(int64_t stage, const RowOperand& operand) {
-    const RowNode* const member = MemberFrom(stage, operand.value);
+  bool IsInside(const CNode& reader, const RowOperand& operand) {
+    const RowNode* const member = MemberFor(reader, operand.value);
     return member != nullptr && member->Gives(operand);
   }
 
   /// Its operands decide its stage, which in turn hides the members of earlier ones.
   void Place(const CNode& node) {
     Facts& own = facts_[node.id - first_];
-    const TraceScope scope{[&](Value value) { return MemberFrom(own.stage, value); },
+    const TraceScope scope{[&](Value value) { return MemberFor(node, value); },
                            [&](const CNode& other) { return context_->IsOpen(other); }};
     while (context_->IsOpen(node) && (own.member = TraceRows(scope, node))) {
       int64_t stage = own.stage;
       int64_t elements = own.member->layout.row().size();
       std::set<const Facts*> joined;
       for (const RowOperand& operand : own.member->operands) {
-        const bool is_inside = IsInside(own.stage, operand);
+        const bool is_inside = IsInside(node, operand);
         stage =
             std::max(stage, is_inside ? FactsOf(operand.value)->stage : StageAfter(operand.value));
         if (is_inside && joined.insert(&GroupOf(*operand.value.node)).second)
@@ -156,7 +158,7 @@ class RegionFinder {
     const RowNode& member = own.member.value();  // NOLINT(*-optional-access)
     int worth = member.worth;
     for (const RowOperand& operand : member.operands) {
-      if (!IsInside(own.stage, operand)) continue;
+      if (!IsInside(node, operand)) continue;
       worth += std::exchange(GroupOf(*operand.value.node).worth, 0);
       groups_.union_set(node.id - first_, operand.value.node->id - first_);
     }
@@ -195,7 +197,7 @@ class RegionFinder {
     region.nodes.insert(own.member->absorbed.begin(), own.member->absorbed.end());
     if (own.is_output) region.outputs.insert(node.output());
     for (const RowOperand& operand : own.member->operands) {
-      if (IsInside(own.stage, operand)) {
+      if (IsInside(node, operand)) {
         FactsOf(operand.value)->is_read_inside = true;
       } else if (operand.value.node->as<ValueNode>() == nullptr) {
         region.inputs.insert(operand.value);
@@ -205,6 +207,7 @@ class RegionFinder {
   }
 
   const RewriteContext* context_;
+  const Audiences* audiences_;
   std::span<const AnfNode* const> nodes_;  // Valid only until a node is added.
   size_t first_;
   std::vector<Facts> facts_;
@@ -212,10 +215,17 @@ class RegionFinder {
   std::map<size_t, RowRegion> regions_;
 };
 
+struct RowsMemo {
+  explicit RowsMemo(const RewriteContext& context) : audiences(context) {}
+
+  Audiences audiences;
+  std::optional<RegionFinder> finder;
+};
+
 void FuseRows(RewriteContext& context) {
-  auto* finder = std::any_cast<RegionFinder>(&context.memo());
-  if (finder == nullptr || !finder->Covers(context.node()))
-    finder = &context.memo().emplace<RegionFinder>(context);
+  if (!context.memo().has_value()) context.memo().emplace<RowsMemo>(context);
+  auto& [audiences, finder] = std::any_cast<RowsMemo&>(context.memo());
+  if (!finder || !finder->Covers(context.node())) finder.emplace(context, audiences);
   const RowRegion* const region = finder->EndingAt(context.node());
   if (region == nullptr) return;
   const std::vector<Value> inputs(region->inputs.begin(), region->inputs.end());
