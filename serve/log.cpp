@@ -39,9 +39,11 @@ void LogRefusal(std::string_view target, const Response& response) {
     if (const std::time_t now = std::time(nullptr); std::exchange(second, now) != now) count = 0;
     if (++count > kMostInASecond && response.status != kOwnFault) return;
   }
-  Log("refused", {{"status", std::to_string(response.status)},
-                  {"target", std::string(target)},
-                  {"error", response.cause}});
+  const LogField status{"status", std::to_string(response.status)};
+  const LogField path{"target", std::string(target.substr(0, target.find('?')))};
+  // What is wrong with a request is for its client alone, as the message quotes its values.
+  if (response.status < kOwnFault) return Log("refused", {status, path});
+  Log("refused", {status, path, {"error", response.cause}});
 }
 
 }  // namespace sporadic::serve

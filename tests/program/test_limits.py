@@ -237,13 +237,22 @@ def test_a_slow_request_does_not_hold_its_batch(tmp_path):
             assert read_answer(quick) == (200, {"outputs": [3]})
 
 
-def test_users_text_stays_text_in_the_log(folder):
-    text = '"}\n{"event":"forged"}\x1b[2J\u009b\u2028' + "\x01" * 5000
+def test_the_log_has_no_values_of_requests(folder):
     with Server(folder) as server:
-        server.ask(LOOKUP + "?%0A" + "\\" * 5000, {"inputs": {text: 1}})
+        status, answer = server.ask(LOOKUP + "?user=secret", {"inputs": {"secret": [1]}})
+        assert (status, "secret" in answer["error"]) == (400, True)
         (line,) = server.events("refused")
-        assert line["target"].startswith(LOOKUP + "?%0A\\")
-        assert "forged" in line["error"]
+        assert (line["status"], line["target"]) == ("400", LOOKUP)
+        assert "secret" not in server.log_file.read_text()
+
+
+def test_users_text_stays_text_in_the_log(folder):
+    target = '/"}{"event":"forged"}\x9b\xff' + "\\" * 5000
+    with Server(folder) as server, server.connect() as connection:
+        connection.sendall(f"GET {target} HTTP/1.1\r\nHost: x\r\n\r\n".encode("latin-1"))
+        read_answer(connection)
+        (line,) = server.events("refused")
+        assert line["target"].startswith(target[:21])
         log = server.log_file.read_bytes()
         assert set(log) <= {10, *range(32, 127)}
         assert max(map(len, log.splitlines())) < 4096
