@@ -152,6 +152,9 @@ void AddScoreOptions(CLI::App& command, Arguments& arguments) {
   command.add_option("--keep", options.keep, "Repeat this column in the result; may be repeated")
       ->type_name("COLUMN")
       ->allow_extra_args(false);
+  command.add_flag_callback(
+      "--verbatim", [&] { options.guard_formulas = false; },
+      "Write text unchanged, even if a spreadsheet would run it as a formula");
   const auto add_defaults = [&options](const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       const size_t equals = value.find('=');

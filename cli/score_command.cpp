@@ -60,11 +60,7 @@ int Score(const Arguments& arguments) {
 
   ScoreOptions options = arguments.score;
   options.outputs = arguments.only;
-  const bool draws = std::ranges::any_of(graph.nodes(), [](const AnfNode* node) {
-    return node->as<CNode>() != nullptr && node->as<CNode>()->primitive->stateful;
-  });
-  // Random numbers follow the order of the runs.
-  options.threads = draws ? 1 : arguments.session.threads;
+  options.threads = arguments.session.threads;
   CatchInterrupts();
   int64_t rows = 0;
   try {

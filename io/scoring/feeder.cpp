@@ -145,6 +145,7 @@ void Feeder::SetDefaults(const std::map<std::string, std::string>& defaults) {
       const std::string name(Trimmed(header_[column.place]));
       known.push_back(name);
       if (is_float) column.if_empty = "nan";
+      // The last key that is found wins. That for all columns, "", is not for text or floats.
       for (const std::string& key : {is_text || is_float ? name : "", input.name, name}) {
         if (defaults.contains(key)) column.if_empty = defaults.at(key);
       }

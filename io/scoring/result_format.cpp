@@ -20,10 +20,6 @@ bool IsFormula(std::string_view text) {
   return start.starts_with('=') || start.starts_with('+') || start.starts_with('@');
 }
 
-void AppendText(std::string& line, std::string_view text) {
-  line += IsFormula(text) ? Quoted("'" + std::string(text)) : AsCell(text);
-}
-
 int64_t WidthOf(const Tensor& tensor) {
   return Shape(std::span(tensor.shape().begin() + 1, tensor.shape().end())).size();
 }
@@ -31,14 +27,18 @@ int64_t WidthOf(const Tensor& tensor) {
 }  // namespace
 
 ResultFormat::ResultFormat(const std::filesystem::path& to, const std::vector<std::string>& header,
-                           const std::vector<std::string>& keep)
-    : is_packed_(HasExtension(to, ".gz")) {
+                           const ScoreOptions& options)
+    : is_packed_(HasExtension(to, ".gz")), guards_formulas_(options.guard_formulas) {
   if (HasExtension(is_packed_ ? to.stem() : to, ".tsv")) separator_ = '\t';
-  for (const std::string& name : keep) {
+  for (const std::string& name : options.keep) {
     const std::optional<size_t> place = FindColumn(header, name);
     if (!place) Within("--keep", [&] { FailUnknown("column", name, header); });
     kept_.emplace_back(name, place.value_or(0));
   }
+}
+
+void ResultFormat::AppendText(std::string& line, std::string_view text) const {
+  line += guards_formulas_ && IsFormula(text) ? Quoted("'" + std::string(text)) : AsCell(text);
 }
 
 std::string ResultFormat::Header(const TensorMap& outputs, int64_t rows) const {

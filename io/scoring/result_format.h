@@ -11,7 +11,7 @@ class ResultFormat {
  public:
   /// The name `to` says whether that is with commas or tabs, and gzipped.
   ResultFormat(const std::filesystem::path& to, const std::vector<std::string>& header,
-               const std::vector<std::string>& keep);
+               const ScoreOptions& options);
 
   /// Refuses outputs that do not have `rows` rows.
   std::string Header(const TensorMap& outputs, int64_t rows) const;
@@ -20,8 +20,11 @@ class ResultFormat {
   std::string Encode(std::string text) const;
 
  private:
+  void AppendText(std::string& line, std::string_view text) const;
+
   char separator_ = ',';
   bool is_packed_;
+  bool guards_formulas_;
   std::vector<std::pair<std::string, size_t>> kept_;
 };
 

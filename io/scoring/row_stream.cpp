@@ -2,6 +2,7 @@
 
 #include <sporadic/internal/message.h>
 
+#include "file.h"
 #include "formats/cells.h"
 #include "formats/table.h"
 
@@ -23,6 +24,8 @@ RowStream::RowStream(const std::filesystem::path& path)
   size_ = std::filesystem::file_size(path, has_no_size);
   gzbuffer(file_.get(), kStreamBlock / 8);
   Refill();
+  if (buffer_.starts_with("BZh") && HasExtension(path, ".bz2"))
+    Fail("it is compressed with bzip2; unpack it, or use gzip");
   buffer_ = ReadText(*OpenBytes(std::move(buffer_)));
 
   const Table start(buffer_, std::nullopt);

@@ -2,8 +2,10 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/score.h>
 
+#include <cmath>
 #include <deque>
 #include <future>
+#include <ranges>
 
 #include "scoring/feeder.h"
 #include "scoring/result_format.h"
@@ -21,13 +23,34 @@ struct ScoredBatch {
   std::string bytes;
 };
 
+/// Whether that row is the same in both, but for rounding.
+bool HaveSameRow(const Tensor& x, const Tensor& y, int64_t row) {
+  if (x.shape() != y.shape()) return false;
+  const int64_t width = x.size() / x.dim(0);
+  return Dispatch<dtypes::kAll - dtypes::kComplex>(x.dtype(), [&]<class T>() {
+    return std::ranges::all_of(std::views::iota(row * width, (row + 1) * width), [&](int64_t i) {
+      if constexpr (std::is_same_v<T, std::string>) {
+        return x.string(i) == y.string(i);
+      } else if constexpr (std::is_integral_v<T>) {
+        return x.values<T>()[i] == y.values<T>()[i];
+      } else {
+        constexpr double kTolerance = sizeof(T) == 2 ? 5e-2 : 1e-3;
+        const double a = x.values<T>()[i];
+        const double b = y.values<T>()[i];
+        return a == b || (std::isnan(a) && std::isnan(b)) ||
+               std::abs(a - b) <= kTolerance * (1 + std::min(std::abs(a), std::abs(b)));
+      }
+    });
+  });
+}
+
 /// What any thread does with a batch.
 class Scorer {
  public:
   Scorer(const FuncGraph& graph, const RunRows& run, const RowStream& stream,
          const std::filesystem::path& to, const ScoreOptions& options)
       : feeder(graph, stream.header(), options),
-        format(to, stream.header(), options.keep),
+        format(to, stream.header(), options),
         run_(&run),
         header_(stream.header()),
         separator_(stream.separator()) {
@@ -36,7 +59,7 @@ class Scorer {
     }
   }
 
-  ScoredBatch Score(const RowText& text) const {
+  ScoredBatch Score(const RowText& text, bool checks_rows) const {
     const Record cells = CellsOf(text);
     std::vector<Row> rows;
     rows.reserve(text.lines.size());
@@ -47,6 +70,7 @@ class Scorer {
     TensorMap outputs;
     if (IsRefused([&] { outputs = (*run_)(feeder.Feed(rows)); })) FailAtFirst(rows);
     std::string header = format.Header(outputs, feeder.fixed_rows().value_or(rows.size()));
+    if (checks_rows && rows.size() > 1) ExpectIndependent(rows, outputs);
     return {rows[0].line, std::ssize(rows), std::move(header),
             format.Encode(format.Body(rows, outputs))};
   }
@@ -77,6 +101,23 @@ class Scorer {
       cells.insert(cells.end(), record.begin(), record.end());
     }
     return cells;
+  }
+
+  /// If a model mixes rows, its scores depend on where batches happen to end. So some rows are run
+  /// again among copies of themselves, which keeps the batch's size, and with that its rounding.
+  void ExpectIndependent(std::span<const Row> rows, const TensorMap& together) const {
+    for (const size_t i : {size_t{0}, rows.size() / 2, rows.size() - 1}) {
+      const std::vector<Row> copies(rows.size(), rows[i]);
+      TensorMap apart;
+      if (IsRefused([&] { apart = (*run_)(feeder.Feed(copies)); })) continue;
+      for (const auto& [name, output] : together) {
+        if (HaveSameRow(std::get<Tensor>(output), apart[name], static_cast<int64_t>(i))) continue;
+        Fail(
+            "line {}: output {} depends on the other rows of its batch; score each row alone "
+            "(--batch 1), or use sporadic run",
+            rows[i].line, Quote(name));
+      }
+    }
   }
 
   /// Halves a refused batch until one row is left. Both halves may pass, as under a memory limit.
@@ -124,6 +165,13 @@ TensorMap EmptyOutputs(const FuncGraph& graph, std::vector<std::string> names) {
   return outputs;
 }
 
+/// Such a model's results cannot be compared, and follow the order of the runs.
+bool DrawsNumbers(const FuncGraph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const AnfNode* node) {
+    return node->as<CNode>() != nullptr && node->as<CNode>()->primitive->stateful;
+  });
+}
+
 /// Scores several batches at once, and gives the bytes of the result in order.
 class Scoring {
  public:
@@ -134,15 +182,19 @@ class Scoring {
         stream_(from),
         scorer_(Within(fmt::format("line {}", stream_.header_line()),
                        [&] { return Scorer(graph, run, stream_, to, options); })),
+        checks_rows_(!DrawsNumbers(graph)),
         // Batches take unequal times, so more of them than there are cores keep those busy.
-        most_running_(options.threads > 0 ? options.threads : 2 * UsableCores()) {}
+        most_running_(DrawsNumbers(graph)   ? 1
+                      : options.threads > 0 ? options.threads
+                                            : 2 * UsableCores()) {}
 
   /// Empty at the end.
   std::string Next() {
     while (std::ssize(running_) < most_running_) {
       RowText text = stream_.Take(scorer_.feeder.fixed_rows().value_or(options_->batch));
       if (text.lines.empty()) break;
-      running_.push_back(std::async(std::launch::async, &Scorer::Score, &scorer_, std::move(text)));
+      running_.push_back(std::async(std::launch::async, &Scorer::Score, &scorer_, std::move(text),
+                                    std::exchange(checks_rows_, false)));
     }
     if (running_.empty())
       return header_.empty()
@@ -170,6 +222,7 @@ class Scoring {
   const ScoreOptions* options_;
   RowStream stream_;
   const Scorer scorer_;
+  bool checks_rows_;  // Of the next batch.
   const int64_t most_running_;
   std::string header_;
   int64_t rows_ = 0;

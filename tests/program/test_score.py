@@ -1,5 +1,6 @@
 """`sporadic score`."""
 
+import bz2
 import csv
 import gzip
 import io
@@ -150,6 +151,29 @@ def test_text_is_no_formula():
     header, *rows = score(models.echo(x=["string"]), text.getvalue(), "--keep", "=id")
     assert header == ["'=id", "same_x"]
     assert rows == [[cell] * 2 for cell in [*("'" + formula for formula in formulas), *harmless]]
+    header, *rows = score(models.echo(x=["string"]), text.getvalue(), "--keep", "=id", "--verbatim")
+    assert (header[0], rows) == ("=id", [[cell] * 2 for cell in formulas + harmless])
+
+
+@pytest.mark.parametrize("batch", [None, 4])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int32"])
+def test_a_model_that_mixes_rows_is_refused(batch, dtype):
+    graph = sporadic.Graph()
+    x = graph.input("x", dtype, [batch])
+    graph.output("same", x)
+    graph.output("behind", ops.ReduceMax(x) - x)
+    table = "x\n9\n1\n2\n"
+    assert 'line 3: output "behind" depends on the other rows' in refusal(graph, table)
+    assert len(score(graph, table, "--only", "same")) == 4
+    if batch is None:
+        assert [float(row[1]) for row in score(graph, table, "--batch", 1)[1:]] == [0, 0, 0]
+
+
+def test_bzip2_is_named():
+    attempt(models.lookup(), "ids\n1\n")
+    Path("in.csv.bz2").write_bytes(bz2.compress(b"ids\n1\n"))
+    ended = subprocess.run([*COMMAND[:3], "in.csv.bz2", *COMMAND[4:]], capture_output=True)
+    assert b"unpack it, or use gzip" in ended.stderr
 
 
 def test_other_kinds_of_result():

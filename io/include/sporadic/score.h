@@ -24,6 +24,8 @@ struct ScoreOptions {
   /// Called after each batch with the share of the file that is read, or 0 if its size is unknown.
   /// It may throw to stop.
   std::function<void(int64_t rows, double share)> progress = {};
+  /// Puts an apostrophe before text that a spreadsheet would run as a formula.
+  bool guard_formulas = true;
 };
 
 /// Runs a model, from any thread.
