@@ -70,13 +70,6 @@ void ImportSparseClasses() {
   csr_class = reinterpret_cast<PyTypeObject*>(nb::getattr(sparse, "Csr").release().ptr());
 }
 
-Layout ParseLayout(std::string_view name) {
-  for (const Layout layout : {Layout::kDense, Layout::kCoo, Layout::kCsr}) {
-    if (name == ToString(layout)) return layout;
-  }
-  throw Error(fmt::format(R"(the layout {:?} is not "dense", "coo" or "csr")", name));
-}
-
 std::optional<AnyTensor> BorrowTensor(nb::handle tensor, std::string_view role,
                                       std::string_view name) {
   try {
@@ -104,7 +97,9 @@ std::optional<BorrowedTensors> BorrowTensors(nb::handle named, std::string_view 
 nb::object ToPython(const AnyTensor& tensor, std::string_view device) {
   const auto dense = [&](const Tensor& part) {
     if (!part.defined()) return nb::object(nb::none());
-    return part.is_on_host() ? ToArray(part) : ToDeviceArray(part, device);
+    if (!part.is_on_host()) return ToDeviceArray(part, device);
+    // A read-only flag would not guard the session's weights, as PyTorch ignores it.
+    return part.is_shared() ? ToArray(part.Clone()) : ToArray(part);
   };
   if (const auto* coo = std::get_if<CooTensor>(&tensor)) {
     return NewNamedTuple(coo_class, nb::make_tuple(dense(coo->indices), dense(coo->values),

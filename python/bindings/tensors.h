@@ -22,8 +22,6 @@ struct Strings {
 /// Must precede the other functions.
 void ImportSparseClasses();
 
-Layout ParseLayout(std::string_view name);
-
 /// As `BorrowArray`. A refusal names the tensor, such as the `role` "input" of the `name` "x".
 std::optional<AnyTensor> BorrowTensor(nb::handle tensor, std::string_view role,
                                       std::string_view name);

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sporadic import _core
+from sporadic._error import ArgumentError, Error, public
 from sporadic._graph import Graph
 
 
@@ -26,11 +27,16 @@ class Quantized(NamedTuple):
     tables: list[TableReport]
 
 
+@public
 def quantize(graph: Graph, bits: int = 8) -> Quantized:
     """Gives the embedding tables 8 or 4 bits for each element, or makes them float16 for 16.
 
     Lookups still give float32. `graph` itself does not change.
     """
+    if not isinstance(graph, Graph):
+        raise ArgumentError(f"expected a Graph, not {type(graph).__name__}")
+    if bits not in (4, 8, 16):
+        raise Error(f"bits = {bits!r}; expected 4, 8 or 16")
     made = Graph()
     made._core, tables = _core.quantize(graph._core, bits)
     return Quantized(made, [TableReport(*table) for table in tables])

@@ -93,8 +93,7 @@ class Session:
         `inputs` is a mapping by name, or a pandas, Polars or Arrow table whose columns have those
         names. A value in the mapping may be one such column.
 
-        An output is an array, or a `Coo` or `Csr` of arrays. It is read-only if it shares its
-        buffer with the session or with another output.
+        An output is an array, or a `Coo` or `Csr` of arrays, and is the caller's to change.
 
         With a list of `outputs`, the nodes and inputs that only the others need are left out.
         Updates and random draws happen all the same.

@@ -231,7 +231,7 @@ def test_a_result_never_views_an_input(echo):
 
 
 @pytest.mark.parametrize("name", ["constant", "variable", "folded", "reshaped", "twin", "state"])
-def test_a_shared_buffer_cannot_be_written(name):
+def test_writing_to_a_result_changes_nothing_else(name):
     graph = Graph()
     constant, variable = graph.constant(np.arange(4)), graph.variable("v", np.arange(4))
     twin = ops.Abs(variable)
@@ -242,13 +242,10 @@ def test_a_shared_buffer_cannot_be_written(name):
     graph.output("twin", twin)
     graph.output("other twin", twin)
     session = Session(graph)
-    shared = session.state()["v"] if name == "state" else session.run()[name]
-    with pytest.raises(ValueError, match="read-only"):
-        shared[0] = 7
-    with pytest.raises(ValueError, match="WRITEABLE"):
-        shared.flags.writeable = True
-    assert memoryview(shared).readonly
-    assert not np.from_dlpack(shared).flags.writeable
+    results = session.run() | {"state": session.state()["v"]}
+    results.pop(name)[:] = 7
+    for other in *results.values(), *session.run().values():
+        assert other.tolist() == [0, 1, 2, 3]
 
 
 def test_constants_and_state_are_copies():

@@ -91,7 +91,7 @@ def test_a_value_keeps_its_graph_alive():
         (lambda g, x: g.input("z", None), "None is not a dtype"),
         (lambda g, x: g.input("z", "int8", [-2]), "negative dim"),
         (lambda g, x: g.input("z", "int8", [2**63]), "beyond int64"),
-        (lambda g, x: g.input("z", "int8", layout="csc"), 'the layout "csc" is not'),
+        (lambda g, x: g.input("z", "int8", layout="csc"), 'unknown layout "csc"'),
         (lambda g, x: g.constant([[1], []], "z"), 'constant "z": the nested lists'),
         (lambda g, x: g.variable("z", x), 'variable "z": .* of type Value'),
         (lambda g, x: g.apply("Nge", {"x": x}), 'operator "Nge".*"Neg"'),

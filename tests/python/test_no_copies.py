@@ -49,15 +49,15 @@ def test_results():
     assert address(result) == address(np.from_dlpack(result)) == result[1]
 
 
-def test_constants_and_variables_as_results():
+def test_constants_and_variables_are_read_in_place_but_given_as_copies():
     graph = Graph()
     for name, value in ("c", graph.constant([1, 2])), ("v", graph.variable("v", [3, 4])):
         graph.output(name, value)
         graph.output(f"at {name}", ops.TestAddresses(value))
     session = Session(graph)
-    results = session.run()
-    assert address(results["c"]) == results["at c"][0]
-    assert address(results["v"]) == address(session.state()["v"]) == results["at v"][0]
+    first, second = session.run(), session.run()
+    for name in "c", "v":
+        assert first[f"at {name}"][0] == second[f"at {name}"][0] != address(first[name])
 
 
 @pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csr_matrix])

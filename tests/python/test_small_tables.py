@@ -61,3 +61,11 @@ def test_a_damaged_file_is_refused_when_mapped(tmp_path):
     path.write_bytes(damaged)
     with pytest.raises(sporadic.Error, match="damaged"):
         sporadic.load(path, map=True)
+
+
+@pytest.mark.parametrize("bits", [3, "8", 2**40])
+def test_bad_arguments_are_errors(bits):
+    with pytest.raises(sporadic.Error, match="expected 4, 8 or 16"):
+        sporadic.quantize(sporadic.Graph(), bits)
+    with pytest.raises(sporadic.Error, match="expected a Graph, not str"):
+        sporadic.quantize("model.sporadic")

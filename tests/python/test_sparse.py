@@ -87,7 +87,8 @@ def test_sparse_constants_and_variables():
     results = session.run()
     np.testing.assert_array_equal(results["c"].to_scipy().toarray(), DENSE)
     np.testing.assert_array_equal(results["v"].to_scipy().toarray(), 2 * DENSE)
-    assert not results["c"].to_scipy().data.flags.writeable
+    results["c"].to_scipy().data[:] = 0
+    np.testing.assert_array_equal(session.run()["c"].to_scipy().toarray(), DENSE)
 
 
 @pytest.mark.parametrize("form", ["coo", "csr"])

@@ -83,7 +83,7 @@ class Proof:
 
     def waive(self, reason: str) -> None:
         message = f"the graph was not compared with {self._framework}, as {reason}"
-        logging.getLogger("sporadic").info(message)
+        logging.getLogger("sporadic").warning(message)
 
     def _blame_node(self, heading: str, batch: Sequence[Any]) -> None:
         """The framework runs each node on what the graph gave it, so no rounding adds up."""
