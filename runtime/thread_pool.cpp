@@ -85,7 +85,8 @@ class ThreadPool::Loop {
   void RunBatch() noexcept {
     constexpr int64_t kLargestBatch = 64;
     const int64_t size = std::clamp<int64_t>(left() / 4 / pool_->size_, 1, kLargestBatch);
-    const int64_t first = next_.fetch_add(size);
+    // Relaxed, or ThreadSanitizer would take each batch to follow those that ended before it.
+    const int64_t first = next_.fetch_add(size, std::memory_order_relaxed);
     for (int64_t i = first; i < std::min(first + size, end_.load()); ++i) {
       try {
         watch_->Check();

@@ -91,6 +91,16 @@ size_t MostThreadsAtOnce(const Session& session) {
   return most;
 }
 
+// For scripts/races, which expects ThreadSanitizer to stop it.
+TEST(Threads, DISABLED_PlantedRace) {
+  int64_t sum = 0;
+  RunTasks(TaskSession(4), 100, [&](int64_t i) {
+    sum += i;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));  // As long as a kernel's task.
+  });
+  EXPECT_EQ(sum, 4950);
+}
+
 TEST(Threads, SmallRunsNeitherWaitForALargeOneNorDoItsWork) {
   const Session session = TaskSession(4);
   const StuckRun large(session, 4);
