@@ -98,7 +98,7 @@ std::string KernelsOf(PrimitivePtr primitive) {
 }
 
 /// Summaries are plain text, in which a product has an asterisk.
-std::string Escaped(std::string_view text) {
+std::string EscapedForMarkdown(std::string_view text) {
   std::string escaped;
   for (const char letter : text) {
     if (letter == '*' || letter == '|') escaped += '\\';
@@ -130,13 +130,13 @@ std::string ReferencePage(const std::vector<PrimitivePtr>& primitives) {
   for (const PrimitivePtr primitive : primitives) {
     std::string anchor = primitive->name;
     for (char& letter : anchor) letter = std::tolower(letter, std::locale::classic());
-    page +=
-        fmt::format("| [{}](#{}) | {} |\n", primitive->name, anchor, Escaped(primitive->summary));
+    page += fmt::format("| [{}](#{}) | {} |\n", primitive->name, anchor,
+                        EscapedForMarkdown(primitive->summary));
   }
   for (const PrimitivePtr primitive : primitives) {
-    page +=
-        fmt::format("\n## {}\n\n{}{}| | Name | Type |\n| --- | --- | --- |\n", primitive->name,
-                    Paragraph(Escaped(primitive->summary) + Traits(*primitive)), Prose(*primitive));
+    page += fmt::format("\n## {}\n\n{}{}| | Name | Type |\n| --- | --- | --- |\n", primitive->name,
+                        Paragraph(EscapedForMarkdown(primitive->summary) + Traits(*primitive)),
+                        Prose(*primitive));
     for (const Row& row : SignatureOf(*primitive))
       page += fmt::format("| {} | `{}` | {} |\n", row.kind, row.name, row.text);
   }

@@ -50,16 +50,18 @@ int Run(const Arguments& arguments) {
   Session session(ReadGivenGraph(arguments), arguments.session);
   if (!arguments.state_to_load.empty())
     LoadState(arguments.state_to_load, arguments.limits, session);
-  for (const auto& [name, file] : arguments.outputs)
-    session.graph().output(name);  // Before the work.
+  for (const auto& [name, file] : arguments.outputs) {  // Before the work.
+    session.graph().output(name);
+    if (!arguments.only.empty() && std::ranges::count(arguments.only, name) == 0)
+      throw Error(fmt::format("--output names {:?}, which --only leaves out", name));
+  }
   const TensorMap inputs = ReadAllInputs(arguments, session.graph());
 
   const bool is_profiled = !arguments.trace.empty();
-  if (is_profiled && !arguments.only.empty())
-    throw Error("--profile times a whole run; drop --only");
+  const RunOptions options{.outputs = arguments.only};
   Profile profile;
   const TensorMap outputs =
-      is_profiled ? session.Run(inputs, profile) : session.Run(inputs, {.outputs = arguments.only});
+      is_profiled ? session.Run(inputs, profile, options) : session.Run(inputs, options);
 
   const std::string report = arguments.json ? ToJson(outputs) + "\n" : Summary(outputs);
   FileBatch files;

@@ -155,7 +155,6 @@ void AddCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       ->type_name("FILE")
       ->check(NotEmpty);
   AddDeviceOptions(conform, arguments);
-  conform.add_flag("--no-fallback")->description("Changes nothing: cases never fall back");
 }
 
 int Main(int argc, char** argv) {

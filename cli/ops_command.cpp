@@ -31,7 +31,8 @@ Json DeclarationToJson(PrimitivePtr primitive) {
             {"differences", primitive->differences},
             {"devices", DevicesOf(primitive)},
             {"stateful", primitive->stateful},
-            {"differentiable", primitive->gradient != nullptr || primitive->expand != nullptr},
+            {"differentiable", primitive->gradient != nullptr || (primitive->expand != nullptr &&
+                                                                  primitive->no_gradient.empty())},
             {"composite", primitive->expand != nullptr},
             {"no_gradient", primitive->no_gradient},
             {"inputs", Json::array()},

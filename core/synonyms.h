@@ -116,8 +116,7 @@ inline constexpr auto kSynonyms = std::to_array<Synonyms>({
     {"cpu", "host"},
     {"gpu", "cuda"},
     // These are a letter from one of ours, but mean something else.
-    {"",
-     "atanh celu exp2 float8 gelu glu int4 log10 log2 prelu relu6 selu sin softmin sort tan uint4"},
+    {"", "celu exp2 float8 gelu glu int4 log10 log2 prelu relu6 selu softmin sort uint4"},
 });
 
 }  // namespace sporadic

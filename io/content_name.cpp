@@ -1,6 +1,7 @@
 #include "content_name.h"
 
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/murmur_hash.h>
 
 #include <bit>
 #include <cstring>
@@ -13,23 +14,8 @@ namespace {
 
 constexpr size_t kHashDigits = 16;
 
-/// MurmurHash64A, as std::hash of libstdc++ seeds it. Stored names depend on every bit of it, and
-/// no standard library promises to keep its own.
-uint64_t HashBytes(std::string_view bytes) {
-  constexpr uint64_t kSeed = 0xc70f6907;
-  constexpr uint64_t kFactor = 0xc6a4a7935bd1e995;
-  const auto fold = [](uint64_t word) { return word ^ word >> 47; };
-  const auto take = [&](size_t count) {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes.data(), count);
-    bytes.remove_prefix(count);
-    return word;
-  };
-  uint64_t hash = kSeed ^ bytes.size() * kFactor;
-  while (bytes.size() >= 8) hash = (hash ^ fold(take(8) * kFactor) * kFactor) * kFactor;
-  if (!bytes.empty()) hash = (hash ^ take(bytes.size())) * kFactor;
-  return fold(fold(hash) * kFactor);
-}
+/// The seed is that of libstdc++'s std::hash, which no standard library promises to keep.
+uint64_t HashBytes(std::string_view bytes) { return MurmurHash(bytes, 0xc70f6907); }
 
 /// Empty if the name has another form.
 std::string_view HashIn(std::string_view name) {

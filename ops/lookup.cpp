@@ -100,7 +100,7 @@ GVAR_DEF(
 
 GVAR_DEF(PrimitivePtr, kPrimBucketize,
          Primitive{.name = "Bucketize",
-                   .summary = "For each element, how many of the boundaries it has reached.",
+                   .summary = "For each element, the number of boundaries that are not above it.",
                    .details = "A NaN is in the last bucket. Unless x is float64, both sides are "
                               "compared as float32.",
                    .differences = "For float64, TensorFlow still rounds the boundaries to float32.",

@@ -9,7 +9,7 @@ namespace {
 constexpr TypeRule kSharded{dtypes::kAll - DType::kString, "T"};
 constexpr const char* kNotInMindSpore = "MindSpore lacks it.";
 
-struct Grid {
+struct ShardGrid {
   std::vector<int64_t> counts;
   std::vector<int64_t> paddings;
   int64_t shards = 1;
@@ -17,9 +17,10 @@ struct Grid {
   int64_t rank() const { return std::ssize(counts); }
 };
 
-Grid InferGrid(const InferContext& context, const std::string& counts_name, const Operand* sample) {
-  Grid grid{context.attr<std::vector<int64_t>>(counts_name),
-            context.attr<std::vector<int64_t>>("paddings")};
+ShardGrid InferGrid(const InferContext& context, const std::string& counts_name,
+                    const Operand* sample) {
+  ShardGrid grid{context.attr<std::vector<int64_t>>(counts_name),
+                 context.attr<std::vector<int64_t>>("paddings")};
   const std::string length = "the length of " + counts_name;
   if (sample != nullptr) {
     MergeDims(grid.rank(), length, sample->shape.rank(), "the rank of " + sample->name);
@@ -40,7 +41,7 @@ Grid InferGrid(const InferContext& context, const std::string& counts_name, cons
 
 void InferShards(InferContext& context) {
   const Operand& whole = context.input(0);
-  const Grid grid = InferGrid(context, "num_splits", &whole);
+  const ShardGrid grid = InferGrid(context, "num_splits", &whole);
   ExpectListFits(grid.shards, "the number of shards");
   Shape shard;
   for (int64_t d = 0; d < grid.rank(); ++d) {
@@ -55,7 +56,8 @@ void InferShards(InferContext& context) {
 }
 
 Shape JoinedShape(const InferContext& context, const std::vector<Operand>& shards) {
-  const Grid grid = InferGrid(context, "num_concats", shards.empty() ? nullptr : shards.data());
+  const ShardGrid grid =
+      InferGrid(context, "num_concats", shards.empty() ? nullptr : shards.data());
   MergeDims(std::ssize(shards), "the number of inputs", grid.shards, "the product of num_concats");
   Shape shape = Shape::Unknown(grid.rank());
   for (const Operand& shard : shards) {

@@ -149,7 +149,7 @@ void BufferPool::ShelveReturns() {
   }
 }
 
-/// Like runs then get the same addresses, so a device can replay the work that it has recorded.
+/// Runs with the same shapes then get the same addresses, so a device can replay recorded work.
 void BufferPool::SortShelves() {
   ShelveReturns();
   std::vector<Block*> blocks;

@@ -58,8 +58,8 @@ TensorMap Session::Run(const TensorMap& inputs, const RunOptions& options) const
   return impl_->Run(inputs, options, nullptr);
 }
 
-TensorMap Session::Run(const TensorMap& inputs, Profile& profile) const {
-  return impl_->Run(inputs, {}, &profile);
+TensorMap Session::Run(const TensorMap& inputs, Profile& profile, const RunOptions& options) const {
+  return impl_->Run(inputs, options, &profile);
 }
 
 TensorMap Session::state(const RunOptions& waiting) const {

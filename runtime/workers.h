@@ -7,7 +7,8 @@
 
 namespace sporadic::workers {
 
-/// So many threads may work for a session, to try a result's independence of them.
+/// A session may ask for this many threads on any machine, so that users can check that a result
+/// does not depend on their number.
 inline constexpr int kOnAnyMachine = 16;
 
 /// Calls `work` where the tasks that it spawns reach the workers, and where waiting for those takes

@@ -89,8 +89,8 @@ void Model::Warm() const try {
   if (error.kind() == ErrorKind::kInternal || error.kind() == ErrorKind::kLimit) throw;
 }
 
-void Model::Warm(const std::filesystem::path& feeds) const {
-  const TensorMap given = ReadInputs(feeds, session_.graph());
+void Model::Warm(const std::filesystem::path& feeds, const ReadLimits& files) const {
+  const TensorMap given = ReadInputs(feeds, session_.graph(), files);
   About("the run of", feeds.filename().string(),
         [&] { session_.Run(given, {.deadline = std::chrono::steady_clock::now() + limits.time}); });
 }

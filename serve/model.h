@@ -32,14 +32,14 @@ class Model {
   /// values, but they must fit in its memory.
   void Warm() const;
   /// Runs the inputs in a file, which it must accept.
-  void Warm(const std::filesystem::path& feeds) const;
+  void Warm(const std::filesystem::path& feeds, const ReadLimits& files) const;
 
   const std::string name;
   const int64_t version;
   const Ports inputs;
   const Ports outputs;
   const Limits limits;
-  /// Whether its requests have been, of late.
+  /// Whether its latest requests were answered quickly.
   mutable std::atomic<bool> is_quick = false;
 
  private:

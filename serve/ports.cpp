@@ -40,9 +40,7 @@ Ports::Ports(std::string_view kind, std::vector<Port> ports)
     if (dtypes::kComplex.contains(port.dtype)) {
       Refuse("{} {:?} is complex, which the protocols cannot carry", kind, port.name);
     }
-    if (!places_.emplace(port.name, places_.size()).second) {
-      Refuse("{} {:?} has the name of a part of a sparse one", kind, port.name);
-    }
+    places_.emplace(port.name, places_.size());
   }
 }
 

@@ -81,14 +81,14 @@ std::shared_ptr<const Catalog> Repository::catalog() const {
   return catalog_;
 }
 
-std::map<std::string, Repository::Places> Repository::Survey() const {
+std::map<std::string, Repository::VersionPaths> Repository::Survey() const {
   if (!is_folder_) return {{options_->models.stem().string(), {{1, options_->models}}}};
-  std::map<std::string, Places> models;
+  std::map<std::string, VersionPaths> models;
   for (const fs::path& folder : fs::directory_iterator(options_->models)) {
     const std::string name = folder.filename().string();
     std::error_code error;
     if (name.starts_with('.') || !fs::is_directory(folder, error)) continue;
-    Places& places = models[name];
+    VersionPaths& places = models[name];
     for (fs::directory_iterator next(folder, error), end; !error && next != end;
          next.increment(error)) {
       if (const auto number = ParseVersion(next->path().filename().string())) {
@@ -101,7 +101,7 @@ std::map<std::string, Repository::Places> Repository::Survey() const {
 }
 
 void Repository::Refresh(bool is_first) {
-  const std::map<std::string, Places> found = Survey();
+  const std::map<std::string, VersionPaths> found = Survey();
   // No version at all is more likely a volume that has gone than a wish to serve nothing.
   if (std::ranges::all_of(found, [](const auto& model) { return model.second.empty(); })) return;
   Catalog models = *catalog();
@@ -118,7 +118,7 @@ void Repository::Refresh(bool is_first) {
   }
 }
 
-Versions Repository::Refreshed(const std::string& name, const Places& places, Versions old,
+Versions Repository::Refreshed(const std::string& name, const VersionPaths& places, Versions old,
                                bool is_first) const {
   Versions versions;
   int served = 0;
@@ -150,7 +150,7 @@ void Repository::Load(const std::string& name, int64_t number, const fs::path& p
         std::make_shared<const Model>(name, number, ReadGraph(file, options_->files), *options_);
     const fs::path feeds = place / "warmup.json";
     if (is_folder_ && fs::exists(feeds)) {
-      model->Warm(feeds);
+      model->Warm(feeds, options_->files);
     } else {
       model->Warm();
     }

@@ -39,11 +39,11 @@ class Repository {
   void ExpectReady() const;
 
  private:
-  using Places = std::map<int64_t, std::filesystem::path, std::greater<>>;
+  using VersionPaths = std::map<int64_t, std::filesystem::path, std::greater<>>;
 
-  std::map<std::string, Places> Survey() const;
+  std::map<std::string, VersionPaths> Survey() const;
   void Refresh(bool is_first);
-  Versions Refreshed(const std::string& name, const Places& places, Versions old,
+  Versions Refreshed(const std::string& name, const VersionPaths& places, Versions old,
                      bool is_first) const;
   void Load(const std::string& name, int64_t number, const std::filesystem::path& place,
             Version& version) const;

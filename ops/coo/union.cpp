@@ -68,8 +68,8 @@ Primitive Extremum(std::string name, std::string_view word) {
           .summary = fmt::format("The {} of two canonical COO tensors, entry by entry.", word),
           .details =
               "The result has each position of either operand, in order, zeros included. A "
-              "missing entry counts as 0, and a NaN in either gives NaN. In a tie x1 gets the "
-              "gradient, so it is lost if x1 has no entry there.",
+              "missing entry counts as 0, and a NaN in either gives NaN. In a tie, the gradient "
+              "goes to x1. If x1 has no entry there, neither operand gets it.",
           .differences = kUncheckedOrder,
           .inputs = Join(CooInputs("x1", kData), CooInputs("x2", kData)),
           .outputs = EntryOutputs("x1", "y", kData),

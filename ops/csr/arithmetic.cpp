@@ -92,8 +92,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseMatrixAdd,
              .summary = "alpha * x1 + beta * x2, for batches of CSR matrices of one shape.",
              .details = "The result stores each position of either operand once, with columns "
                         "ascending, even where the sum or a scale is 0.",
-             .differences = "An infinite `alpha` does not reach the positions of x2 alone; "
-                            "MindSpore gives NaN there.",
+             .differences = "Where only x2 has an entry, the result is `beta * x2` even if `alpha` "
+                            "is infinite. MindSpore gives NaN there.",
              .inputs = Join(Join(BatchInputs(Prefixed("x1"), kMatrixAddend, kFirstIndices),
                                  BatchInputs(Prefixed("x2"), kMatrixAddend)),
                             {{"alpha", kMatrixAddend, {.max = 1}},

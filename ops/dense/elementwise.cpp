@@ -267,7 +267,8 @@ GVAR_DEF(PrimitivePtr, kPrimLog1p,
 GVAR_DEF(PrimitivePtr, kPrimEigenLog,
          Primitive{.name = "EigenLog",
                    .summary = "log(x), or log(1 + x), with the last bit that TensorFlow gives.",
-                   .details = "It keeps an imported model's log-scale buckets in place. As on "
+                   .details = "The importer uses it so that a logarithm near a bucket's boundary "
+                              "falls in the same bucket as in TensorFlow. As on "
                               "x86-64 there, the elements that fill whole vectors of 32 bytes get "
                               "Eigen's approximation and the rest the C library's, so the last "
                               "bit depends on the position. A subnormal x counts as 0 in log(x). "
@@ -365,8 +366,9 @@ GVAR_DEF(PrimitivePtr, kPrimCast,
          Primitive{
              .name = "Cast",
              .summary = "x as another dtype.",
-             .details = "An integer wraps into a narrower one, and a float is rounded toward "
-                        "0 to become one. All but 0 is true. With `saturate`, a float outside an "
+             .details = "A cast to a narrower integer wraps around. A cast from a float to an "
+                        "integer rounds toward 0. A cast to bool gives true for any value but 0. "
+                        "With `saturate`, a float outside an "
                         "integer's range gives the nearest integer, and NaN gives 0. Without it "
                         "both give the lowest integer, as x86-64 does for int32 and int64.",
              .differences = "TensorFlow leaves NaN and floats out of range to the processor.",
@@ -381,7 +383,7 @@ GVAR_DEF(PrimitivePtr, kPrimCast,
 GVAR_DEF(PrimitivePtr, kPrimAssert,
          Primitive{
              .name = "Assert",
-             .summary = "x, after refusing the run unless all of condition holds.",
+             .summary = "Gives x, or fails the run if any element of condition is false.",
              .details = "The refusal quotes `message`. Like any check, it runs only if an output "
                         "depends on its result.",
              .differences = "TensorFlow's is stateful and has no result. That would keep the runs "

@@ -171,24 +171,27 @@ GVAR_DEF(PrimitivePtr, kPrimStack,
                    .infer = InferStack,
                    .gradient = StackGradient});
 
-GVAR_DEF(PrimitivePtr, kPrimGather,
-         Primitive{.name = "Gather",
-                   .summary = "The slices of params at indices, along axis.",
-                   .details = "The dims of `indices` take the place of dim `axis`, but for its "
-                              "first `batch_dims`, which it shares with `params`. An index outside "
-                              "that dim, or a negative one, is refused on every device.",
-                   .inputs = {{"params", kAnyData, {.min = 1}}, {"indices", kIndexType}},
-                   .outputs = {{"output", kAnyData}},
-                   .attrs = {IntAttr("axis", 0), IntAttr("batch_dims", 0)},
-                   .infer = InferDenseGather,
-                   .gradient = DenseGatherGradient});
+GVAR_DEF(
+    PrimitivePtr, kPrimGather,
+    Primitive{
+        .name = "Gather",
+        .summary = "The slices of params at indices, along axis.",
+        .details = "The result's shape is `params.shape[:axis] + indices.shape[batch_dims:] + "
+                   "params.shape[axis+1:]`. The first `batch_dims` dims of both inputs must match. "
+                   "An index outside dim `axis`, or a negative one, is refused on every device.",
+        .inputs = {{"params", kAnyData, {.min = 1}}, {"indices", kIndexType}},
+        .outputs = {{"output", kAnyData}},
+        .attrs = {IntAttr("axis", 0), IntAttr("batch_dims", 0)},
+        .infer = InferDenseGather,
+        .gradient = DenseGatherGradient});
 
 GVAR_DEF(
     PrimitivePtr, kPrimGatherNd,
     Primitive{
         .name = "GatherNd",
-        .summary = "The slices of params whose leading coordinates are the last dim of indices.",
-        .details = "The other dims of `indices` take the place of those coordinates. A coordinate "
+        .summary = "The slices of params at the coordinates in indices.",
+        .details = "Each vector along the last dim of `indices` holds the leading coordinates of "
+                   "one slice. The other dims of `indices` come first in the result. A coordinate "
                    "outside its dim is refused.",
         .inputs = {{"params", kAnyData, {.min = 1}}, {"indices", kIndexType, {.min = 1}}},
         .outputs = {{"output", kAnyData}},

@@ -44,7 +44,7 @@ GVAR_DEF(
         .details =
             "The last two dims of each operand are a matrix, and those before them are "
             "broadcast. The last bits of a row may change with the number of rows. Integers wrap.",
-        .differences = "It is also their BatchMatMul.",
+        .differences = "It also covers BatchMatMul of TensorFlow and MindSpore.",
         .inputs = {{"x", kRealData, {.min = 2}}, {"y", kRealData, {.min = 2}}},
         .outputs = {{"output", kRealData}},
         .attrs = {Flag("transpose_a"), Flag("transpose_b")},

@@ -26,8 +26,8 @@ inline void InferSameShape(InferContext& context) { context.AddOutput(0, context
 /// For the maximum or minimum of groups, whose kernels follow a `NanRule`.
 inline Primitive WithNanRule(Primitive extreme, std::string_view exception = {}) {
   extreme.details += fmt::format(
-      " Without `spread_nan`, a NaN gives way to the next element, and those before it are lost, "
-      "as in TensorFlow on x86-64.{}",
+      " If `spread_nan` is false, the reduction starts again after each NaN and ignores all "
+      "earlier elements, as TensorFlow does on x86-64.{}",
       exception);
   extreme.attrs.push_back(Flag("spread_nan", true));
   return extreme;

@@ -20,18 +20,17 @@ Shape ReducedShape(const InferContext& context, const Shape& shape) {
 
 Primitive DenseReduction(std::string name, TypeRule data, std::string_view gives,
                          std::string_view of_none) {
-  return {
-      .name = std::move(name),
-      .summary = fmt::format("{} along axis.", gives),
-      .details = fmt::format(
-          "Without `axis` it reduces every dim, and with an empty one none. No elements give {}.",
-          of_none),
-      .inputs = {{"x", data}},
-      .outputs = {{"output", data}},
-      .attrs = {{.name = "axis", .type = AttrType::kInts, .optional = true}, Flag("keep_dims")},
-      .infer = [](InferContext& context) {
-        context.AddOutput(0, ReducedShape(context, context.input(0).shape));
-      }};
+  return {.name = std::move(name),
+          .summary = fmt::format("{} along axis.", gives),
+          .details = fmt::format("If `axis` is omitted, all dims are reduced; if it is `[]`, none "
+                                 "is. Reducing zero elements gives {}.",
+                                 of_none),
+          .inputs = {{"x", data}},
+          .outputs = {{"output", data}},
+          .attrs = {{.name = "axis", .type = AttrType::kInts, .optional = true}, Flag("keep_dims")},
+          .infer = [](InferContext& context) {
+            context.AddOutput(0, ReducedShape(context, context.input(0).shape));
+          }};
 }
 
 void InferSumTo(InferContext& context) {

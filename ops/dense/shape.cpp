@@ -154,14 +154,15 @@ GVAR_DEF(PrimitivePtr, kPrimExpandDims,
                    .gradient = ReshapedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimSqueeze,
-         Primitive{.name = "Squeeze",
-                   .summary = "x without the dims in axis, which are 1.",
-                   .details = "Without `axis` it drops every dim of 1, and with an empty one none.",
-                   .inputs = {{"x", kAnyData}},
-                   .outputs = {{"output", kAnyData}},
-                   .attrs = {{.name = "axis", .type = AttrType::kInts, .optional = true}},
-                   .infer = InferSqueeze,
-                   .gradient = ReshapedGradient});
+         Primitive{
+             .name = "Squeeze",
+             .summary = "x without the dims in axis, which are 1.",
+             .details = "If `axis` is omitted, every dim of 1 is dropped; if it is `[]`, none is.",
+             .inputs = {{"x", kAnyData}},
+             .outputs = {{"output", kAnyData}},
+             .attrs = {{.name = "axis", .type = AttrType::kInts, .optional = true}},
+             .infer = InferSqueeze,
+             .gradient = ReshapedGradient});
 
 GVAR_DEF(PrimitivePtr, kPrimStopGradient,
          Primitive{

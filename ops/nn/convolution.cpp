@@ -250,8 +250,9 @@ void ExpandPool(ExpandContext& context) {
 constexpr std::string_view kHowWindowsMove =
     "`strides` and `dilations` have an element for each spatial dim, or none for ones. `padding` "
     "has two, for before and after, or none. `same` instead pads so that each dim gives "
-    "`ceil(size / stride)` windows, with an odd element after. A dim in which no window fits gives "
-    "none. It holds a copy of x for each element of the window.";
+    "`ceil(size / stride)` windows; if that padding is odd, the extra element goes at the end. If "
+    "the window does not fit in a dim, that dim of the result is 0. It holds a copy of x for each "
+    "element of the window.";
 
 std::vector<AttrDef> SlidingAttrDefs() {
   return {{"strides", AttrType::kInts, Dims()},
@@ -277,8 +278,9 @@ GVAR_DEF(
         .summary = "The product of filter with each window of x, padded with zeros.",
         .details = fmt::format(
             "`x` is `[batch, spatial..., channels]`, and `filter` is `[window..., channels / "
-            "groups, outputs]` and is not mirrored. The channels and the outputs are each cut into "
-            "`groups` runs, which go together. 16-bit floats are computed in float32. {}",
+            "groups, outputs]` and is not mirrored. The channels and the outputs are each split "
+            "into `groups` equal groups, and each group of outputs reads only its own channels. "
+            "16-bit floats are computed in float32. {}",
             kHowWindowsMove),
         .differences = "The layout is TensorFlow's. PyTorch refuses a window that does not fit.",
         .inputs = {{"x", kFloatData, {.min = 3}}, {"filter", kFloatData, {.min = 3}}},
@@ -294,8 +296,9 @@ GVAR_DEF(
         .summary = "The maximum or the mean of each window of x, for each channel.",
         .details = fmt::format(
             "`x` is `[batch, spatial..., channels]`. `reduce` is `max`, in which a NaN spreads, or "
-            "for floats `mean`. Padding does not count, and a window of nothing else gives -inf, "
-            "the lowest integer or a mean of 0. `ceil_mode` keeps a last window that overhangs the "
+            "for floats `mean`. Padding is ignored. A window with only padding gives -inf or the "
+            "lowest integer for `max`, and 0 for `mean`. `ceil_mode` keeps a last window that "
+            "overhangs the "
             "padding, and drops those that start beyond x. {}",
             kHowWindowsMove),
         .differences =

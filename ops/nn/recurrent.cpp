@@ -261,9 +261,10 @@ Primitive Recurrent(const char* name, const char* summary, std::string_view form
       .summary = summary,
       .details = fmt::format(
           "`x` is `[steps, batch, features]`, a state is `[batch, width]`, and `y` has each step's "
-          "`h`. The weights and biases have `width` rows for each gate. {} Past its element of "
-          "`lengths`, a row keeps its state and its `y` is 0; so with `reverse` it starts at its "
-          "own end. 16-bit floats are computed in float32. The gradient cannot be differentiated "
+          "`h`. The weights and biases have `width` rows for each gate. {} After `lengths[b]` "
+          "steps, sequence b keeps its state and its `y` is 0. With `reverse`, it starts at its "
+          "own last step. 16-bit floats are computed in float32. The gradient cannot be "
+          "differentiated "
           "again.",
           formula),
       .differences = "It is one layer and one direction of PyTorch's.",

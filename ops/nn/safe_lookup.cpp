@@ -23,8 +23,8 @@ void InferSafeLookup(InferContext& context) {
   context.AddOutput(0, Shape{matrix[0], params.dim(1)});
 }
 
-/// No truths, after refusing a row of `places` that is kept and lies outside `dims`. A gather from
-/// a tensor without elements does that, and names the entry's own position.
+/// Refuses a kept row of `places` that lies outside `dims`, and gives an empty bool tensor. A
+/// gather from a tensor without elements makes that check, and names the entry's own position.
 Value CheckKept(Value is_kept, Value places, std::vector<Value> dims) {
   for (Value& dim : dims) dim = ops::Maximum(dim, Int64(dim, 1));  // Dropped entries go to 0.
   dims.push_back(Int64(places, 0));

@@ -41,8 +41,8 @@ void SortedExtremeGradient(GradientContext& context) {
 Primitive SortedSegments(std::string name, std::string_view gives, std::string_view of_none) {
   return {.name = std::move(name),
           .summary = fmt::format("The {} of the rows of x in each sorted segment.", gives),
-          .details = fmt::format("`segment_ids` never decreases, and its last element is the last "
-                                 "row. An empty segment gives {}.",
+          .details = fmt::format("`segment_ids` must be sorted, and the result has "
+                                 "`segment_ids[-1] + 1` rows. An empty segment gives {}.",
                                  of_none),
           .inputs = {{"x", kRealData, {.min = 1}}, {"segment_ids", kIndexType, Rank(1)}},
           .outputs = {{"output", kRealData}},
@@ -52,8 +52,8 @@ Primitive SortedSegments(std::string name, std::string_view gives, std::string_v
 Primitive SortedExtreme(std::string name, std::string_view gives) {
   return WithNanRule(
       WithRule(SortedSegments(std::move(name), gives, "0; a NaN spreads"), SortedExtremeGradient),
-      " But in the columns that fill whole vectors of 32 bytes, a segment of several rows skips "
-      "it.");
+      " The exception is columns that fill whole SIMD vectors of 32 bytes: there, a segment of "
+      "several rows just skips the NaN.");
 }
 
 Grouping SegmentGroups(const CNode& node) {
@@ -151,16 +151,16 @@ GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentMean,
          AsMean<false>(Unsorted("UnsortedSegmentMean", "mean", "0")));
 GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentProd,
          WithRule(Unsorted("UnsortedSegmentProd", "product", "1"), SegmentProdGradient));
-GVAR_DEF(
-    PrimitivePtr, kPrimUnsortedSegmentMax,
-    WithRule(WithNanRule(Unsorted("UnsortedSegmentMax", "maximum",
-                                  "the lowest finite number, and no segment less; a NaN spreads")),
-             SegmentExtremeGradient));
-GVAR_DEF(
-    PrimitivePtr, kPrimUnsortedSegmentMin,
-    WithRule(WithNanRule(Unsorted("UnsortedSegmentMin", "minimum",
-                                  "the highest finite number, and no segment more; a NaN spreads")),
-             SegmentExtremeGradient));
+GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentMax,
+         WithRule(WithNanRule(Unsorted(
+                      "UnsortedSegmentMax", "maximum",
+                      "the lowest finite number, as does one with only -inf; a NaN spreads")),
+                  SegmentExtremeGradient));
+GVAR_DEF(PrimitivePtr, kPrimUnsortedSegmentMin,
+         WithRule(WithNanRule(Unsorted(
+                      "UnsortedSegmentMin", "minimum",
+                      "the highest finite number, as does one with only inf; a NaN spreads")),
+                  SegmentExtremeGradient));
 
 GVAR_DEF(
     PrimitivePtr, kPrimSegmentSoftmax,

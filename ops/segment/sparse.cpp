@@ -54,8 +54,8 @@ Primitive Reduction(std::string name, std::string_view reduces, DTypeSet data_ty
           .summary = fmt::format("The {} of the rows x[indices] in each sorted segment.", reduces),
           .details =
               "Row s of the result reduces the rows `x[indices[k]]` with `segment_ids[k] == s`, "
-              "and is zero if there are none. `segment_ids` never decreases, and its last element "
-              "is the last row.",
+              "and is zero if there are none. `segment_ids` must be sorted, and the result has "
+              "`segment_ids[-1] + 1` rows.",
           .differences =
               "Ids may leave gaps and start above 0, as in TensorFlow; MindSpore refuses that in "
               "the Sum and SqrtN forms.",

@@ -42,16 +42,13 @@ class RowFunction {
   Value Rebuilt(const Match& x) {
     const CNode& node = *x.node();
     Attrs attrs = node.attrs;
-    const auto is_applied = [&](const ElementwiseOperator& op) {
-      return *op.primitive == node.primitive;
-    };
     if (x.Of(kPrimReduceSum).With("keep_dims", true).With("axis", std::vector{rank_ - 1})) {
       attrs["axis"] = std::vector<int64_t>{1};
     } else if (x.Of(kPrimBroadcastTo) && x[0].constant() != nullptr && x[1].Of(kPrimTensorShape)) {
       const Value like = OfTable(x[1][0]);
       if (!like.defined()) return {};
       made_[x[1].value()] = ops::TensorShape(like);
-    } else if (!x.Of(kPrimSelect) && (std::ranges::none_of(kElementwiseOperators, is_applied) ||
+    } else if (!x.Of(kPrimSelect) && (FindElementwise(node.primitive) == nullptr ||
                                       !dtypes::kFloat.contains(x[0].dtype()))) {
       return {};
     }

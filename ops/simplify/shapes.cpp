@@ -45,10 +45,7 @@ Match ShapeSource(const Match& x, int& steps_left) {
   };
   if (x.Of(kPrimBroadcastTo) && is_number(x[0]) && x[1].Of(kPrimTensorShape))
     return ShapeSource(x[1][0], steps_left);
-  const auto is_applied = [&](const ElementwiseOperator& op) {
-    return *op.primitive == node->primitive;
-  };
-  if (!x.Of(kPrimSelect) && std::ranges::none_of(kElementwiseOperators, is_applied)) return x;
+  if (!x.Of(kPrimSelect) && FindElementwise(node->primitive) == nullptr) return x;
   Match source;
   for (size_t i = 0; i < node->inputs.size(); ++i) {
     if (is_number(x[i])) continue;

@@ -68,9 +68,10 @@ GVAR_DEF(
         .name = "StringNGrams",
         .summary = "Each run of n tokens in each row, joined.",
         .details =
-            "A row gives its runs of each of `ngram_widths` in turn, which are at most 1,024. It "
-            "first gets `pad_width` of `left_pad` and of `right_pad`, but at most n - 1, as it "
-            "does if `pad_width` is negative. With `preserve_short_sequences`, a row that has "
+            "A row gives its runs of each of `ngram_widths` in turn, which are at most 1,024. Each "
+            "row is first padded with `pad_width` copies of `left_pad` and of `right_pad`, but at "
+            "most n - 1 on each side. A negative `pad_width` means n - 1. With "
+            "`preserve_short_sequences`, a row that has "
             "tokens but no run gives one of all its tokens and pads. As in TensorFlow, a batch "
             "without any token gives nothing.",
         .inputs = RaggedParts("x", {{"values", kText, Rank(1)},

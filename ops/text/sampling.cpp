@@ -41,8 +41,9 @@ GVAR_DEF(PrimitivePtr, kPrimSkipGramGenerateCandidates,
              .summary = "Pairs of a word and each neighbour in a window of random width.",
              .details =
                  "It takes up to `limit` words from `start` on, or all the rest if `limit` is "
-                 "negative. For each it draws a width from `min_skips` to `max_skips`, and pairs "
-                 "it with the taken words that near, in order; with itself only if "
+                 "negative. For each word it draws a distance from `min_skips` to `max_skips`, and "
+                 "pairs the word with each taken word within that distance, in order; with itself "
+                 "only if "
                  "`emit_self_as_target`. The draws are those of TensorFlow Addons, bit for bit and "
                  "run after run: Philox4x32-10, keyed by the seeds. If both are 0, each session "
                  "takes them from system entropy. The node's state is int64 (seed, seed2, block); "

@@ -70,9 +70,9 @@ Method MethodOf(const Adam& adam) {
 }
 
 /// The steps of one variable. They take several additions to the graph, so they are checked first.
-class Trainee {
+class TrainedVariable {
  public:
-  Trainee(Value variable, const Optimizer& optimizer)
+  TrainedVariable(Value variable, const Optimizer& optimizer)
       : variable_(variable),
         method_(std::visit([](const auto& chosen) { return MethodOf(chosen); }, optimizer)) {
     if (!variable.defined()) Fail("a variable to train is undefined");
@@ -163,14 +163,14 @@ std::optional<std::string> VariableTrainedWith(const std::string& name) {
 }
 
 void ApplyGradient(Value variable, const Gradient& gradient, const Optimizer& optimizer) {
-  const Trainee trainee(variable, optimizer);
+  const TrainedVariable trainee(variable, optimizer);
   trainee.Check(gradient);
   trainee.AddStep(gradient);
 }
 
 void Minimize(Value loss, const std::vector<Value>& variables, const Optimizer& optimizer) {
   if (variables.empty()) Fail("there is no variable to train");
-  std::vector<Trainee> trainees;
+  std::vector<TrainedVariable> trainees;
   std::set<const AnfNode*> seen;
   for (const Value variable : variables) {
     // The variable stands in for its gradient, which will have its dtype and shape.

@@ -12,10 +12,7 @@ namespace {
 bool IsStep(const Match& result) {
   const CNode* const node = result.node();
   if (node == nullptr) return false;
-  const auto is_applied = [&](const ElementwiseOperator& op) {
-    return *op.primitive == node->primitive;
-  };
-  if (std::ranges::none_of(kElementwiseOperators, is_applied)) return false;
+  if (FindElementwise(node->primitive) == nullptr) return false;
   const DType dtype = result.dtype();
   return kChainData.allowed.contains(dtype) && result[0].dtype() == dtype;
 }
@@ -115,9 +112,8 @@ std::vector<ChainStep> StepsOf(const CNode& node) {
   for (const AnfNode* any : body.nodes()) {
     const auto* call = any->as<CNode>();
     if (call == nullptr) continue;
-    const auto* const listed = std::ranges::find(kElementwiseOperators, call->primitive,
-                                                 [](const auto& op) { return *op.primitive; });
-    ChainStep& step = steps.emplace_back(ChainStep{FunctionOf(*call, listed->function)});
+    ChainStep& step = steps.emplace_back(
+        ChainStep{FunctionOf(*call, FindElementwise(call->primitive)->function)});
     if (call->inputs.size() == 2) {
       step.is_operand_first = call->inputs[0][0].node != before;
       step.operand = call->inputs[step.is_operand_first ? 0 : 1][0].node->id;

@@ -18,10 +18,11 @@ struct ByteRun {
   int64_t padding_bytes;
 };
 
-class Grid {
+class ShardGrid {
  public:
   /// The shards have elements.
-  Grid(const Shape& whole, const Shape& shard, const std::vector<int64_t>& counts, DType dtype) {
+  ShardGrid(const Shape& whole, const Shape& shard, const std::vector<int64_t>& counts,
+            DType dtype) {
     // The bytes of an element are one more axis. One that is not cut merges into the axis before.
     axes_.emplace_back(SizeOf(dtype), SizeOf(dtype), 1);
     for (int64_t d = whole.rank() - 1; d >= 0; --d) {
@@ -116,7 +117,7 @@ class CutShards final : public KernelMod {
     for (size_t k = 0; k < shards.size(); ++k)
       shards[k] = MutableData<char>(context.AllocateOutput({0, k}));
     if (shape.size() == 0) return;
-    Grid(whole.shape(), shape, counts_, whole.dtype())
+    ShardGrid(whole.shape(), shape, counts_, whole.dtype())
         .ForEachByteRun(context, [&](const ByteRun& run) {
           char* const to = shards[run.shard] + run.shard_offset;
           if (run.bytes > 0) std::memcpy(to, Data<char>(whole) + run.whole_offset, run.bytes);
@@ -142,8 +143,8 @@ class JoinShards final : public KernelMod {
     for (size_t k = 0; k < shards.size(); ++k) shards[k] = Data<char>(context.input(list, k));
     const Tensor& sample = context.input(list, 0);
     const Shape shape = assigns_ ? context.input(0).shape() : context.output_shape(0);
-    const std::optional<Grid> grid =
-        shape.size() > 0 ? std::optional(Grid(shape, sample.shape(), counts_, sample.dtype()))
+    const std::optional<ShardGrid> grid =
+        shape.size() > 0 ? std::optional(ShardGrid(shape, sample.shape(), counts_, sample.dtype()))
                          : std::nullopt;
     auto* const whole = static_cast<char*>(assigns_ ? context.MutableVariable(0)
                                                     : context.AllocateOutput(0).mutable_data());

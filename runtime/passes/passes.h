@@ -34,7 +34,7 @@ FuncGraph EliminateCommonSubexpressions(const FuncGraph& graph);
 FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options, int64_t& room,
                         const ThreadPool& threads, const Watch& watch);
 
-// These change the graph in place and leave no dead code. Two return whether they did anything.
+// These change the graph in place and leave no dead code. A bool says whether they changed it.
 
 /// Shows each node to the registered rules of a stage. `device` is the session's.
 bool ApplyRules(FuncGraph& graph, Stage stage, const std::string& device);

@@ -56,6 +56,9 @@ TEST_F(Program, ComputesOnlyTheOutputsThatAreNamed) {
   ASSERT_EQ(Call("run two.json --inputs feeds.json --only a --output a=a.csv"), 0) << err;
   EXPECT_EQ(ReadFile(folder / "a.csv"), "3.0\n4.0\n");
   EXPECT_EQ(Call("run two.json --inputs feeds.json --only b"), 1);
+  EXPECT_EQ(Call("run two.json --inputs feeds.json --only a --profile trace.json"), 0) << err;
+  EXPECT_EQ(Call("run two.json --inputs feeds.json --only a --output b=b.csv"), 1);
+  EXPECT_THAT(err, HasSubstr("which --only leaves out"));
 }
 
 TEST_F(Program, ConvertsThroughEveryFormatAndSaysWhatAFileKeeps) {

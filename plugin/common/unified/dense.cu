@@ -111,7 +111,7 @@ void WriteLoss(KernelContext& context, const Fill& fill) {
 }
 
 /// The `LogSoftmax`, in scratch memory.
-Tensor LogChances(KernelContext& context, const Tensor& logits) {
+Tensor LogProbabilities(KernelContext& context, const Tensor& logits) {
   Tensor result = ScratchTensor(context, logits.dtype(), logits.shape());
   SoftmaxOfLines(context, SoftmaxForm::kLogarithm, logits, result);
   return result;
@@ -119,15 +119,17 @@ Tensor LogChances(KernelContext& context, const Tensor& logits) {
 
 void SoftmaxLoss(KernelContext& context) {
   WriteLoss(context, [&](const Tensor& logits, Tensor& loss) {
-    SumSurprises(context, Widened(context, context.input(1)), LogChances(context, logits), loss);
+    SumCrossEntropy(context, Widened(context, context.input(1)), LogProbabilities(context, logits),
+                    loss);
   });
 }
 
 template <class Float>
-void PickSurprises(KernelContext& context, Indices labels, int64_t classes,
-                   Span<const Float> log_chances, Span<Float> loss) {
-  Generate(context, loss,
-           [=] __device__(int64_t line) { return 0 - log_chances[line * classes + labels[line]]; });
+void PickCrossEntropy(KernelContext& context, Indices labels, int64_t classes,
+                      Span<const Float> log_probabilities, Span<Float> loss) {
+  Generate(context, loss, [=] __device__(int64_t line) {
+    return 0 - log_probabilities[line * classes + labels[line]];
+  });
 }
 
 void SparseSoftmaxLoss(KernelContext& context) {
@@ -136,8 +138,8 @@ void SparseSoftmaxLoss(KernelContext& context) {
   CheckInRange(context, labels, {classes, "the classes of logits"});
   WriteLoss(context, [&](const Tensor& logits, Tensor& loss) {
     DispatchNumber<kWorkingFloats>(loss.dtype(), [&]<class Float>() {
-      PickSurprises(context, labels, classes, In<Float>(LogChances(context, logits)),
-                    Out<Float>(loss));
+      PickCrossEntropy(context, labels, classes, In<Float>(LogProbabilities(context, logits)),
+                       Out<Float>(loss));
     });
   });
 }

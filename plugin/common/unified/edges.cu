@@ -5,7 +5,7 @@
 namespace sporadic::SPORADIC_DEVICE {
 namespace {
 
-/// Waits.
+/// On a GPU, the host waits for their number.
 Ints NodesWithoutLoops(KernelContext& context, Ints rows, Ints columns, int64_t nodes) {
   const Ints looped = Tabulate(context, std::ssize(rows), [=] __device__(int64_t k) {
     return rows[k] == columns[k] ? rows[k] : nodes;

@@ -27,8 +27,8 @@ void GatherNormalized(KernelContext& context, const RowGather& gather, Divisor d
 void DotRows(KernelContext& context, Coordinates pairs, const Tensor& a, const Tensor& b,
              Tensor& result);
 /// Each line's sum of `Weighted(label, -log_chance)`. All three have one working dtype.
-void SumSurprises(KernelContext& context, const Tensor& labels, const Tensor& log_chances,
-                  Tensor& loss);
+void SumCrossEntropy(KernelContext& context, const Tensor& labels, const Tensor& log_probabilities,
+                     Tensor& loss);
 /// The `SigmoidLoss` of each element. All three have one working dtype.
 void WriteSigmoidLosses(KernelContext& context, const Tensor& logits, const Tensor& labels,
                         Tensor& loss);

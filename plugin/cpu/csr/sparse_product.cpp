@@ -110,7 +110,7 @@ class ColumnSet {
 
 /// As wide as the result, and all zero between rows, so tasks hand it on rather than make their
 /// own.
-struct Workspace {
+struct RowAccumulator {
   ColumnSet columns;
   CountedVector<std::byte> sums;
 };
@@ -182,21 +182,21 @@ class SparseProduct {
   }
 
   template <class Visit>
-  void ForEachRowWithWorkspace(int64_t first_task, int64_t end_task, const Visit& visit) {
+  void ForEachRowWithAccumulator(int64_t first_task, int64_t end_task, const Visit& visit) {
     const RowTasks tasks(work_);
     context_->ParallelFor(end_task - first_task, [&](int64_t i) {
       const int64_t end = tasks.first_row(first_task + i + 1);
       int64_t row = tasks.first_row(first_task + i);
       if (row == end) return;
-      std::list<Workspace> lent = Borrow();
+      std::list<RowAccumulator> lent = Borrow();
       for (; row < end; ++row) visit(row, lent.front());
       const std::scoped_lock lock(mutex_);
       idle_.splice(idle_.begin(), lent);
     });
   }
 
-  std::list<Workspace> Borrow() {
-    std::list<Workspace> lent;
+  std::list<RowAccumulator> Borrow() {
+    std::list<RowAccumulator> lent;
     if (const std::scoped_lock lock(mutex_); !idle_.empty())
       lent.splice(lent.begin(), idle_, idle_.begin());
     if (lent.empty()) {
@@ -214,7 +214,7 @@ class SparseProduct {
     int64_t entries = 0;
     for (int64_t first = 0; first < tasks.count(); first += kWave) {
       const int64_t end = std::min(first + kWave, tasks.count());
-      ForEachRowWithWorkspace(first, end, [&](int64_t row, Workspace& own) {
+      ForEachRowWithAccumulator(first, end, [&](int64_t row, RowAccumulator& own) {
         ForEachTerm(row, [&](int64_t, int64_t b_row) { own.columns.Insert(b_words_, b_row); });
         lengths[row] = own.columns.TakeCount();
       });
@@ -231,7 +231,7 @@ class SparseProduct {
   void Fill(const Index* b_columns, Pointers pointers, IndexWriter columns, T* values) {
     const T* const a_values = Data<T>(a_.values);
     const T* const b_values = Data<T>(b_.values);
-    ForEachRowWithWorkspace(0, RowTasks(work_).count(), [&](int64_t row, Workspace& own) {
+    ForEachRowWithAccumulator(0, RowTasks(work_).count(), [&](int64_t row, RowAccumulator& own) {
       T* const sums = reinterpret_cast<T*>(own.sums.data());
       ForEachTerm(row, [&](int64_t k, int64_t b_row) {
         own.columns.Insert(b_words_, b_row);
@@ -258,7 +258,7 @@ class SparseProduct {
   WordRows b_words_;
   Pointers work_;  // The result's rows, with an entry for each term.
   std::mutex mutex_;
-  std::list<Workspace> idle_;
+  std::list<RowAccumulator> idle_;
 };
 
 }  // namespace

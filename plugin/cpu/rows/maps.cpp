@@ -77,9 +77,7 @@ RowsRef EmitElements(RowBuilder& builder, const RowNode& traced, size_t count, i
 }
 
 AppliedFunction AppliedBy(const CNode& node) {
-  const auto* const listed = std::ranges::find(kElementwiseOperators, node.primitive,
-                                               [](const auto& op) { return *op.primitive; });
-  return FunctionOf(node, listed->function);
+  return FunctionOf(node, FindElementwise(node.primitive)->function);
 }
 
 /// Whether a function of integers can refuse nothing, and cannot overflow int32.

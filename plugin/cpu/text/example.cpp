@@ -194,7 +194,7 @@ class ParseExamples final : public FeatureKernel {
     }
   }
 
-  int64_t sparse_ = 0;  // The first keys are.
+  int64_t sparse_ = 0;  // How many keys, from the first on, are sparse.
   std::vector<int64_t> sizes_;
 };
 

@@ -1,31 +1,17 @@
 #include "text/hashes.h"
 
 #include <sporadic/internal/cross_hash.h>
+#include <sporadic/internal/murmur_hash.h>
 
 #include <farmhash.h>
 #include <highwayhash/sip_hash.h>
-
-#include <cstring>
 
 #include "text/writer.h"
 
 namespace sporadic::cpu {
 namespace {
 
-/// MurmurHash64A, under TensorFlow's seed. Its crosses mix in the same way.
-uint64_t MurmurHash(std::string_view text) {
-  constexpr uint64_t kSeed = 0xdecafcaffe;
-  constexpr uint64_t kFactor = detail::kCrossMultiplier;
-  uint64_t hash = kSeed ^ (text.size() * kFactor);
-  for (size_t start = 0; start < text.size(); start += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    const size_t bytes = std::min(sizeof(word), text.size() - start);
-    std::memcpy(&word, text.data() + start, bytes);
-    hash = (hash ^ (bytes == sizeof(word) ? detail::MixForCross(word * kFactor) : word)) * kFactor;
-  }
-  hash = detail::MixForCross(hash);
-  return hash ^ (hash >> 47);
-}
+constexpr uint64_t kTensorFlowSeed = 0xdecafcaffe;
 
 void HashStrings(KernelContext& context) {
   const auto set = [bucket_of = StringBuckets(context.node()), strings = Strings(context.input(0)),
@@ -53,7 +39,7 @@ StringBuckets::StringBuckets(const CNode& node)
 
 uint64_t StringBuckets::Hash(std::string_view text) const {
   if (method_ == ops::HashMethod::kFarmHash) return util::Fingerprint64(text.data(), text.size());
-  if (method_ == ops::HashMethod::kMurmurHash) return MurmurHash(text);
+  if (method_ == ops::HashMethod::kMurmurHash) return MurmurHash(text, kTensorFlowSeed);
   const highwayhash::SipHashState::Key key{key_[0], key_[1]};
   return highwayhash::SipHash(key, text.data(), text.size());
 }

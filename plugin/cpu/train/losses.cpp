@@ -5,12 +5,12 @@
 
 namespace sporadic::cpu {
 
-void SumSurprises(KernelContext& context, const Tensor& labels, const Tensor& log_chances,
-                  Tensor& loss) {
-  const int64_t width = log_chances.shape()[-1];
+void SumCrossEntropy(KernelContext& context, const Tensor& labels, const Tensor& log_probabilities,
+                     Tensor& loss) {
+  const int64_t width = log_probabilities.shape()[-1];
   Dispatch<kWorkingFloats>(loss.dtype(), [&]<class Float>() {
     const auto sum_line = [=, label = Data<Float>(labels),
-                           chance = Data<Float>(log_chances)](int64_t line) {
+                           chance = Data<Float>(log_probabilities)](int64_t line) {
       double sum = 0;
       for (int64_t k = line * width; k < (line + 1) * width; ++k)
         sum += Weighted(label[k], -chance[k]);

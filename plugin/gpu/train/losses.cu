@@ -6,10 +6,10 @@ namespace sporadic::gpu {
 namespace {
 
 template <class Float>
-void WeighSurprises(KernelContext& context, Span<const Float> labels, Span<const Float> log_chances,
-                    Span<Float> out) {
+void WeighSurprises(KernelContext& context, Span<const Float> labels,
+                    Span<const Float> log_probabilities, Span<Float> out) {
   Generate(context, out,
-           [=] __device__(int64_t i) { return Weighted(labels[i], -log_chances[i]); });
+           [=] __device__(int64_t i) { return Weighted(labels[i], -log_probabilities[i]); });
 }
 
 template <class Float>
@@ -22,12 +22,12 @@ void MapSigmoidLoss(KernelContext& context, Span<const Float> x, Span<const Floa
 
 }  // namespace
 
-void SumSurprises(KernelContext& context, const Tensor& labels, const Tensor& log_chances,
-                  Tensor& loss) {
-  const Shape& shape = log_chances.shape();
+void SumCrossEntropy(KernelContext& context, const Tensor& labels, const Tensor& log_probabilities,
+                     Tensor& loss) {
+  const Shape& shape = log_probabilities.shape();
   Tensor terms = ScratchTensor(context, loss.dtype(), shape);
   DispatchNumber<kWorkingFloats>(loss.dtype(), [&]<class Float>() {
-    WeighSurprises(context, In<Float>(labels), In<Float>(log_chances), Out<Float>(terms));
+    WeighSurprises(context, In<Float>(labels), In<Float>(log_probabilities), Out<Float>(terms));
   });
   const AxisSplit lines = SplitAt(shape, shape.rank() - 1, shape.rank());
   ConvertAll(context, FoldAxis(context, Function::kAdd, terms, lines), loss);

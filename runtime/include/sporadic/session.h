@@ -68,7 +68,7 @@ class SPORADIC_API Session {
   /// A failed run throws `Error`, changes no state, and leaves the session usable.
   TensorMap Run(const TensorMap& inputs = {}, const RunOptions& options = {}) const;
   /// The same, and replaces `profile` with the time of each node.
-  TensorMap Run(const TensorMap& inputs, Profile& profile) const;
+  TensorMap Run(const TensorMap& inputs, Profile& profile, const RunOptions& options = {}) const;
 
   /// All that lasts between runs: each variable, and each random stream under the name of its node.
   /// Later updates do not change what this returns. Like the functions below, it waits for a run

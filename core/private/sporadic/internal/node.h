@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-// What the library's own rooms ask of nodes and primitives.
+// What the library's other folders ask of nodes and primitives.
 
 namespace sporadic {
 

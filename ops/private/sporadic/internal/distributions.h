@@ -48,8 +48,8 @@ struct DropoutMask {
   Float scale;
 };
 
-/// `RandomChoice` deals each class a whole number of tickets, so that their running sums, and so
-/// the draws, do not depend on the order of a scan.
+/// Weighted sampling for `RandomChoice`. Each class gets a whole number of tickets in proportion to
+/// its weight, and a draw picks one ticket. Sums of integers do not depend on the order of a scan.
 struct Lottery {
   static constexpr bool IsWeight(double weight) { return weight >= 0 && weight <= DBL_MAX; }
   /// Integers that are in the order of the weights.

@@ -3,6 +3,7 @@
 #include <sporadic/internal/scalar_math.h>
 #include <sporadic/ops/elementwise.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -78,6 +79,13 @@ inline constexpr ElementwiseOperator kElementwiseOperators[] = {
 
 /// The shape that NumPy stretches both to.
 Shape BroadcastShapes(const Shape& a, std::string_view a_is, const Shape& b, std::string_view b_is);
+
+/// Null if it is none of those.
+inline const ElementwiseOperator* FindElementwise(PrimitivePtr primitive) {
+  const auto* const found = std::ranges::find(kElementwiseOperators, primitive,
+                                              [](const auto& op) { return *op.primitive; });
+  return found == std::end(kElementwiseOperators) ? nullptr : found;
+}
 
 /// What a node applies, and the second operand if its attributes give one.
 struct AppliedFunction {

@@ -6,8 +6,8 @@ namespace sporadic {
 
 /// A class with the label 0 costs nothing, even if the model holds it impossible.
 template <class Float>
-constexpr Float Weighted(Float label, Float surprise) {
-  return label == 0 ? 0 : label * surprise;
+constexpr Float Weighted(Float label, Float loss) {
+  return label == 0 ? 0 : label * loss;
 }
 
 /// `tail` is the softplus of `-|logit|`, which cannot overflow.
