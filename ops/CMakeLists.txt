@@ -8,7 +8,7 @@ sporadic_add_room(ops
           dense/reduce.cpp dense/scatter.cpp dense/shape.cpp dense/sort.cpp dense/strided.cpp
           gnn/attention.cpp gnn/edges.cpp gnn/spmm.cpp
           gradient/backpropagation.cpp gradient/dependence.cpp gradient/differentiate.cpp
-          gradient/entries.cpp gradient/rule.cpp
+          gradient/entries.cpp gradient/products.cpp gradient/rule.cpp
           nn/attention.cpp nn/convolution.cpp nn/layer_norm.cpp nn/recurrent.cpp
           nn/safe_lookup.cpp nn/safe_lookup_idiom.cpp
           simplify/detours.cpp simplify/elements.cpp simplify/lookups.cpp simplify/shapes.cpp

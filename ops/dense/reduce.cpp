@@ -2,7 +2,7 @@
 
 #include "coo/operand.h"
 #include "dense/operand.h"
-#include "gradient/rule.h"
+#include "gradient/products.h"
 
 namespace sporadic {
 namespace {
@@ -201,11 +201,15 @@ void CumProdGradient(GradientContext& context) {
   const auto pulled = [&](Value factors) {
     return SumOverTotals(g * ops::CumProd(factors, how), how);
   };
-  // A line's first zero cannot be divided out, so its products are taken without it.
-  const Value zeros_before = ops::CumSum(AsInt64(IsZero(x)), {how.axis, true, how.reverse});
-  const Value is_first_zero = IsZero(x) && IsZero(zeros_before);
-  context.Add(context.input(0), ops::Select(is_first_zero, pulled(ops::Select(is_first_zero, 1, x)),
-                                            ops::DivNoNan(pulled(x), x)));
+  // A zero or an infinity cannot be divided out, so its products are taken without it. Any that
+  // follow the first in their line are left out together, as the first decides their products.
+  const Value is_odd = IsIndivisible(x);
+  const Value divisible = DivisiblePart(x);
+  const Value is_early = IsZero(ops::CumSum(AsInt64(is_odd), {how.axis, true, how.reverse}));
+  const Value of_first = pulled(ops::Select(is_odd && is_early, 1, x));
+  const Value of_later = pulled(ops::Select(is_early, x, divisible)) / divisible;
+  context.Add(context.input(0), ops::Select(is_odd, ops::Select(is_early, of_first, of_later),
+                                            pulled(x) / divisible));
 }
 
 void CumMaxGradient(GradientContext& context) {

@@ -2,7 +2,7 @@
 #include <sporadic/ops/array.h>
 
 #include "dense/operand.h"
-#include "gradient/rule.h"
+#include "gradient/products.h"
 
 namespace sporadic {
 namespace {
@@ -23,19 +23,19 @@ void InferScatterNd(InferContext& context) {
   context.AddOutput(0, x.shape);
 }
 
-/// The other factors of each are found by dividing it out, so zeros are counted instead.
+/// Each element of x is in one group with the updates for it.
 void ScatteredProductGradient(GradientContext& context) {
   const auto [x, indices, updates] = context.inputs<3>();
-  const auto zeros_in = [](Value part) { return AsInt64(IsZero(part)); };
-  const auto factors_in = [](Value part) {
-    return Converted(ops::Select(IsZero(part), 1, part), DType::kFloat64);
-  };
-  const Value zeros = ops::ScatterNd(zeros_in(x), indices, zeros_in(updates), "sum");
-  const Value whole = Converted(context.grad(), DType::kFloat64) *
-                      ops::ScatterNd(factors_in(x), indices, factors_in(updates), "prod");
-  context.Add(x, Where(zeros == zeros_in(x), whole / factors_in(x)));
-  context.Add(updates, Where(ops::GatherNd(zeros, indices) == zeros_in(updates),
-                             ops::GatherNd(whole, indices) / factors_in(updates)));
+  const Value own = PositionsIn(x);
+  const Value ids = ops::Concat({Flat(own), Flat(ops::GatherNd(own, indices))});
+  const Value count = SizeOf(x);
+  const Value terms =
+      ProductTerm(ops::Concat({Flat(x), Flat(updates)}), Flat(context.grad()),
+                  {.sum = [&](Value all) { return ops::UnsortedSegmentSum(all, ids, count); },
+                   .spread = [&](Value reduced) { return ops::Gather(reduced, ids); }},
+                  [&](Value all) { return ops::UnsortedSegmentProd(all, ids, count); });
+  context.Add(x, ShapedLike(Between(terms, Int64(x, 0), count), x));
+  context.Add(updates, ShapedLike(Between(terms, count, SizeOf(terms)), updates));
 }
 
 void ScatteredExtremeGradient(GradientContext& context) {

@@ -217,18 +217,4 @@ Value ExtremeTerm(GradientContext& context, Value x, const Grouping& groups) {
                groups.spread(ops::DivNoNan(g, groups.sum(ops::Cast(wins, g.abstract().dtype)))));
 }
 
-Value ProductTerm(GradientContext& context, const Grouping& groups) {
-  // The whole product may overflow where that of the other factors does not.
-  const Value x = Converted(context.input(0), DType::kFloat64);
-  const Value g = Converted(context.grad(), DType::kFloat64);
-  const auto of_others = [&](Value terms) { return groups.spread(groups.sum(terms)) - terms; };
-  const Value is_zero = IsZero(x);
-  const Value factors = ops::Select(is_zero, Number(x, 1), x);
-  const Value term = groups.spread(g * Reapply(context.node(), {{0, factors}}).output()) / factors;
-  const Value other_zeros = of_others(ops::Cast(is_zero, DType::kFloat64));
-  // A single other zero stays a factor, for the sake of second derivatives.
-  const Value beside_zeros = Where(IsZero(other_zeros - 1), term * of_others(Where(is_zero, x)));
-  return ops::Select(IsZero(other_zeros), term, beside_zeros);
-}
-
 }  // namespace sporadic

@@ -94,7 +94,5 @@ struct Grouping {
 };
 /// The gradient for the data `x` of a maximum or minimum. Ties share it evenly.
 Value ExtremeTerm(GradientContext& context, Value x, const Grouping& groups);
-/// The gradient for the first input of a product, which may have zeros.
-Value ProductTerm(GradientContext& context, const Grouping& groups);
 
 }  // namespace sporadic

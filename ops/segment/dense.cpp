@@ -5,6 +5,7 @@
 #include "gradient/entries.h"
 
 // The reductions that give each slice of their data a segment.
+#include "gradient/products.h"
 
 namespace sporadic {
 namespace {

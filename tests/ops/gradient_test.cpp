@@ -88,6 +88,35 @@ TEST_F(Differentiation, ProductsMayHaveZeros) {
               IsTensor(large.abstract().value));
 }
 
+TEST_F(Differentiation, AFactorGetsTheProductOfTheOthersWhateverTheWholeIs) {
+  constexpr double kInf = INFINITY;
+  const std::vector<std::pair<Reals, Reals>> cases{{{1e-200, -1e-200, 3}, {-3e-200, 3e-200, 0}},
+                                                   {{-1e200, -1e200, -2}, {2e200, 2e200, kInf}},
+                                                   {{1e-160, 1e-160, 1}, {1e-160, 1e-160, 1e-320}},
+                                                   {{-kInf, 2, 3}, {6, -kInf, -kInf}},
+                                                   {{kInf, 0, 3}, {0, kInf, NAN}},
+                                                   {{kInf, -kInf, 3}, {-kInf, kInf, -kInf}},
+                                                   {{NAN, 2, 3}, {6, NAN, NAN}}};
+  for (const auto& [factors, expected] : cases) {
+    std::vector<::testing::Matcher<double>> near;
+    for (const double number : expected) {
+      const double slack = std::isfinite(number) ? std::abs(number) * 1e-12 + 1e-323 : 0;
+      near.push_back(::testing::NanSensitiveDoubleNear(number, slack));
+    }
+    const Value x = Real(factors);
+    const Value scattered =
+        ops::ScatterNd(Real({1}), ops::ExpandDims(Whole({0, 0, 0}), 1), x, "prod");
+    for (const Value product :
+         {ops::ReduceProd(x), scattered, ops::UnsortedSegmentProd(x, Whole({1, 1, 1}), Count(2))}) {
+      EXPECT_THAT(GradientOf(product, x), ::testing::ElementsAreArray(near));
+    }
+  }
+  const Value line = Real({2, -kInf, 3});
+  EXPECT_EQ(GradientOf(ops::CumProd(line), line), (Reals{-kInf, 8, -kInf}));
+  const Value two = Real({kInf, -kInf});
+  EXPECT_EQ(GradientOf(ops::CumProd(two), two), (Reals{-kInf, kInf}));
+}
+
 TEST_F(Differentiation, RefusesWhatTheResultWouldThoughNothingElseNeedsThat) {
   const Value w = graph.Variable("w", Tensor::Zeros(DType::kFloat64, {1, 3}));
   const Value labels = graph.Input("labels", DType::kInt64, {1});
