@@ -17,9 +17,7 @@ void CheckName(std::string_view name) {
 }
 
 AnyValue ValueOf(const AnfNode& node, Layout layout) {
-  std::vector<Value> parts(node.outputs.size());
-  for (size_t i = 0; i < parts.size(); ++i) parts[i] = node.output(i);
-  return FromParts(layout, std::move(parts));
+  return FromParts(layout, PartsOfNode(node));
 }
 
 /// The parts of a tensor that the graph keeps, and so must own.

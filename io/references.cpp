@@ -160,10 +160,7 @@ std::optional<AnyValue> References::WholeOf(const Json& json) const {
   if (reference.part) return std::nullopt;
   const AnfNode& node = Find(reference.name);
   if (node.as<CNode>() == nullptr && node.outputs.size() > 1 && !reference.element) {
-    std::vector<Value> parts(node.outputs.size());
-    for (size_t i = 0; i < parts.size(); ++i) parts[i] = node.output(i);
-    const bool is_coo = parts.size() == PartNames(Layout::kCoo).size();
-    return FromParts(is_coo ? Layout::kCoo : Layout::kCsr, parts);
+    return FromParts(PartsOfNode(node));
   }
   const auto found = sparse_results_.find(&node);
   if (found == sparse_results_.end()) return std::nullopt;

@@ -1,6 +1,6 @@
 #include "random_stream.h"
 
-#include <sporadic/internal/serving.h>
+#include <sporadic/internal/training_state.h>
 
 #include <random>
 

@@ -5,5 +5,5 @@ sporadic_add_room(runtime
           watch.cpp workers.cpp workspace.cpp
           passes/common_subexpressions.cpp passes/constant_folding.cpp passes/dead_code.cpp
           passes/edits.cpp passes/expansion.cpp passes/pass_through.cpp passes/placement.cpp
-          passes/result_shapes.cpp passes/rules.cpp passes/small_work.cpp
+          passes/result_shapes.cpp passes/rules.cpp passes/host_work.cpp
   USES sporadic_core sporadic_ops TBB::tbb ${CMAKE_DL_LIBS})

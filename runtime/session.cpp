@@ -1,5 +1,5 @@
 #include <sporadic/internal/message.h>
-#include <sporadic/internal/serving.h>
+#include <sporadic/internal/training_state.h>
 #include <sporadic/session.h>
 
 #include <optional>

@@ -2,7 +2,7 @@
 
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
-#include <sporadic/internal/serving.h>
+#include <sporadic/internal/training_state.h>
 
 #include <algorithm>
 

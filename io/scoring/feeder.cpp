@@ -1,7 +1,8 @@
 #include "scoring/feeder.h"
 
 #include <sporadic/internal/message.h>
-#include <sporadic/internal/parts.h>
+#include <sporadic/internal/needs.h>
+#include <sporadic/internal/node.h>
 
 #include <charconv>
 #include <ranges>
@@ -41,15 +42,7 @@ void ExpectNoGap(const std::vector<std::string>& header, const Parameter& input,
 /// Those that a run for these outputs, or for all, must be fed.
 std::vector<const Parameter*> NeededInputs(const FuncGraph& graph,
                                            const std::vector<std::string>& outputs) {
-  std::vector<bool> is_needed(graph.nodes().size(), outputs.empty());
-  for (const std::string& name : outputs) {
-    for (const Value part : PartsOf(graph.output(name))) is_needed[part.node->id] = true;
-  }
-  for (const AnfNode* node : graph.nodes() | std::views::reverse) {
-    const auto* call = node->as<CNode>();
-    if (call == nullptr || !(is_needed[call->id] || call->primitive->stateful)) continue;
-    for (const Value value : call->inputs | std::views::join) is_needed[value.node->id] = true;
-  }
+  const std::vector<bool> is_needed = NeededNodes(graph, outputs, IsStateful);
   std::vector<const Parameter*> inputs = graph.inputs();
   std::erase_if(inputs, [&](const Parameter* input) { return !is_needed[input->id]; });
   return inputs;

@@ -1,5 +1,6 @@
 #include <sporadic/cores.h>
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/node.h>
 #include <sporadic/score.h>
 
 #include <cmath>
@@ -167,9 +168,7 @@ TensorMap EmptyOutputs(const FuncGraph& graph, std::vector<std::string> names) {
 
 /// Such a model's results cannot be compared, and follow the order of the runs.
 bool DrawsNumbers(const FuncGraph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const AnfNode* node) {
-    return node->as<CNode>() != nullptr && node->as<CNode>()->primitive->stateful;
-  });
+  return std::ranges::any_of(graph.nodes(), [](const AnfNode* node) { return IsStateful(*node); });
 }
 
 /// Scores several batches at once, and gives the bytes of the result in order.

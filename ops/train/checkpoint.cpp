@@ -1,6 +1,7 @@
+#include <sporadic/internal/needs.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
-#include <sporadic/internal/serving.h>
+#include <sporadic/internal/training_state.h>
 #include <sporadic/ops.h>
 
 #include <ranges>
@@ -14,17 +15,12 @@ constexpr const char* kTrainingList = "[training]";  // No variable can have thi
 
 /// By node: whether an output needs it, or an optimiser trains it.
 std::vector<bool> PartsOfModel(const FuncGraph& graph) {
-  std::vector<bool> is_part(graph.nodes().size());
-  for (const auto& [name, output] : graph.outputs()) {
-    for (const Value part : PartsOf(output)) is_part[part.node->id] = true;
-  }
-  for (const AnfNode* const node : graph.nodes() | std::views::reverse) {
+  std::vector<bool> is_part = NeededNodes(graph, {}, [](const AnfNode&) { return false; });
+  for (const AnfNode* const node : graph.nodes()) {
     const auto* call = node->as<CNode>();
     if (call == nullptr) continue;
     const std::vector<Value> updated = UpdatedBy(*call);
     if (!updated.empty() && call->primitive != kPrimAssign) is_part[updated[0].node->id] = true;
-    if (!is_part[call->id]) continue;
-    for (const Value input : call->inputs | std::views::join) is_part[input.node->id] = true;
   }
   return is_part;
 }

@@ -3,7 +3,7 @@
 #include <sporadic/internal/parts.h>
 #include <sporadic/internal/rewriter.h>
 #include <sporadic/internal/scalar_math.h>
-#include <sporadic/internal/serving.h>
+#include <sporadic/internal/training_state.h>
 #include <sporadic/ops.h>
 
 #include <map>

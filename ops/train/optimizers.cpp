@@ -1,6 +1,6 @@
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/scalar_math.h>
-#include <sporadic/internal/serving.h>
+#include <sporadic/internal/training_state.h>
 #include <sporadic/ops/train.h>
 #include <sporadic/train.h>
 

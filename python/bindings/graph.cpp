@@ -1,3 +1,5 @@
+#include <sporadic/internal/message.h>
+#include <sporadic/internal/parts.h>
 #include <sporadic/io.h>
 
 #include <fmt/format.h>
@@ -30,13 +32,6 @@ Facts FactsOfParts(const AnyValue& value) {
     return FactsOf({csr->indptr, csr->indices, csr->values, csr->dense_shape, csr->batch_pointers});
   }
   return FactsOf({std::get<Value>(value)});
-}
-
-AnyValue JoinParts(std::vector<Value> parts) {
-  if (parts.size() == 1) return parts[0];
-  if (parts.size() == 3) return CooValue{parts[0], parts[1], parts[2]};
-  parts.resize(5);
-  return CsrValue{parts[0], parts[1], parts[2], parts[3], parts[4]};
 }
 
 std::string StringOfBytes(nb::handle bytes) {
@@ -73,13 +68,10 @@ Attrs ToAttrs(const Primitive& primitive, const nb::dict& given) {
 
 Facts AddInput(SharedGraph& self, const std::string& name, std::string_view layout,
                std::string_view dtype, const Dims& dims, std::string_view index_dtype) {
-  TensorSpec spec;
-  try {
-    spec = {ParseLayout(layout), ParseDType(dtype), dims ? Shape(*dims) : Shape::Unknown(),
-            ParseDType(index_dtype)};
-  } catch (const Error& error) {
-    throw Error(fmt::format("input {:?}: {}", name, error.what()), error.kind());
-  }
+  const TensorSpec spec = Within(fmt::format("input {:?}", name), [&] {
+    return TensorSpec{ParseLayout(layout), ParseDType(dtype),
+                      dims ? Shape(*dims) : Shape::Unknown(), ParseDType(index_dtype)};
+  });
   return self.Change([&](FuncGraph& graph) { return FactsOfParts(graph.Input(name, spec)); });
 }
 
@@ -110,7 +102,7 @@ std::vector<Facts> AddCall(SharedGraph& self, std::string_view op,
 }
 
 void AddGraphOutput(SharedGraph& self, const std::string& name, const std::vector<Address>& parts) {
-  self.Change([&](FuncGraph& graph) { graph.Output(name, JoinParts(Resolve(graph, parts))); });
+  self.Change([&](FuncGraph& graph) { graph.Output(name, FromParts(Resolve(graph, parts))); });
 }
 
 template <bool kVariables>
@@ -119,9 +111,7 @@ NamedFacts ListParameters(const FuncGraph& graph) {
   for (const AnfNode* node : graph.nodes()) {
     const auto* parameter = node->as<Parameter>();
     if (parameter == nullptr || parameter->is_variable() != kVariables) continue;
-    std::vector<Value> parts(node->outputs.size());
-    for (size_t i = 0; i < parts.size(); ++i) parts[i] = node->output(i);
-    listed.emplace_back(node->name, FactsOf(parts));
+    listed.emplace_back(node->name, FactsOf(PartsOfNode(*node)));
   }
   return listed;
 }

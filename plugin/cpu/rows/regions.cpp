@@ -1,5 +1,6 @@
 #include <sporadic/body.h>
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/node.h>
 #include <sporadic/internal/registry.h>
 #include <sporadic/rewrite.h>
 
@@ -68,10 +69,7 @@ class RegionFinder {
  public:
   RegionFinder(const RewriteContext& context, const Audiences& audiences)
       : context_(&context), audiences_(&audiences), nodes_(context.graph().nodes()) {
-    const auto is_stateful = [](const AnfNode* node) {
-      return node->as<CNode>() != nullptr && node->as<CNode>()->primitive->stateful;
-    };
-    for (first_ = context.node().id; first_ > 0 && !is_stateful(nodes_[first_ - 1]);) --first_;
+    for (first_ = context.node().id; first_ > 0 && !IsStateful(*nodes_[first_ - 1]);) --first_;
     facts_.resize(context.node().id + 1 - first_);
     groups_ = boost::disjoint_sets_with_storage<>(facts_.size());
     for (size_t id = first_; id <= context.node().id; ++id) {

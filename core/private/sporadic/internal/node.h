@@ -66,6 +66,9 @@ std::string UniqueName(std::string hint, size_t first_number,
 std::vector<std::string> OutputNames(const AnfNode& node);
 bool IsList(const AnfNode& node, size_t output);
 bool IsVariable(Value value);
+inline bool IsStateful(const AnfNode& node) {
+  return node.as<CNode>() != nullptr && node.as<CNode>()->primitive->stateful;
+}
 inline bool HasOwnState(const Primitive& primitive) {
   return primitive.stateful && primitive.initial_state != nullptr;
 }

@@ -17,7 +17,7 @@ Layout LayoutOf(const AnyLayout<Part>& whole) {
 }
 
 /// In the order of `PartsOf`. A dense tensor is its own single part, with an empty name.
-const std::vector<std::string>& PartNames(Layout layout);
+SPORADIC_API const std::vector<std::string>& PartNames(Layout layout);
 
 /// Absent batch pointers are left out.
 template <class Part>
@@ -40,6 +40,22 @@ AnyLayout<Part> FromParts(Layout layout, std::vector<Part> parts) {
   if (layout == Layout::kCoo) return Coo<Part>{parts[0], parts[1], parts[2]};
   if (layout == Layout::kCsr) return Csr<Part>{parts[0], parts[1], parts[2], parts[3], parts[4]};
   return std::move(parts[0]);
+}
+
+/// The number of parts tells the layout.
+template <class Part>
+AnyLayout<Part> FromParts(std::vector<Part> parts) {
+  const Layout sparse =
+      parts.size() == PartNames(Layout::kCoo).size() ? Layout::kCoo : Layout::kCsr;
+  const Layout layout = parts.size() == 1 ? Layout::kDense : sparse;
+  return FromParts(layout, std::move(parts));
+}
+
+/// Those of an input, a constant or a variable.
+inline std::vector<Value> PartsOfNode(const AnfNode& node) {
+  std::vector<Value> parts(node.outputs.size());
+  for (size_t i = 0; i < parts.size(); ++i) parts[i] = node.output(i);
+  return parts;
 }
 
 /// The same layout, with `function` applied to each part.
