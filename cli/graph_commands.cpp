@@ -34,7 +34,8 @@ void LoadState(const std::string& file, const ReadLimits& limits, Session& sessi
   }
 }
 
-/// Not from getrusage, whose figure starts at that of the process that started this one.
+/// Not from getrusage, whose figure starts at that of the process that started this one. Without
+/// Linux's file, it is 0.
 double PeakMegabytes() {
   std::ifstream status("/proc/self/status");
   std::string word;

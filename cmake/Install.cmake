@@ -8,7 +8,8 @@ install(FILES LICENSE README.md docs/graph.schema.json TYPE DOC)
 # No dependency shows in a public header, so the exported targets are the whole package.
 install(EXPORT sporadic NAMESPACE sporadic:: FILE sporadicConfig.cmake DESTINATION ${package_folder})
 
-write_basic_package_version_file(sporadicConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+# As the soname, which has the major and the minor version.
+write_basic_package_version_file(sporadicConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/sporadicConfigVersion.cmake DESTINATION ${package_folder})
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}

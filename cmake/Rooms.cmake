@@ -4,8 +4,11 @@ add_library(sporadic::sporadic ALIAS sporadic)
 target_compile_features(sporadic PUBLIC cxx_std_20)
 target_include_directories(sporadic PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-if(NOT SPORADIC_SANITIZE)
-  target_link_options(sporadic PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+include(CheckLinkerFlag)
+set(binding LINKER:--no-undefined,-Bsymbolic-functions)
+check_linker_flag(CXX ${binding} SPORADIC_HAS_SYMBOLIC_BINDING)
+if(SPORADIC_HAS_SYMBOLIC_BINDING AND NOT SPORADIC_SANITIZE)
+  target_link_options(sporadic PRIVATE ${binding})
 endif()
 set_target_properties(sporadic PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sporadic/internal/message.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -12,6 +11,10 @@
 #include <cstdio>
 #include <cstring>
 #include <utility>
+
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 namespace sporadic::kit {
 namespace {
@@ -44,7 +47,9 @@ std::optional<Json> ReceiveLine(int socket, Clock::time_point deadline) {
 }
 
 [[noreturn]] void ServeRequests(int socket, const Worker::Handler& handle) noexcept {
+#ifdef __linux__
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
   const rlimit no_core_files{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
   dup2(STDERR_FILENO, STDOUT_FILENO);  // What a kernel prints must not end up in the report.

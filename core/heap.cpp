@@ -28,6 +28,14 @@ std::unique_ptr<void, void (*)(void*)> AllocateAligned(int64_t bytes, int64_t al
   return {block, std::free};
 }
 
+/// This is only advice, so it may fail.
+void AdviseHugePages([[maybe_unused]] void* block, [[maybe_unused]] int64_t bytes,
+                     [[maybe_unused]] bool wanted) {
+#ifdef __linux__
+  madvise(block, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+#endif
+}
+
 class HostHeap final : public Memory {
  public:
   std::shared_ptr<void> Allocate(int64_t bytes) const override {
@@ -42,11 +50,11 @@ class HostHeap final : public Memory {
       held_ -= bytes;
       throw;
     }
-    // Gathers from a large table are bound by TLB misses. This is only advice, so it may fail.
-    if (is_huge) madvise(block, bytes, MADV_HUGEPAGE);
+    // Gathers from a large table are bound by TLB misses.
+    if (is_huge) AdviseHugePages(block, bytes, true);
     return {block, [this, bytes](void* returned) {
               // Or else each small block that came to lie here would take a huge page.
-              if (bytes >= kHugePage) madvise(returned, bytes, MADV_NOHUGEPAGE);
+              if (bytes >= kHugePage) AdviseHugePages(returned, bytes, false);
               std::free(returned);
               held_ -= bytes;
             }};
@@ -72,10 +80,11 @@ class HostHeap final : public Memory {
 }  // namespace
 
 void ZeroLazily(void* block, int64_t bytes) {
-  // Such a block starts a page. Linux gives fresh pages of zeros for the private ones that it
-  // drops.
-  int64_t dropped = bytes / kHugePage * kHugePage;
+  int64_t dropped = 0;
+#ifdef __linux__  // Only Linux promises zeros in the place of the private pages that it drops.
+  dropped = bytes / kHugePage * kHugePage;  // Such a block starts a page.
   if (dropped > 0 && madvise(block, dropped, MADV_DONTNEED) != 0) dropped = 0;
+#endif
   std::memset(static_cast<char*>(block) + dropped, 0, bytes - dropped);
 }
 

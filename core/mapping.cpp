@@ -10,6 +10,12 @@
 namespace sporadic {
 namespace {
 
+#ifdef MAP_NORESERVE
+constexpr int kMapFlags = MAP_PRIVATE | MAP_NORESERVE;
+#else
+constexpr int kMapFlags = MAP_PRIVATE;
+#endif
+
 struct Mappings {
   ForkSafe<std::mutex> mutex;
   std::map<const char*, const char*> starts_by_end;
@@ -26,8 +32,8 @@ std::shared_ptr<void> MapFile(int descriptor, int64_t offset, int64_t bytes) {
   const int64_t skipped = offset % getpagesize();
   const int64_t length = skipped + bytes;
   // Writable, since the last owner of a tensor may write to it.
-  void* const mapped = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-                            descriptor, offset - skipped);
+  void* const mapped =
+      mmap(nullptr, length, PROT_READ | PROT_WRITE, kMapFlags, descriptor, offset - skipped);
   if (mapped == MAP_FAILED) return nullptr;
   const std::shared_ptr<char> start(static_cast<char*>(mapped), [length](char* first) {
     const std::scoped_lock lock(TheMappings().mutex);

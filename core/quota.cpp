@@ -12,6 +12,7 @@
 #include <vector>
 
 // The formats are those of cgroups(7), proc_pid_mountinfo(5) and the kernel's cgroup-v2 guide.
+// A system without these files has no quota, and its resident memory counts as none.
 
 namespace sporadic {
 namespace {
@@ -99,9 +100,13 @@ Quota ReadQuota(const fs::path& root) {
 }
 
 int UsableCores() {
+#ifdef __linux__
   std::array<cpu_set_t, 8> mask{};  // The kernel counts up to 8,192 cores.
   sched_getaffinity(0, sizeof(mask), mask.data());
   const int64_t allowed = CPU_COUNT_S(sizeof(mask), mask.data());
+#else
+  const int64_t allowed = sysconf(_SC_NPROCESSORS_ONLN);
+#endif
   return static_cast<int>(std::clamp<int64_t>(allowed, 1, OwnQuota().cores));
 }
 

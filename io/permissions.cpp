@@ -2,7 +2,6 @@
 
 #include <sporadic/internal/message.h>
 
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,11 +9,35 @@
 
 #include "file.h"
 
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
+
 namespace sporadic {
 namespace {
 
-constexpr const char* kAccessList = "system.posix_acl_access";
 constexpr auto kSameOwner = static_cast<uid_t>(-1);
+
+#ifdef __linux__
+constexpr const char* kAccessList = "system.posix_acl_access";
+
+std::string AccessListOf(const std::filesystem::path& path) {
+  std::string list(std::max<ssize_t>(getxattr(path.c_str(), kAccessList, nullptr, 0), 0), 0);
+  if (!list.empty()) getxattr(path.c_str(), kAccessList, list.data(), list.size());
+  return list;
+}
+
+void SetAccessList(int descriptor, const std::string& list) {
+  if (list.empty()) {
+    fremovexattr(descriptor, kAccessList);
+  } else {
+    fsetxattr(descriptor, kAccessList, list.data(), list.size(), 0);
+  }
+}
+#else
+std::string AccessListOf(const std::filesystem::path& /*path*/) { return {}; }
+void SetAccessList(int /*descriptor*/, const std::string& /*list*/) {}
+#endif
 
 }  // namespace
 
@@ -25,9 +48,7 @@ std::optional<Permissions> Permissions::Of(const std::filesystem::path& path) {
     FailWithErrno("write it");
   }
   if (!S_ISREG(found.status_.st_mode)) Fail("cannot write it: it is not a file");
-  std::string& list = found.access_list_;
-  list.resize(std::max<ssize_t>(getxattr(path.c_str(), kAccessList, nullptr, 0), 0));
-  if (!list.empty()) getxattr(path.c_str(), kAccessList, list.data(), list.size());
+  found.access_list_ = AccessListOf(path);
   return found;
 }
 
@@ -40,12 +61,12 @@ void Permissions::Narrow(const std::optional<Permissions>& other) {
 }
 
 void Permissions::GiveTo(int descriptor) const {
-  fremovexattr(descriptor, kAccessList);  // What the folder passes on to each new file.
+  SetAccessList(descriptor, {});  // Drops what the folder passes on to each new file.
   const bool has_group = fchown(descriptor, status_.st_uid, status_.st_gid) == 0 ||
                          fchown(descriptor, kSameOwner, status_.st_gid) == 0;
   if (!access_list_.empty()) {
     // A list sets the mode too. Without it, the mode would admit those whom it keeps out.
-    if (has_group) fsetxattr(descriptor, kAccessList, access_list_.data(), access_list_.size(), 0);
+    if (has_group) SetAccessList(descriptor, access_list_);
     return;
   }
   mode_t mode = status_.st_mode & ACCESSPERMS;

@@ -60,7 +60,9 @@ void Staging::Add(const fs::path& path, const std::function<void(const Sink&)>& 
     try {
       if (permissions) permissions->GiveTo(file.get());
       write([&](std::string_view bytes) { WriteAll(file, bytes); });
+#ifdef __linux__
       sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // It only starts the writing.
+#endif
       unsynced_.push_back({path, std::move(file)});
       temporary_by_destination_.emplace(destination, temporary);
     } catch (...) {

@@ -25,10 +25,14 @@ const Watch& Watch::Never() {
 }
 
 Watch::Clock::time_point Watch::CoarseTime() {
+#ifdef __linux__
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);  // It has the steady clock's origin.
   return Clock::time_point(std::chrono::seconds(now.tv_sec) +
                            std::chrono::nanoseconds(now.tv_nsec));
+#else
+  return Clock::now();
+#endif
 }
 
 void Watch::CheckAt(Clock::time_point now) const {

@@ -1,4 +1,4 @@
-find_package(simdjson 3 REQUIRED)
+find_package(simdjson REQUIRED) # 3 or later. Its package would take a version as the only one.
 find_package(Threads REQUIRED)
 # Not its CMake package, which also asks for an HTTP server and client that we do not use.
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)

@@ -39,7 +39,14 @@ set_source_files_properties(simd/descent.cpp simd/functions.cpp algorithms/folds
 set_source_files_properties(dense/eigen_log.cpp
   PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
 
-# Sums live in arrays of vectors, which SVE and RVV do not have. Below AVX2 there is no FMA, and
-# Highway 1.0 widens a float16 infinity to 65536; such machines run the portable code.
-target_compile_definitions(sporadic_cpu PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+if(NOT is_x86) # The last elements of a row must round as those in vectors do.
+  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
+endif()
+
+# Sums live in arrays of vectors, which SVE and RVV do not have. The later kinds of AVX-512 and NEON
+# add nothing that the kernels use.
+set(vectors "HWY_SCALAR|HWY_EMU128|HWY_SSSE3|HWY_SSE4|HWY_AVX2|HWY_AVX3|HWY_NEON")
+if(hwy_VERSION VERSION_GREATER_EQUAL 1.1)
+  string(APPEND vectors "|HWY_SSE2|HWY_NEON_WITHOUT_AES")
+endif()
+target_compile_definitions(sporadic_cpu PRIVATE "HWY_DISABLED_TARGETS=(~(${vectors}))")

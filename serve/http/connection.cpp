@@ -30,8 +30,14 @@ constexpr Clock::duration kBeforeGivingUp = 1s;
 constexpr const char* kBuffersFull =
     "the server is overloaded: the bodies under way fill its buffers (--buffer-limit)";
 
+#ifdef POLLRDHUP
+constexpr auto kPeerClosed = POLLRDHUP;
+#else
+constexpr auto kPeerClosed = POLLHUP;  // It may miss a client that closes in good order.
+#endif
+
 bool HasHungUp(asio::ip::tcp::socket& socket) {
-  pollfd peer{.fd = socket.native_handle(), .events = POLLRDHUP, .revents = 0};
+  pollfd peer{.fd = socket.native_handle(), .events = kPeerClosed, .revents = 0};
   return poll(&peer, 1, 0) == 1;
 }
 

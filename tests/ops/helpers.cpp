@@ -97,7 +97,8 @@ Tensor RunOpAtEveryThreadCount(PrimitivePtr primitive, const std::vector<Tensor>
 void ForEachInstructionSet(const std::function<void()>& body) {
   if (TestedDevice() != "cpu") return body();
   const int64_t supported = hwy::SupportedTargets();
-  for (const int64_t target : {HWY_AVX3, HWY_AVX2, HWY_NEON, HWY_STATIC_TARGET}) {
+  for (const int64_t target :
+       {HWY_AVX3, HWY_AVX2, HWY_SSE4, HWY_SSSE3, HWY_NEON, HWY_STATIC_TARGET}) {
     if ((supported & target) == 0) continue;
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);

@@ -9,6 +9,8 @@
 
 #include <sporadic/internal/accumulator.h>
 
+#include <array>
+
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
@@ -18,6 +20,9 @@ namespace sporadic::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+/// Without an instruction for it, Highway loses the infinities of float16, and does not round.
+inline constexpr bool kConvertsFloat16 =
+    HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2);
 inline constexpr int64_t kLineBytes = 64;
 inline constexpr int64_t kVectorBytes = HWY_LANES(uint8_t);
 
@@ -79,6 +84,11 @@ struct RealLanes {
     const auto stored = hn::LoadU(DStored(), reinterpret_cast<const Stored*>(from));
     if constexpr (std::is_same_v<T, BFloat16>) {
       return hn::BitCast(D(), hn::ShiftLeft<16>(hn::PromoteTo(DBits(), stored)));
+    } else if constexpr (std::is_same_v<T, Float16> && !kConvertsFloat16) {
+      const auto bits = hn::BitCast(DBits(), hn::PromoteTo(D(), stored));
+      const auto exponent = hn::Set(DBits(), 0x7f800000);
+      const auto is_finite = hn::Lt(bits & exponent, hn::BitCast(DBits(), hn::Set(D(), 65536)));
+      return hn::BitCast(D(), hn::IfThenElse(is_finite, bits, bits | exponent));
     } else if constexpr (sizeof(T) < 4) {
       return hn::PromoteTo(D(), stored);
     } else {
@@ -114,7 +124,13 @@ struct RealLanes {
   }
 
   static void Store(Sum sum, T* to) {
-    hn::StoreU(Narrow(sum), DStored(), reinterpret_cast<Stored*>(to));
+    if constexpr (std::is_same_v<T, Float16> && !kConvertsFloat16) {
+      std::array<float, kCount> sums;
+      hn::StoreU(sum, D(), sums.data());
+      for (int64_t i = 0; i < kCount; ++i) to[i] = Float16(sums[i]);
+    } else {
+      hn::StoreU(Narrow(sum), DStored(), reinterpret_cast<Stored*>(to));
+    }
   }
   /// `to` is aligned to the vector.
   static void Stream(Sum sum, T* to) {

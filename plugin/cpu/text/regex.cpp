@@ -13,8 +13,12 @@ constexpr int64_t kMatchCost = 4;
 
 decltype(&SporadicNewRegex) LoadRegexEngine() {
   const auto path = LibraryPath().replace_filename("libsporadic-re2.so");
+#ifdef RTLD_DEEPBIND
   // Sanitizers refuse a deep binding, so it is asked for only if the process has another ~RE2.
   const int binding = dlsym(RTLD_DEFAULT, "_ZN3re23RE2D1Ev") ? RTLD_DEEPBIND : 0;
+#else
+  const int binding = 0;
+#endif
   void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | binding);
   void* const entry = module ? dlsym(module, "SporadicNewRegex") : nullptr;
   if (!entry) Fail("cannot load the engine of regular expressions: {}", dlerror());

@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED COMPONENTS context)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
 
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
 sporadic_add_gpu(gpu-emulated backend.cpp warps.cpp)
