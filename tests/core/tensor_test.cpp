@@ -98,6 +98,12 @@ TEST(Shape, HoldsUpTo256Dims) {
   EXPECT_EQ(Refusal([] { Shape::Unknown(257); }), "a shape cannot have more than 256 dims");
 }
 
+TEST(Shape, IsARangeOfItsDims) {
+  const Shape shape{kUnknown, 3};
+  EXPECT_EQ(std::ranges::size(shape), 2U);
+  EXPECT_TRUE(std::ranges::equal(shape, std::vector<int64_t>{kUnknown, 3}));
+}
+
 TEST(Shape, AdmitsWhatAgreesWithItsKnownDims) {
   EXPECT_TRUE(Shape::Unknown().Admits({2, 3}));
   EXPECT_TRUE((Shape{kUnknown, 3}).Admits({2, 3}));

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <ranges>
 #include <span>
 #include <string>
 #include <utility>
@@ -91,3 +92,7 @@ class SPORADIC_API Shape {
 SPORADIC_API std::string ToString(const Shape& shape);
 
 }  // namespace sporadic
+
+/// `size()` does not count the dims, so the algorithms on ranges must not ask it.
+template <>
+inline constexpr bool std::ranges::disable_sized_range<sporadic::Shape> = true;
