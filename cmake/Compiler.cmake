@@ -46,6 +46,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Later ones suspect each function that takes a temporary and returns a reference, as to a node.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # It finds the inside of GCC 12's std::stable_sort deprecated.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)
 endif()
 
 if(SPORADIC_SANITIZE)

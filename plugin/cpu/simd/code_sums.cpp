@@ -36,7 +36,7 @@ HWY_NOINLINE bool SumCodes(const RowSums& given, int64_t first) {
     starts[v] = std::min(first + v * kLanes, format.cells() - kLanes);
 
   for (int64_t row = 0; row + 1 < std::ssize(task.pointers); ++row) {
-    std::array<hn::Vec<decltype(d)>, kLoads * kParts> sums;
+    std::array<hn::Vec<decltype(d)>, kLoads * kParts> sums{};
     HWY_UNROLL(8)
     for (auto& sum : sums) sum = hn::Zero(d);
     float offset = 0;

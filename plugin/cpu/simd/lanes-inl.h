@@ -1,5 +1,6 @@
 // The arithmetic of a weighted sum, for every element type, on a fixed number of elements at once.
 // Highway includes this file once for each instruction set, hence the toggling guard.
+// An array of vectors needs braces: its own constructor is not compiled for NEON's instructions.
 #if defined(SPORADIC_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPORADIC_LANES_INL_H_
 #undef SPORADIC_LANES_INL_H_

@@ -48,7 +48,7 @@ void SumPatch(const Patch<Float>& given) {
   constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(decltype(d)()));
   constexpr int64_t kPerStrip = kStripColumns<Float> / kLanes;
   constexpr int64_t kVectors = kStrips * kPerStrip;
-  std::array<std::array<hn::Vec<decltype(d)>, kVectors>, kRows> sums;
+  std::array<std::array<hn::Vec<decltype(d)>, kVectors>, kRows> sums{};
   HWY_UNROLL(8)
   for (auto& row : sums) {
     HWY_UNROLL(8)
@@ -57,7 +57,7 @@ void SumPatch(const Patch<Float>& given) {
   MatrixView<Float> a = given.a;
   MatrixView<Float> b = given.strips;
   for (int64_t k = given.depth; k > 0; --k, a.data += a.column_step, b.data += b.row_step) {
-    std::array<hn::Vec<decltype(d)>, kVectors> terms;
+    std::array<hn::Vec<decltype(d)>, kVectors> terms{};
     HWY_UNROLL(8)
     for (int64_t v = 0; v < kVectors; ++v)
       terms[v] = hn::LoadU(d, b.At(0, v / kPerStrip) + v % kPerStrip * kLanes);
@@ -147,7 +147,7 @@ HWY_INLINE hn::Vec<D> LoadQuads(D d, const float* column, int64_t step, int64_t 
 template <class D>
 HWY_INLINE void TransposeFourLines(D d, const float* b, int64_t step, int64_t columns, float* out) {
   for (int64_t first = 0; first < kStripColumns<float>; first += hn::Lanes(d)) {
-    std::array<hn::Vec<D>, 4> v;
+    std::array<hn::Vec<D>, 4> v{};
     HWY_UNROLL(4)
     for (int64_t j = 0; j < 4; ++j)
       v[j] = LoadQuads(d, b + (first + j) * step, step, columns - first - j);

@@ -77,7 +77,7 @@ class Sums {
   }
 
  private:
-  std::array<typename L::Sum, kVectors> sums_;
+  std::array<typename L::Sum, kVectors> sums_{};
 };
 
 /// Whether these columns start and end on cache lines, in every row of `rows`.
