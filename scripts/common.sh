@@ -3,12 +3,14 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# shellcheck disable=SC2034
-build_packages=(ccache cmake g++ make ninja-build pkg-config python3
-  libboost1.81-dev libboost-context1.81-dev libbz2-dev libcli11-dev libcsv-dev
+# In Debian's notation: a system's default version if it is new enough, or else one that Debian 12 has.
+libraries=('libboost-dev (>= 1.81) | libboost1.81-dev'
+  'libboost-context-dev (>= 1.81) | libboost-context1.81-dev' libbz2-dev libcli11-dev libcsv-dev
   libfarmhash-dev libfmt-dev libgmock-dev libgtest-dev libhighwayhash-dev libhwy-dev
   libprotozero-dev librandom123-dev libre2-dev libsimdjson-dev libsuitesparse-dev libtbb-dev
   libutf8proc-dev libxxhash-dev libzip-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev)
+# shellcheck disable=SC2034
+build_packages=(ccache cmake g++ make ninja-build pkg-config python3 "${libraries[@]}")
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {
@@ -16,17 +18,19 @@ need_packages() {
     echo "This is not Debian; make sure that you have the equivalents of: $*" >&2
     return
   fi
-  local package missing=() as_root=()
-  for package in "$@"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-      missing+=("$package")
-  done
-  ((${#missing[@]} > 0)) || return 0
-  echo "Installing ${missing[*]}"
+  local plan as_root=() satisfy=(apt-get satisfy -y -qq --no-install-recommends "$@")
+  plan=$("${satisfy[@]}" --simulate 2>/dev/null) && ! grep -q '^Inst ' <<<"$plan" && return
+  echo "Installing what is missing of: $*"
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${satisfy[@]}" >/dev/null
+}
+
+# Makes sure of Clang 19 or later, with its sanitizers, and names it in $clang.
+# shellcheck disable=SC2034
+need_clang() {
+  need_packages 'clang (>= 1:19) | clang-19' 'libclang-rt-dev (>= 1:19) | libclang-rt-19-dev'
+  clang=$(command -v clang++-19 || echo clang++)
 }
 
 # Makes sure that the Python environment $2, or .venv, has what scripts/requirements/$1.txt lists.
@@ -40,11 +44,11 @@ need_python() {
 # Copies into the folder $1 the licences of the packages that are compiled into Sporadic, and of
 # those that have the shared libraries named by the remaining arguments, such as tbb.
 copy_notices() {
-  local name packages=(libboost1.81-dev libhighwayhash-dev libprotozero-dev librandom123-dev
-    libxxhash-dev nlohmann-json3-dev)
-  for name in "${@:2}"; do
-    packages+=("$(dpkg-query --search "*/lib$name.so.*" | sed -n '1s/:.*//p')")
-  done
+  local name files=(/usr/include/boost/version.hpp)
+  local packages=(libcli11-dev libhighwayhash-dev libprotozero-dev librandom123-dev libxxhash-dev
+    nlohmann-json3-dev)
+  for name in "${@:2}"; do files+=("*/lib$name.so.*"); done
+  for name in "${files[@]}"; do packages+=("$(dpkg-query --search "$name" | sed -n '1s/:.*//p')"); done
   for name in "${packages[@]}"; do cp "/usr/share/doc/$name/copyright" "$1/$name.txt"; done
 }
 
