@@ -4,6 +4,7 @@ What is known to hold at the import adds no node.
 """
 
 from .draft import Draft
+from .idioms import flat
 from .nodes import Tensor
 
 _ELEMENTWISE = {"Abs", "Add", "Cast", "Div", "DivNoNan", "Equal", "Exp", "FlushSubnormal"}
@@ -78,20 +79,4 @@ def as_scalar(g: Draft, x: Tensor, role: str) -> Tensor:
 def as_vector(g: Draft, x: Tensor, role: str) -> Tensor:
     """Some op types take a scalar for a shape of one dim."""
     require_rank(g, x, role, 0, 1)
-    return x if x.rank == 1 else g.Reshape(x, [-1])
-
-
-def with_last_dim_if(g: Draft, x: Tensor, *, rank: int) -> Tensor:
-    """Appends a dim of 1 to x if it has that rank."""
-    if x.rank not in (rank, None):
-        return x
-    ones = g.BroadcastTo(1, [g.Equal(g.rank(x), rank)])
-    return g.Reshape(x, g.Concat([g.shape(x), ones], axis=0))
-
-
-def leading_dims(g: Draft, shape: Tensor, end: int | Tensor) -> Tensor:
-    return g.StridedSlice(shape, [0], [end], [1])
-
-
-def trailing_dims(g: Draft, shape: Tensor, start: int | Tensor) -> Tensor:
-    return g.StridedSlice(shape, [start], [0], [1], end_mask=1)
+    return flat(g, x)

@@ -1,5 +1,7 @@
 """Short forms of what the rules of any importer often say."""
 
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 from .draft import Draft
@@ -31,7 +33,20 @@ def take(g: Draft, x: Tensor, indices: Any, axis: int = 0) -> Tensor:
 
 
 def flat(g: Draft, x: Tensor) -> Tensor:
-    return g.Reshape(x, [-1])
+    return x if x.rank == 1 else g.Reshape(x, [-1])
+
+
+def with_trailing_ones(g: Draft, vector: Tensor, count: int) -> Tensor:
+    """Shaped to be broadcast along the axis that has `count` more after it."""
+    return g.Reshape(vector, [-1] + [1] * count)
+
+
+def with_last_dim_if(g: Draft, x: Tensor, *, rank: int) -> Tensor:
+    """Appends a dim of 1 to x if it has that rank."""
+    if x.rank not in (rank, None):
+        return x
+    ones = g.BroadcastTo(1, [g.Equal(g.rank(x), rank)])
+    return g.Reshape(x, g.Concat([g.shape(x), ones], axis=0))
 
 
 def moved(g: Draft, x: Tensor, source: int, destination: int) -> Tensor:
@@ -58,6 +73,22 @@ def sliced(
     )
 
 
+def head(g: Draft, x: Tensor, end: Size) -> Tensor:
+    """As `x[:end]`."""
+    return g.StridedSlice(x, [0], [end], [1])
+
+
+def tail(g: Draft, x: Tensor, start: Size) -> Tensor:
+    """As `x[start:]`."""
+    return g.StridedSlice(x, [start], [0], [1], end_mask=1)
+
+
+def split(g: Draft, x: Tensor, axis: int, sizes: Sequence[Tensor]) -> list[Tensor]:
+    ends = list(itertools.accumulate(sizes, g.Add, initial=g.constant(0)))
+    g.require(g.Equal(ends[-1], g.dim(x, axis)), f"the pieces must add up to dim {axis}")
+    return [sliced(g, x, axis, start, end) for start, end in itertools.pairwise(ends)]
+
+
 def padded(g: Draft, x: Tensor, axis: int, before: Tensor, after: Tensor, value: Tensor) -> Tensor:
     dims = g.dims(x)
     axis %= len(dims)
@@ -79,6 +110,22 @@ def as_indices(g: Draft, x: Tensor) -> Tensor:
     return x if x.dtype in INDEX_DTYPES else g.Cast(x, dtype="int32")
 
 
+def is_index(g: Draft, x: Tensor, limit: Size) -> Tensor:
+    return g.LogicalAnd(g.GreaterEqual(x, 0), g.Less(x, limit))
+
+
+def wrapped(g: Draft, places: Tensor, size: Tensor) -> Tensor:
+    """A negative place counts from the end."""
+    if places.value is not None and (places.value >= 0).all():
+        return places
+    return g.Select(g.Less(places, 0), g.Add(places, g.Cast(size, dtype=places.dtype)), places)
+
+
+def count_of_ids(g: Draft, ids: Tensor) -> Tensor:
+    """One more than the largest, or 0 if there are none."""
+    return g.Add(g.Maximum(g.ReduceMax(ids), -1), 1)
+
+
 def filled(g: Draft, like: Tensor, value: int) -> Tensor:
     return g.BroadcastTo(g.constant(value, like.dtype), g.shape(like))
 
@@ -86,6 +133,23 @@ def filled(g: Draft, like: Tensor, value: int) -> Tensor:
 def splits_of(g: Draft, lengths: Tensor) -> Tensor:
     """Where each row starts, and where the last ends."""
     return g.Concat([g.constant([0], lengths.dtype), g.CumSum(lengths)], axis=0)
+
+
+def row_ids(g: Draft, lengths: Tensor, total: Size) -> Tensor:
+    """For each element of consecutive rows, the number of its row."""
+    return g.CSR2COO(splits_of(g, lengths), total)
+
+
+def truncated(g: Draft, x: Tensor) -> Tensor:
+    return g.Select(g.Less(x, 0), g.Ceil(x), g.Floor(x)) if x.is_float else x
+
+
+def fmod(g: Draft, x: Tensor, y: Tensor) -> Tensor:
+    """The remainder with the sign of x, as in C."""
+    if not x.is_float:
+        return g.Sub(x, g.Mul(g.Div(x, y), y))
+    rest = g.FloorMod(g.Abs(x), g.Abs(y))
+    return g.Select(has_minus_sign(g, x), g.Neg(rest), rest)
 
 
 def has_minus_sign(g: Draft, x: Tensor) -> Tensor:

@@ -89,7 +89,7 @@ class Proof:
         """The framework runs each node on what the graph gave it, so no rounding adds up."""
         needed = set(self._needed)
         steps = [s for s in self._draft.steps if any(x.node in needed for x in s.outputs)]
-        steps = [s for s in steps if not any(_is_short_sum(x.node) for x in s.outputs)]
+        steps = [s for s in steps if not any(_is_16_bit_sum(x.node) for x in s.outputs)]
         value_of = self._values({x for s in steps for x in (*s.inputs, *s.outputs)}, batch)
         for step in steps:
             with contextlib.suppress(Unsupported):
@@ -142,7 +142,7 @@ class Proof:
 
 
 def _may_jump(node: Node) -> bool:
-    if node.op == "TopK" or _is_short_sum(node):  # A framework may give ties in any order.
+    if node.op == "TopK" or _is_16_bit_sum(node):  # A framework may give ties in any order.
         return True
     is_coarse = node.op == "Cast" and node.attrs["dtype"] not in ("float32", "float64")
     if node.op not in _JUMPS | _COMPARISONS and not is_coarse:
@@ -151,7 +151,7 @@ def _may_jump(node: Node) -> bool:
     return any(isinstance(source.op, str) and source.op not in _EXACT for source in sources)
 
 
-def _is_short_sum(node: Node) -> bool:
+def _is_16_bit_sum(node: Node) -> bool:
     """We add numbers of 16 bits in float32, where a framework may round each partial sum."""
     is_sum = isinstance(node.op, str) and ("Sum" in node.op or "Mean" in node.op)
     return is_sum and any(x.dtype in _TOLERANCES for x in node.operands())

@@ -1,5 +1,6 @@
 """Collects all that an importer cannot take, for one message."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import sporadic
@@ -10,6 +11,11 @@ from .nodes import Kind, Node, Tensor, ancestors
 def refusal(op_type: str, name: str, reason: str | None, inputs: Sequence[Tensor] = ()) -> Node:
     """The reason is empty for an op type without a rule, and None if another node is to blame."""
     return Node(Kind.REFUSED, name, inputs, {"type": op_type, "reason": reason})
+
+
+def reason_of(error: Exception) -> str:
+    """Without the node's name, so that nodes with the same fault share a line."""
+    return re.sub(r'^node ".*?" \((\w+)\):', r"in \1,", str(error))
 
 
 def no_dtype(dtype: str) -> str:

@@ -17,7 +17,7 @@ from sporadic.importing.draft import Draft
 from sporadic.importing.nodes import Tensor
 
 from .rules import RULES
-from .values import Origin, seen
+from .values import Origin, origin_of
 
 # Their last bit depends on the implementation, so TensorFlow itself folds them.
 _INEXACT = {"Exp", "Expm1", "Log", "Log1p", "Pow", "Reciprocal", "Rsqrt"}
@@ -34,18 +34,18 @@ _OPPOSITES = {"Less": "GreaterEqual", "Greater": "LessEqual", "Max": "Min", "Arg
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 
 
-def origin_of(op_type: str, inputs: Sequence[Tensor], is_stateful: bool = False) -> Origin:
+def new_origin(op_type: str, inputs: Sequence[Tensor], is_stateful: bool = False) -> Origin:
     if op_type == "Rank":
         is_literal = inputs[0].rank is not None
     elif op_type in _OF_SHAPE_ALONE:
         is_literal = all(x.size is not None for x in inputs)
     else:
-        is_literal = not is_stateful and all(seen(x).is_literal for x in inputs)
+        is_literal = not is_stateful and all(origin_of(x).is_literal for x in inputs)
     return Origin(op_type, inputs, is_literal)
 
 
 def rewritten(g: Draft, op_type: str, inputs: Sequence[Tensor], **attrs: Any) -> Tensor | None:
-    if all(seen(x).is_literal for x in inputs):
+    if all(origin_of(x).is_literal for x in inputs):
         return _folded(g, op_type, inputs)
     if op_type not in _REWRITES:
         return None
@@ -58,7 +58,7 @@ def _apply(g: Draft, op_type: str, *inputs: Tensor, **attrs: Any) -> Tensor:
         return result
     lowered = RULES[op_type].lower(g, *inputs, **attrs)
     tensor: Tensor = tf.nest.flatten(lowered)[0]
-    return replace(tensor, origin=origin_of(op_type, inputs))
+    return replace(tensor, origin=new_origin(op_type, inputs))
 
 
 def _folded(g: Draft, op_type: str, inputs: Sequence[Tensor]) -> Tensor | None:
@@ -66,26 +66,30 @@ def _folded(g: Draft, op_type: str, inputs: Sequence[Tensor]) -> Tensor | None:
         return None
     operands = {name: x.value for name, x in zip("xy", inputs, strict=False)}
     value = getattr(tf.raw_ops, op_type)(**operands).numpy()
-    return replace(g.constant(value, inputs[0].dtype), origin=origin_of(op_type, inputs))
+    return replace(g.constant(value, inputs[0].dtype), origin=new_origin(op_type, inputs))
 
 
 def _is_number(literal: Tensor, number: float, beside: Tensor) -> bool:
     """Whether it is all that number, and leaves the shape of the other operand as it is."""
-    is_known = seen(literal).is_literal and literal.value is not None
+    is_known = origin_of(literal).is_literal and literal.value is not None
     return is_known and bool(np.all(literal.value == number)) and cannot_stretch(literal, beside)
 
 
 def _literal_last(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    return (y, x) if seen(x).is_literal else (x, y)
+    return (y, x) if origin_of(x).is_literal else (x, y)
 
 
 def _sole_use_of(x: Tensor, *op_types: str) -> Sequence[Tensor]:
     """The inputs of the op that made x, if it has such a type and nothing else reads x."""
-    return seen(x).inputs if seen(x).op_type in op_types and not seen(x).is_shared else ()
+    return (
+        origin_of(x).inputs
+        if origin_of(x).op_type in op_types and not origin_of(x).is_shared
+        else ()
+    )
 
 
 def _divide(g: Draft, x: Tensor, y: Tensor, product: str = "Mul") -> Tensor | None:
-    if y.is_float and seen(y).is_literal:
+    if y.is_float and origin_of(y).is_literal:
         return _apply(g, product, _apply(g, "Reciprocal", y), x)
     if (square := _sole_use_of(y, "Sqrt")) and not _is_number(x, 1, y):
         return _apply(g, product, _apply(g, "Rsqrt", *square), x)
@@ -98,9 +102,9 @@ def _add(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
         return None
     if _is_number(literal, 0, total):
         return _apply(g, "Neg", total) if op_type == "Sub" and total is y else total
-    is_exponential = seen(x).op_type == "Exp" and x.rank is not None
+    is_exponential = origin_of(x).op_type == "Exp" and x.rank is not None
     if op_type == "Sub" and is_exponential and _is_number(y, 1, x):
-        return _apply(g, "Expm1", *seen(x).inputs)
+        return _apply(g, "Expm1", *origin_of(x).inputs)
     return _regroup(op_type, g, x, y)
 
 
@@ -117,19 +121,19 @@ def _operands(
     """The two operands, with a literal one last."""
     x, y = inputs
     first, second = _Operand(x, is_negated), _Operand(y, is_negated != (op_type == "Sub"))
-    return (second, first) if seen(x).is_literal else (first, second)
+    return (second, first) if origin_of(x).is_literal else (first, second)
 
 
 def _regroup(op_type: str, g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
     """Moves a literal down a sum or product: `a - b + 1` becomes `a + (1 - b)`."""
     family = _SUMS if op_type in _SUMS else ("Mul",)
     rest, literal = _operands(op_type, (x, y), False)
-    if x.dtype not in ("float32", "float64") or not seen(literal.tensor).is_literal:
+    if x.dtype not in ("float32", "float64") or not origin_of(literal.tensor).is_literal:
         return None
     passed = []
-    while not seen(rest.tensor).is_literal and (inputs := _sole_use_of(rest.tensor, *family)):
-        outer, inner = _operands(seen(rest.tensor).op_type, inputs, rest.is_negated)
-        if not seen(inner.tensor).is_literal and _is_larger(literal.tensor, outer.tensor):
+    while not origin_of(rest.tensor).is_literal and (inputs := _sole_use_of(rest.tensor, *family)):
+        outer, inner = _operands(origin_of(rest.tensor).op_type, inputs, rest.is_negated)
+        if not origin_of(inner.tensor).is_literal and _is_larger(literal.tensor, outer.tensor):
             break
         passed.append(outer)
         rest = inner
@@ -153,8 +157,8 @@ def _is_larger(literal: Tensor, x: Tensor) -> bool:
 def _logarithm(g: Draft, x: Tensor) -> Tensor | None:
     if logits := _sole_use_of(x, "Softmax"):
         return _apply(g, "LogSoftmax", *logits)
-    if seen(x).op_type in ("Add", "AddV2") and x.rank is not None:
-        rest, term = _literal_last(*seen(x).inputs)
+    if origin_of(x).op_type in ("Add", "AddV2") and x.rank is not None:
+        rest, term = _literal_last(*origin_of(x).inputs)
         return _apply(g, "Log1p", rest) if _is_number(term, 1, rest) else None
     return None
 
@@ -171,13 +175,13 @@ def _power(g: Draft, x: Tensor, y: Tensor) -> Tensor | None:
 def _negate(g: Draft, x: Tensor) -> Tensor | None:
     """The opposite comparison, which is false for a NaN too."""
     operands = _sole_use_of(x, "Less", "LessEqual", "Greater", "GreaterEqual")
-    return _apply(g, _OPPOSITES[seen(x).op_type], *operands) if operands else None
+    return _apply(g, _OPPOSITES[origin_of(x).op_type], *operands) if operands else None
 
 
 def _extreme(op_type: str, g: Draft, y: Tensor, axis: Tensor, **attrs: Any) -> Tensor | None:
     """That of a monotonic function is sought among its arguments, which have fewer ties."""
-    function, arguments = seen(y).op_type, _sole_use_of(y, *_RISING, *_FALLING)
-    if not arguments or (function == "Relu" and seen(arguments[0]).op_type == "BiasAdd"):
+    function, arguments = origin_of(y).op_type, _sole_use_of(y, *_RISING, *_FALLING)
+    if not arguments or (function == "Relu" and origin_of(arguments[0]).op_type == "BiasAdd"):
         return None
     op_type = _OPPOSITES[op_type] if function in _FALLING else op_type
     extreme = _apply(g, op_type, *arguments, axis, **attrs)

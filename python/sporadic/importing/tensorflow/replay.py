@@ -12,7 +12,7 @@ from tensorflow.python.eager import context, execute
 from sporadic.importing.draft import Draft
 from sporadic.importing.nodes import DTYPES, Array, Kind, Step, Tensor, Unsupported
 
-from .values import Opaque, seen
+from .values import Opaque, origin_of
 from .weights import array_of
 
 _READERS = {"LookupTableFindV2", "ReadVariableOp", "ResourceGather", "ResourceGatherNd"}
@@ -31,7 +31,7 @@ def recorded(
         Step(op.type, op.name, call.leaves, outputs, functools.partial(_replay, call, outputs))
     )
     return [
-        replace(y, origin=replace(seen(y), source=(call, i))) if y.dtype == "variant" else y
+        replace(y, origin=replace(origin_of(y), source=(call, i))) if y.dtype == "variant" else y
         for i, y in enumerate(outputs)
     ]
 
@@ -39,7 +39,7 @@ def recorded(
 class _Call:
     def __init__(self, op: Any, inputs: Sequence[Tensor]) -> None:
         self._op, self._inputs = op, inputs
-        needed = (source[0].leaves if (source := seen(x).source) else [x] for x in inputs)
+        needed = (source[0].leaves if (source := origin_of(x).source) else [x] for x in inputs)
         self.leaves: list[Tensor] = list(dict.fromkeys(itertools.chain(*needed)))
 
     def run(self, value_of: _Values) -> Any:
@@ -63,7 +63,7 @@ def _replay(call: _Call, outputs: Sequence[Tensor], value_of: _Values) -> list[A
 
 
 def _operand(x: Tensor, value_of: _Values) -> Any:
-    if source := seen(x).source:
+    if source := origin_of(x).source:
         call, position = source
         return call.run(value_of)[position]
     if x.node.op is Opaque.RESOURCE:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sporadic.importing.bodies import cond
-from sporadic.importing.checks import are_equal, leading_dims, require_equal, trailing_dims
+from sporadic.importing.checks import are_equal, require_equal
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import take
+from sporadic.importing.idioms import count_of_ids, head, is_index, tail, take
 from sporadic.importing.nodes import Node, Shape, Tensor, Unsupported
 
 from .values import Opaque
@@ -69,13 +69,13 @@ class Pile(NamedTuple):
 
     def first(self, g: Draft, count: Tensor) -> "Pile":
         if not self.heights:
-            return Pile(leading_dims(g, self.rows, count))
-        rows = leading_dims(g, self.rows, _height_of_first(g, self.heights, count))
-        return Pile(rows, leading_dims(g, self.heights, count))
+            return Pile(head(g, self.rows, count))
+        rows = head(g, self.rows, _height_of_first(g, self.heights, count))
+        return Pile(rows, head(g, self.heights, count))
 
 
 def _height_of_first(g: Draft, heights: Tensor, count: Tensor) -> Tensor:
-    return g.ReduceSum(g.ReLU(leading_dims(g, heights, count)))
+    return g.ReduceSum(g.ReLU(head(g, heights, count)))
 
 
 def _zeros_like_rows(g: Draft, rows: Tensor, count: Tensor) -> Tensor:
@@ -83,7 +83,7 @@ def _zeros_like_rows(g: Draft, rows: Tensor, count: Tensor) -> Tensor:
 
 
 def _with_height(g: Draft, rows: Tensor, height: Tensor) -> Tensor:
-    return g.Concat([g.vector([height]), trailing_dims(g, g.shape(rows), 1)], axis=0)
+    return g.Concat([g.vector([height]), tail(g, g.shape(rows), 1)], axis=0)
 
 
 def _fitted(g: Draft, rows: Tensor, others: Tensor) -> Tensor:
@@ -96,7 +96,7 @@ def _fitted(g: Draft, rows: Tensor, others: Tensor) -> Tensor:
 
 def _spliced(g: Draft, rows: Tensor, start: Tensor, end: Tensor, new: list[Tensor]) -> Tensor:
     rows = _fitted(g, rows, new[-1])
-    return g.Concat([leading_dims(g, rows, start), *new, trailing_dims(g, rows, end)], axis=0)
+    return g.Concat([head(g, rows, start), *new, tail(g, rows, end)], axis=0)
 
 
 class TensorList(NamedTuple):
@@ -124,12 +124,10 @@ class TensorList(NamedTuple):
 
     def reaching(self, g: Draft, indices: Tensor, may_grow: bool) -> "TensorList":
         """Long enough for these indices."""
-        is_inside = g.GreaterEqual(indices, 0)
-        if not may_grow:
-            is_inside = g.LogicalAnd(is_inside, g.Less(indices, self.length))
+        is_inside = g.GreaterEqual(indices, 0) if may_grow else is_index(g, indices, self.length)
         g.require(is_inside, "an index is outside its list")
-        last = g.Maximum(g.ReduceMax(indices), -1)
-        return self._replace(length=g.Maximum(self.length, g.Add(last, 1))) if may_grow else self
+        needed = count_of_ids(g, indices)
+        return self._replace(length=g.Maximum(self.length, needed)) if may_grow else self
 
     def stacked(self, g: Draft) -> Tensor:
         """With zeros for the elements that were not set."""

@@ -49,7 +49,7 @@ class Origin:
     source: tuple[Any, int] | None = None  # Of a variant: the call to replay, and which result.
 
 
-def seen(x: Tensor) -> Origin:
+def origin_of(x: Tensor) -> Origin:
     return x.origin or Origin()
 
 

@@ -1,7 +1,6 @@
 """Walks TensorFlow's functions, and hands each node that would run to its rule."""
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,12 +12,12 @@ from tensorflow.python.framework.function_def_to_graph import function_def_to_gr
 import sporadic
 from sporadic.importing.draft import Draft
 from sporadic.importing.nodes import DTYPES, Kind, Node, Tensor, Unsupported
-from sporadic.importing.refusals import refusal
+from sporadic.importing.refusals import reason_of, refusal
 
-from .grappler import origin_of, rewritten
+from .grappler import new_origin, rewritten
 from .replay import recorded
 from .rules import RULES, Function, Rule
-from .values import Opaque, seen, shape_of
+from .values import Opaque, origin_of, shape_of
 
 # TensorFlow's graph optimiser sees through these.
 _TRANSPARENT = {"Identity", "IdentityN", "PartitionedCall", "StatefulPartitionedCall"}
@@ -37,7 +36,9 @@ def inline(
     reads.update(output.name for output in outputs)
 
     def bound(theirs: Any, ours: Tensor) -> Tensor:
-        origin = replace(seen(ours), is_shared=seen(ours).is_shared or reads[theirs.name] > 1)
+        origin = replace(
+            origin_of(ours), is_shared=origin_of(ours).is_shared or reads[theirs.name] > 1
+        )
         return replace(ours.refined(shape_of(theirs.shape)), origin=origin)
 
     tensors = {
@@ -86,7 +87,7 @@ def _lower(g: Draft, op: Any, inputs: list[Tensor], wanted: list[int]) -> list[T
         try:
             return _follow(RULES[op.type], g, op, inputs, wanted)
         except (Unsupported, sporadic.Error, tf.errors.OpError) as error:
-            reason = re.sub(r'^node ".*?" \((\w+)\):', r"in \1,", str(error))
+            reason = reason_of(error)
         opaque = (Kind.REFUSED, Opaque.UNKNOWN)
         if any(tensor.node.op in opaque and tensor.dtype not in DTYPES for tensor in inputs):
             reason = None
@@ -120,7 +121,7 @@ def _follow(rule: Rule, g: Draft, op: Any, inputs: list[Tensor], wanted: list[in
             raise Unsupported(f"a result of {output.dtype.name} is not supported")
     if op.type in _TRANSPARENT:
         return results
-    origin = origin_of(op.type, inputs, op.op_def.is_stateful)
+    origin = new_origin(op.type, inputs, op.op_def.is_stateful)
     return [replace(tensor, origin=origin) for tensor in results]
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import operator
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 import sporadic
 from sporadic.importing.draft import Draft
 from sporadic.importing.nodes import DTYPES, Array, Kind, Step, Tensor, Unsupported
-from sporadic.importing.refusals import no_dtype, refusal
+from sporadic.importing.refusals import no_dtype, reason_of, refusal
 
 from .rules import COMPLEX_RULES, RULES, SPARSE_RULES, Rule, find_rule
 from .values import Opaque, array_of, dtype_of, missing, noted, shape_of, tensor_of
@@ -78,7 +77,7 @@ def _lower(g: Draft, node: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> 
             results = _follow(rule, g, node, args, kwargs, stand_ins)
             reason = "only its main results are supported"
         except (Unsupported, sporadic.Error, OverflowError) as error:
-            reason = re.sub(r'^node ".*?" \((\w+)\):', r"in \1,", str(error))
+            reason = reason_of(error)
             if any(x.node.op is Kind.REFUSED and x.dtype not in DTYPES for x in inputs):
                 reason = None
             elif stand_in is None:

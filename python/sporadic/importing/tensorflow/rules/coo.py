@@ -7,7 +7,7 @@ import numpy as np
 
 from sporadic.importing.checks import have_one_shape, require_equal, require_rank
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import as_coo, flat, take
+from sporadic.importing.idioms import as_coo, flat, take, wrapped
 from sporadic.importing.nodes import Tensor
 
 from .reductions import reduced_axes
@@ -100,7 +100,7 @@ def _reduce_to_coo(
     if op == "SegmentMax" and values.is_float:  # What a NaN does depends on the order.
         indices, values = g.apply("SparseReorder", indices, values, shape)
     dims = g.count_to(g.size(shape))
-    reduced = take(g, dims, _wrapped(g, flat(g, axes), g.size(shape)))
+    reduced = take(g, dims, wrapped(g, flat(g, g.Cast(axes, dtype="int64")), g.size(shape)))
     stays = g.ReduceAll(g.NotEqual(g.ExpandDims(dims, axis=1), reduced), axis=[1])
     indices, shape = g.Select(stays, indices, 0), g.Select(stays, shape, 1)
     indices, values = g.apply("SparseReorder", indices, values, shape)
@@ -110,11 +110,6 @@ def _reduce_to_coo(
     values = g.apply(op, values, g.CumSum(g.Cast(moved, dtype="int64")), **_nan_rule(op))[0]
     kept = dims if keep_dims else flat(g, g.NonZero(stays))
     return [take(g, take(g, indices, firsts), kept, axis=1), values, take(g, shape, kept)]
-
-
-def _wrapped(g: Draft, axes: Tensor, rank: Tensor) -> Tensor:
-    axes = g.Cast(axes, dtype="int64")
-    return g.Select(g.Less(axes, 0), g.Add(axes, rank), axes)
 
 
 formulas(

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from sporadic.importing.checks import are_equal, leading_dims, require_rank, trailing_dims
+from sporadic.importing.checks import are_equal, require_rank
 from sporadic.importing.draft import Draft
 from sporadic.importing.emit import evaluate
-from sporadic.importing.idioms import flat, take
+from sporadic.importing.idioms import flat, head, is_index, tail, take
 from sporadic.importing.nodes import Tensor, Unsupported
 
 from .table import rule
@@ -58,7 +58,7 @@ def _grid(g: Draft, height: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
 
 def _last_two_joined(g: Draft, x: Tensor) -> Tensor:
     size = g.vector([g.Mul(g.dim(x, -2), g.dim(x, -1))])
-    return g.Reshape(x, g.Concat([leading_dims(g, g.shape(x), -2), size], axis=0))
+    return g.Reshape(x, g.Concat([head(g, g.shape(x), -2), size], axis=0))
 
 
 def _laid_over(g: Draft, background: Tensor, diagonals: Tensor, band: _Band) -> Tensor:
@@ -129,7 +129,7 @@ def _set_band(
     g: Draft, x: Tensor, diagonals: Tensor, k: Tensor | None = None, align: str = "LEFT_LEFT"
 ) -> Tensor:
     band = _band_of(g, x, k, align)
-    expected = g.Concat([leading_dims(g, g.shape(x), -2), band.stored_dims(g)], axis=0)
+    expected = g.Concat([head(g, g.shape(x), -2), band.stored_dims(g)], axis=0)
     g.require(are_equal(g, g.shape(diagonals), expected), "the diagonals do not fit the matrices")
     return _laid_over(g, x, diagonals, band)
 
@@ -151,7 +151,7 @@ def _diagonals(
     if padding is None or band.low == band.high:
         return take(g, elements, places, axis=-1)
     require_rank(g, padding, "padding_value", 0)
-    is_inside = g.LogicalAnd(g.GreaterEqual(along, 0), g.Less(along, band.length(g, d)))
+    is_inside = is_index(g, along, band.length(g, d))
     return g.Select(is_inside, take(g, elements, g.Select(is_inside, places, 0), axis=-1), padding)
 
 
@@ -164,8 +164,8 @@ def _diagonal_tensor(g: Draft, x: Tensor) -> Tensor:
 @rule("DiagPart")
 def _diagonal_of_tensor(g: Draft, x: Tensor) -> Tensor:
     half = g.FloorDiv(g.rank(x), 2)
-    shape = leading_dims(g, g.shape(x), half)
-    is_square = are_equal(g, shape, trailing_dims(g, g.shape(x), half))
+    shape = head(g, g.shape(x), half)
+    is_square = are_equal(g, shape, tail(g, g.shape(x), half))
     g.require(is_square, "the two halves of the shape must be equal")
     size = g.ReduceProd(shape, keep_dims=False)
     return g.Reshape(take(g, flat(g, x), g.Mul(g.count_to(size), g.Add(size, 1))), shape)

@@ -9,17 +9,17 @@ from sporadic.importing.checks import (
     are_equal,
     earliest_shape,
     have_one_shape,
-    leading_dims,
     require_equal,
     require_rank,
 )
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import has_minus_sign
+from sporadic.importing.idioms import fmod, has_minus_sign, head, truncated, with_trailing_ones
 from sporadic.importing.nodes import Kind, Tensor, Unsupported
 
 from .safe_lookup import is_in_safe_lookup
 from .subnormals import flushed, is_far_from_zero
 from .table import formulas, rule, same
+from .windows import channel_axis
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
@@ -132,24 +132,18 @@ def _floor_div(g: Draft, x: Tensor, y: Tensor) -> Tensor:
 
 @rule("TruncateDiv")
 def _truncate_div(g: Draft, x: Tensor, y: Tensor) -> Tensor:
-    quotient = _divide("Div", g, x, y)
-    if not x.is_float:
-        return quotient
-    return g.Select(g.Less(quotient, 0), g.Ceil(quotient), g.Floor(quotient))
+    return truncated(g, _divide("Div", g, x, y))
 
 
 @rule("Mod TruncateMod")
 def _truncate_mod(g: Draft, x: Tensor, y: Tensor) -> Tensor:
-    if not x.is_float:
-        return g.Sub(x, g.Mul(g.Div(x, y), y))
-    rest = g.FloorMod(g.Abs(flushed(g, x)), g.Abs(flushed(g, y)))
-    return g.Select(g.Less(x, 0), g.Neg(rest), rest)
+    return fmod(g, flushed(g, x), flushed(g, y))
 
 
 @rule("Cast")
 def _cast(g: Draft, x: Tensor, *, DstT: str) -> Tensor:
     if x.is_float and "int" in DstT:
-        return _truncated(g, x, DstT)
+        return _to_integer(g, x, DstT)
     if DstT in ("float16", "bfloat16") and x.dtype != DstT:
         x = g.Cast(x, dtype="float32")  # TensorFlow rounds twice.
     # It tests the bits of a bfloat16, and so takes a subnormal one for true.
@@ -158,7 +152,7 @@ def _cast(g: Draft, x: Tensor, *, DstT: str) -> Tensor:
     return g.Cast(x, dtype=DstT)
 
 
-def _truncated(g: Draft, x: Tensor, dtype: str) -> Tensor:
+def _to_integer(g: Draft, x: Tensor, dtype: str) -> Tensor:
     """x86-64 makes an int32 or an int64, the lowest if none fits, and wraps that into `dtype`."""
     signed = "int64" if dtype in ("int64", "uint32", "uint64") else "int32"
     wrapped = g.Cast(g.Cast(x, dtype=signed, saturate=False), dtype=dtype)
@@ -195,11 +189,11 @@ def _add_all(g: Draft, terms: list[Tensor]) -> Tensor:
 
 def _per_channel(g: Draft, vector: Tensor, role: str, x: Tensor, data_format: str) -> Tensor:
     """Shaped to be broadcast to x."""
-    axis = 1 if data_format.startswith("NC") else -1
+    axis = channel_axis(data_format)
     require_rank(g, vector, role, 1)
     message = f"{role} must be as long as {'dim 1' if axis == 1 else 'the last dim'}"
     require_equal(g, g.dim(x, axis), g.dim(vector, 0), message)
-    return g.Reshape(vector, [-1] + [1] * (x.known_rank() - 2)) if axis == 1 else vector
+    return with_trailing_ones(g, vector, x.known_rank() - 2) if axis == 1 else vector
 
 
 @rule("BiasAdd BiasAddV1", takes="data_format")
@@ -228,7 +222,7 @@ def _normalise(
     wide = g.Cast(x, dtype=scale.dtype)
     if is_training:
         axes = list(range(x.known_rank()))
-        del axes[1 if data_format.startswith("NC") else -1]
+        del axes[channel_axis(data_format)]
         y = g.LayerNorm(wide, scale, offset, axis=axes, epsilon=epsilon)
     else:
         mean, variance = statistics
@@ -266,6 +260,6 @@ def _require_choosing(g: Draft, condition: Tensor, x: Tensor) -> None:
     shape = earliest_shape(g, x)
     if condition.rank is None or condition.rank != x.rank:
         rank = g.rank(condition)
-        shape = leading_dims(g, shape, g.Select(g.Less(rank, 2), rank, g.rank(x)))
+        shape = head(g, shape, g.Select(g.Less(rank, 2), rank, g.rank(x)))
     message = "the condition must be a scalar, or have a flag for each row or each element"
     g.require(are_equal(g, earliest_shape(g, condition), shape), message)

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from sporadic.importing.checks import require_equal, require_rank, trailing_dims
+from sporadic.importing.checks import require_equal, require_rank
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import flat, take
+from sporadic.importing.idioms import flat, tail, take
 from sporadic.importing.nodes import Shape, Tensor, Unsupported
 
 from ..tensor_list import Pile, TensorList
@@ -191,5 +191,5 @@ def _concat(g: Draft, handle: Tensor, *shapes: Tensor) -> list[Tensor]:
         return items.joined(g)[0]
     rows = items.stacked(g)
     total = g.vector([g.Mul(items.length, g.dim(rows, 1))])
-    shape = g.Concat([total, trailing_dims(g, g.shape(rows), 2)], axis=0)
+    shape = g.Concat([total, tail(g, g.shape(rows), 2)], axis=0)
     return [g.Reshape(rows, shape), g.BroadcastTo(g.dim(rows, 1), [items.length])]

@@ -8,8 +8,8 @@ from typing import Any
 import tensorflow as tf
 
 from sporadic.importing.bodies import loop
-from sporadic.importing.checks import trailing_dims
 from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import tail
 from sporadic.importing.nodes import DTYPES, INDEX_DTYPES, Shape, Tensor, Unsupported
 
 from ..tensor_list import Pile, TensorList
@@ -185,7 +185,7 @@ class _Loop:
         else:
             indices, rows = g.Cast(g.Reshape(next(stacks), [-1]), dtype="int64"), next(stacks)
             if self._steady_value(self.body.graph, op.inputs[1]):  # Only the last write stays.
-                indices, rows = trailing_dims(g, indices, -1), trailing_dims(g, rows, -1)
+                indices, rows = tail(g, indices, -1), tail(g, rows, -1)
         pile = items.piles[0].scatter(g, indices, rows)
         return items.reaching(g, indices, may_grow)._replace(piles=[pile])
 

@@ -1,26 +1,21 @@
 """Shapes, and operators that only move elements."""
 
-import itertools
-
-from sporadic.importing.checks import (
-    are_equal,
-    as_scalar,
-    as_vector,
-    have_one_shape,
-    leading_dims,
-    require_rank,
-)
+from sporadic.importing.checks import are_equal, as_scalar, as_vector, have_one_shape, require_rank
 from sporadic.importing.draft import Draft
 from sporadic.importing.idioms import (
     as_indices,
     axes_of,
     axis_of,
+    count_of_ids,
     filled,
     flat,
+    head,
+    is_index,
     moved,
     padded,
-    sliced,
+    split,
     take,
+    with_trailing_ones,
 )
 from sporadic.importing.nodes import Tensor, Unsupported
 
@@ -51,10 +46,6 @@ formulas(
     ),
     ZerosLike=lambda g, x: g.BroadcastTo(g.zero(x.dtype), g.shape(x)),
 )
-
-
-def _from_front(x: Tensor, axis: int) -> int:
-    return axis + x.known_rank() if axis < 0 else axis
 
 
 @rule("Shape")
@@ -100,14 +91,14 @@ def _broadcast_shapes(g: Draft, first: Tensor, second: Tensor) -> Tensor:
 
 @rule("Transpose")
 def _transpose(g: Draft, x: Tensor, perm: Tensor) -> Tensor:
+    """Simplification recognises a swap of two axes only if they count from the front."""
     axes = axes_of(perm)
     return g.Transpose(x, perm=[axis + len(axes) if axis < 0 else axis for axis in axes])
 
 
 @rule("GatherV2")
 def _gather(g: Draft, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int) -> Tensor:
-    indices = as_indices(g, indices)
-    return g.Gather(x, indices, axis=axis_of(axis), batch_dims=_from_front(indices, batch_dims))
+    return g.Gather(x, as_indices(g, indices), axis=axis_of(axis), batch_dims=batch_dims)
 
 
 @rule("Gather", ignores="validate_indices")
@@ -119,7 +110,7 @@ def _gather_rows(g: Draft, x: Tensor, indices: Tensor) -> Tensor:
 def gather_nd(g: Draft, x: Tensor, indices: Tensor) -> Tensor:
     depth = indices.shape[-1] if indices.shape else None
     if x.shape is None or not depth or not all(x.shape[depth:]):  # A slice may be empty.
-        count = g.ReduceProd(leading_dims(g, g.shape(indices), -1), keep_dims=False)
+        count = g.ReduceProd(head(g, g.shape(indices), -1), keep_dims=False)
         with g.unless(g.Greater(g.size(x), 0)):
             g.require(g.Equal(count, 0), "an empty tensor has nothing to gather")
     return g.GatherNd(x, as_indices(g, indices))
@@ -128,7 +119,7 @@ def gather_nd(g: Draft, x: Tensor, indices: Tensor) -> Tensor:
 @rule("ReverseV2")
 def reverse(g: Draft, x: Tensor, axes: Tensor) -> Tensor:
     given = axes_of(axes)
-    reversed_axes = {_from_front(x, axis) for axis in given}
+    reversed_axes = {axis + x.known_rank() if axis < 0 else axis for axis in given}
     if len(reversed_axes) < len(given):
         raise Unsupported("it names an axis twice")
     if not reversed_axes:
@@ -176,8 +167,7 @@ def _invert(g: Draft, x: Tensor) -> Tensor:
 def _unravel(g: Draft, places: Tensor, shape: Tensor) -> Tensor:
     require_rank(g, places, "the indices", 0, 1)
     g.require(g.Greater(shape, 0), "each dim must be positive")
-    is_inside = g.LogicalAnd(g.GreaterEqual(places, 0), g.Less(places, g.ReduceProd(shape)))
-    g.require(is_inside, "the indices must be inside the shape")
+    g.require(is_index(g, places, g.ReduceProd(shape)), "the indices must be inside the shape")
     axes = g.count_to(g.size(shape))
     strides = g.ReduceProd(g.Select(g.Less(g.ExpandDims(axes, axis=1), axes), shape, 1), axis=[1])
     if places.known_rank():
@@ -194,7 +184,7 @@ def _unpack(g: Draft, x: Tensor, *, num: int, axis: int) -> list[Tensor]:
 @rule("Split")
 def _split(g: Draft, axis: Tensor, x: Tensor, *, num_split: int) -> list[Tensor]:
     size = g.FloorDiv(g.dim(x, axis_of(axis)), num_split)
-    return _cut(g, x, axis_of(axis), [size] * num_split)
+    return split(g, x, axis_of(axis), [size] * num_split)
 
 
 @rule("SplitV")
@@ -212,14 +202,7 @@ def _split_by_sizes(
     with g.unless(g.Equal(lacking, 0)):
         g.require(g.GreaterEqual(rest, 0), f"the pieces must add up to dim {axis_of(axis)}")
     given = [take(g, sizes, i) for i in range(num_split)]
-    return _cut(g, x, axis_of(axis), [g.Select(g.Equal(size, -1), rest, size) for size in given])
-
-
-def _cut(g: Draft, x: Tensor, axis: int, sizes: list[Tensor]) -> list[Tensor]:
-    axis = _from_front(x, axis)
-    *starts, end = itertools.accumulate(sizes, g.Add, initial=g.constant(0))
-    g.require(g.Equal(end, g.dim(x, axis)), f"the pieces must add up to dim {axis}")
-    return [sliced(g, x, axis, *bounds) for bounds in itertools.pairwise([*starts, end])]
+    return split(g, x, axis_of(axis), [g.Select(g.Equal(size, -1), rest, size) for size in given])
 
 
 def _margins(g: Draft, x: Tensor, paddings: Tensor) -> list[list[Tensor]]:
@@ -261,18 +244,18 @@ def one_hot(g: Draft, ids: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, ax
     ids = as_indices(g, ids)
     classes = g.count_to(g.Cast(depth, dtype=ids.dtype))
     if axis != -1:
-        classes = g.Reshape(classes, [-1] + [1] * (ids.known_rank() - axis))
+        classes = with_trailing_ones(g, classes, ids.known_rank() - axis)
     return g.Select(g.Equal(g.ExpandDims(ids, axis=axis), classes), on, off)
 
 
 @rule("DynamicPartition")
 def _partition(g: Draft, x: Tensor, parts: Tensor, *, num_partitions: int) -> list[Tensor]:
-    first_dims = leading_dims(g, g.shape(x), g.rank(parts))
+    first_dims = head(g, g.shape(x), g.rank(parts))
     message = "the shape of the data must start with that of the partitions"
     g.require(are_equal(g, first_dims, g.shape(parts)), message)
     if not parts.rank:
         x, parts = g.ExpandDims(x, axis=0), g.ExpandDims(parts, axis=0)
-    in_range = g.LogicalAnd(g.GreaterEqual(parts, 0), g.Less(parts, num_partitions))
+    in_range = is_index(g, parts, num_partitions)
     g.require(in_range, f"each partition must be in [0, {num_partitions})")
     return [g.GatherNd(x, g.NonZero(g.Equal(parts, i))) for i in range(num_partitions)]
 
@@ -292,7 +275,7 @@ def _stitch(g: Draft, places: list[Tensor], pieces: list[Tensor]) -> Tensor:
         for place, piece in zip(places, pieces, strict=True)
     ]
     claimed = g.Concat([flat(g, place) for place in places], axis=0)
-    count = g.Add(g.Maximum(g.ReduceMax(claimed), -1), 1)
+    count = count_of_ids(g, claimed)
     claimants = g.Range(1, g.Add(g.size(claimed), 1), 1)
     sources = g.SparseToDenseV2(
         claimed, g.Stack([count], axis=0), claimants, g.constant(0), validate_indices=False

@@ -4,7 +4,7 @@ import functools
 
 from sporadic.importing.checks import require_equal, require_rank
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import moved, take
+from sporadic.importing.idioms import is_index, moved, take
 from sporadic.importing.nodes import Tensor
 
 from .subnormals import flushed
@@ -43,7 +43,7 @@ def _in_top_k(g: Draft, scores: Tensor, targets: Tensor, k: Tensor) -> Tensor:
     """Ties count for the target. It is false for no class, or if a score is not finite."""
     require_rank(g, scores, "the predictions", 2)
     require_rank(g, targets, "the targets", 1)
-    is_class = g.LogicalAnd(g.GreaterEqual(targets, 0), g.Less(targets, g.dim(scores, 1, k.dtype)))
+    is_class = is_index(g, targets, g.dim(scores, 1, k.dtype))
     columns = g.ExpandDims(g.Select(is_class, targets, 0), axis=1)
     is_above = g.Greater(scores, g.Gather(scores, columns, axis=1, batch_dims=1))
     is_top = g.Less(g.ReduceSum(g.Cast(is_above, dtype=k.dtype), axis=[1]), k)

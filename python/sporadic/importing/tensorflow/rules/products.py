@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 
-from sporadic.importing.checks import are_equal, leading_dims, require_equal, require_rank
+from sporadic.importing.checks import are_equal, require_equal, require_rank
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import moved
+from sporadic.importing.idioms import head, moved
 from sporadic.importing.nodes import INDEX_DTYPES, Tensor, Unsupported
 
 from .table import rule
@@ -63,7 +63,7 @@ def _widened_products(
 
 @rule("BatchMatMul", ignores="grad_x grad_y")
 def _paired_products(g: Draft, x: Tensor, y: Tensor, *, adj_x: bool, adj_y: bool) -> Tensor:
-    batches = (leading_dims(g, g.shape(factor), -2) for factor in (x, y))
+    batches = (head(g, g.shape(factor), -2) for factor in (x, y))
     g.require(are_equal(g, *batches), "the factors must have the same batch dims")
     return _products(g, x, y, adj_x=adj_x, adj_y=adj_y)
 

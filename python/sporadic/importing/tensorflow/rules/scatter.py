@@ -3,9 +3,9 @@
 import functools
 import math
 
-from sporadic.importing.checks import are_equal, leading_dims, trailing_dims, with_last_dim_if
+from sporadic.importing.checks import are_equal
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import as_indices, flat, take
+from sporadic.importing.idioms import as_indices, flat, head, tail, take, with_last_dim_if
 from sporadic.importing.nodes import Tensor
 
 from .moves import MASKS
@@ -24,7 +24,7 @@ def _scattered_places(g: Draft, indices: Tensor, updates: Tensor, shape: Tensor)
     indices = with_last_dim_if(g, indices, rank=1)
     depth = g.dim(indices, -1)
     g.require(g.Greater(depth, 0), "an index must have a coordinate")
-    dims = [leading_dims(g, g.shape(indices), -1), trailing_dims(g, shape, depth)]
+    dims = [head(g, g.shape(indices), -1), tail(g, shape, depth)]
     message = "the updates must be a slice of the result for each index"
     g.require(are_equal(g, g.shape(updates), g.Concat(dims, axis=0)), message)
     return indices

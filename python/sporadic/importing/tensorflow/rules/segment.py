@@ -1,9 +1,20 @@
 """Segment reductions and counts."""
 
 from sporadic.importing.bodies import loop
-from sporadic.importing.checks import require_equal, require_rank, with_last_dim_if
+from sporadic.importing.checks import require_equal, require_rank
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import axes_of, axis_of, filled, flat, moved, take
+from sporadic.importing.idioms import (
+    axes_of,
+    axis_of,
+    count_of_ids,
+    filled,
+    flat,
+    is_index,
+    moved,
+    take,
+    with_last_dim_if,
+    with_trailing_ones,
+)
 from sporadic.importing.nodes import Tensor
 
 from .subnormals import flushed
@@ -43,16 +54,12 @@ def _lengths(g: Draft, segment_ids: Tensor) -> Tensor:
     return g.SegmentSum(filled(g, segment_ids, 1), segment_ids)
 
 
-def _per_row(g: Draft, vector: Tensor, x: Tensor) -> Tensor:
-    return g.Reshape(vector, [-1] + [1] * (x.known_rank() - 1))
-
-
 @rule("SegmentMean")
 def _mean(g: Draft, x: Tensor, segment_ids: Tensor) -> Tensor:
     if x.is_float:
         return g.SparseSegmentMean(x, g.count_to(g.dim(x, 0)), segment_ids)
     divisors = g.Cast(g.Maximum(_lengths(g, segment_ids), 1), dtype=x.dtype)
-    return g.Div(g.SegmentSum(x, segment_ids), _per_row(g, divisors, x))
+    return g.Div(g.SegmentSum(x, segment_ids), with_trailing_ones(g, divisors, x.known_rank() - 1))
 
 
 @rule("SegmentProd")
@@ -94,8 +101,7 @@ def _unique_slices(g: Draft, x: Tensor, axes: Tensor, *, out_idx: str) -> list[T
         return g.apply("Unique", pairs, out_idx="int64")[1:], [], None
 
     (ids,), _ = loop(g, refine, [g.BroadcastTo(0, [count])], width)
-    kinds = g.Add(g.Maximum(g.ReduceMax(ids), -1), 1)
-    firsts = g.UnsortedSegmentMin(g.count_to(count), ids, kinds)
+    firsts = g.UnsortedSegmentMin(g.count_to(count), ids, count_of_ids(g, ids))
     return [take(g, x, firsts, axis), g.Cast(ids, dtype=out_idx)]
 
 
@@ -136,8 +142,7 @@ def _count_sparse(
     require_equal(
         g, g.dim(indices, 1), g.size(shape), "an index must have a coordinate for each dim"
     )
-    is_inside = g.LogicalAnd(g.GreaterEqual(indices, 0), g.Less(indices, shape))
-    g.require(is_inside, "the indices must be inside the shape")
+    g.require(is_index(g, indices, shape), "the indices must be inside the shape")
     is_vector = g.Equal(g.size(shape), 1)
     rows = g.Select(is_vector, 0, take(g, indices, 0, axis=1))
     height = g.Select(is_vector, 1, take(g, shape, 0))

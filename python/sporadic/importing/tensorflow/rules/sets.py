@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from sporadic.importing.checks import are_equal, leading_dims
+from sporadic.importing.checks import are_equal
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import filled, take
+from sporadic.importing.idioms import filled, head, take
 from sporadic.importing.nodes import Tensor, Unsupported
 
 from .table import rule, same
@@ -15,7 +15,7 @@ same("DenseToDenseSetOperation DenseToSparseSetOperation", takes="set_operation 
 def _distinct(g: Draft, x: Sequence[Tensor], validates: bool = False) -> list[Tensor]:
     """The members of each set, ascending: its union with an empty one, which takes no memory."""
     _, values, shape = x
-    no_width = g.Concat([leading_dims(g, shape, -1), g.constant([0])], axis=0)
+    no_width = g.Concat([head(g, shape, -1), g.constant([0])], axis=0)
     empty = g.BroadcastTo(g.zero(values.dtype), no_width)
     attrs = {"set_operation": "union", "validate_indices": validates}
     return g.apply("DenseToSparseSetOperation", empty, *x, **attrs)
@@ -24,13 +24,13 @@ def _distinct(g: Draft, x: Sequence[Tensor], validates: bool = False) -> list[Te
 def _set_numbers(g: Draft, x: Sequence[Tensor]) -> Tensor:
     """Of each entry, in row-major order."""
     indices, _, shape = x
-    matrix = [g.ReduceProd(leading_dims(g, shape, -1)), take(g, shape, g.Sub(g.size(shape), 1))]
+    matrix = [g.ReduceProd(head(g, shape, -1)), take(g, shape, g.Sub(g.size(shape), 1))]
     return take(g, g.SparseReshape(indices, shape, matrix), 0, axis=1)
 
 
 @rule("SetSize")
 def _size(g: Draft, *x: Tensor, validate_indices: bool) -> Tensor:
-    sets, shape = _set_numbers(g, _distinct(g, x, validate_indices)), leading_dims(g, x[2], -1)
+    sets, shape = _set_numbers(g, _distinct(g, x, validate_indices)), head(g, x[2], -1)
     ones = filled(g, sets, 1)
     sizes = g.UnsortedSegmentSum(g.Cast(ones, dtype="int32"), sets, g.ReduceProd(shape))
     return g.Reshape(sizes, shape)
@@ -54,7 +54,7 @@ def _difference(g: Draft, a: Sequence[Tensor], b: Sequence[Tensor]) -> list[Tens
 @rule("SparseToSparseSetOperation")
 def _combine(g: Draft, *parts: Tensor, set_operation: str, validate_indices: bool) -> list[Tensor]:
     a, b = (_distinct(g, x, validate_indices) for x in (parts[:3], parts[3:]))
-    have_same_sets = are_equal(g, leading_dims(g, a[2], -1), leading_dims(g, b[2], -1))
+    have_same_sets = are_equal(g, head(g, a[2], -1), head(g, b[2], -1))
     g.require(have_same_sets, "the shapes may differ only in their last dims")
     match set_operation.lower():
         case "a-b":

@@ -3,15 +3,9 @@
 import itertools
 from typing import Any
 
-from sporadic.importing.checks import (
-    as_scalar,
-    have_one_shape,
-    leading_dims,
-    require_equal,
-    trailing_dims,
-)
+from sporadic.importing.checks import as_scalar, have_one_shape, require_equal
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import axes_of, flat, take, text_of
+from sporadic.importing.idioms import axes_of, flat, head, is_index, tail, take, text_of
 from sporadic.importing.nodes import Tensor, Unsupported
 
 from .encodings import bytes_of, one_byte_strings
@@ -168,11 +162,11 @@ def _join_segments(g: Draft, x: Tensor, ids: Tensor, count: Tensor, *, separator
     attrs = {"separator": separator, "skip_leading_empty": True}
     if x.rank == ids.rank == 1:
         return g.UnsortedSegmentJoin(x, ids, count, **attrs)
-    outer, inner = (dims(g, g.shape(x), g.rank(ids)) for dims in (leading_dims, trailing_dims))
+    outer, inner = (part(g, g.shape(x), g.rank(ids)) for part in (head, tail))
     require_equal(g, g.size(outer), g.rank(ids), "segment_ids must not have more dims than inputs")
     g.require(g.Equal(outer, g.shape(ids)), "segment_ids must have the first dims of inputs")
     ids, width = g.Cast(g.Reshape(ids, [-1, 1]), dtype="int64"), g.ReduceProd(inner)
-    g.require(g.LogicalAnd(g.GreaterEqual(ids, 0), g.Less(ids, count)), "an id is out of range")
+    g.require(is_index(g, ids, count), "an id is out of range")
     places = flat(g, g.Add(g.Mul(ids, width), g.count_to(width)))
     strings = g.UnsortedSegmentJoin(flat(g, x), places, g.Mul(count, width), **attrs)
     return g.Reshape(strings, g.Concat([g.vector([count]), inner], axis=0))

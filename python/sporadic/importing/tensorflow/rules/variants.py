@@ -3,9 +3,8 @@
 import itertools
 from collections.abc import Sequence
 
-from sporadic.importing.checks import leading_dims, trailing_dims
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import splits_of, take
+from sporadic.importing.idioms import head, row_ids, splits_of, tail, take
 from sporadic.importing.nodes import Node, Tensor, Unsupported
 
 from ..tensor_list import Pile, TensorList
@@ -25,7 +24,7 @@ def decoded(x: Tensor) -> Sequence[Tensor]:
 
 
 def _lengths(g: Draft, splits: Tensor) -> Tensor:
-    return g.Cast(g.Sub(trailing_dims(g, splits, 1), leading_dims(g, splits, -1)), dtype="int64")
+    return g.Cast(g.Sub(tail(g, splits, 1), head(g, splits, -1)), dtype="int64")
 
 
 @rule("RaggedTensorToVariant")
@@ -60,7 +59,7 @@ formulas(SerializeSparse=lambda g, *coo: encoded(g, coo))
 
 @rule("SerializeManySparse")
 def _encode_sparse_rows(g: Draft, indices: Tensor, values: Tensor, shape: Tensor) -> Tensor:
-    count, inner = take(g, shape, 0), trailing_dims(g, shape, 1)
+    count, inner = take(g, shape, 0), tail(g, shape, 1)
     heights = _lengths(g, g.COO2CSR(take(g, indices, 0, axis=1), count))
     piles = [
         Pile(g.Slice(indices, [0, 1], [-1, -1]), heights),
@@ -78,6 +77,6 @@ def _decode_sparse(g: Draft, x: Tensor) -> Sequence[Tensor]:
     (indices, heights), (values, _), (shapes, _) = TensorList.of(x).joined(g)
     count = g.size(heights)
     g.require(g.Greater(count, 0), "there must be a sparse tensor to decode")
-    rows = g.ExpandDims(g.CSR2COO(splits_of(g, heights), g.size(values)), axis=1)
+    rows = g.ExpandDims(row_ids(g, heights, g.size(values)), axis=1)
     inner = g.ReduceMax(g.Reshape(shapes, [count, -1]), axis=[0])
     return [g.Concat([rows, indices], axis=1), values, g.Concat([g.vector([count]), inner], axis=0)]

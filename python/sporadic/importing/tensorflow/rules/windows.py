@@ -17,7 +17,7 @@ from .table import rule
 _SLIDING = "strides padding explicit_paddings data_format"
 
 
-def _channel_axis(data_format: str) -> int:
+def channel_axis(data_format: str) -> int:
     if data_format == "NCHW_VECT_C":
         raise Unsupported(f"data_format={data_format!r} is not supported")
     return 1 if data_format.startswith("NC") or data_format == "CHANNELS_FIRST" else -1
@@ -28,7 +28,7 @@ def _spatial(elements: Sequence[int], data_format: str, plain: int = 1) -> list[
     if not elements:
         return []
     batch, *spatial = elements
-    if (batch, spatial.pop(0 if _channel_axis(data_format) == 1 else -1)) != (plain, plain):
+    if (batch, spatial.pop(0 if channel_axis(data_format) == 1 else -1)) != (plain, plain):
         raise Unsupported("its window moves over the batch or the channels")
     return spatial
 
@@ -50,7 +50,7 @@ def _slide(
     **attrs: Any,
 ) -> Tensor:
     require_rank(g, x, "the input", len(strides))
-    axis, x = _channel_axis(data_format), x.refined((None,) * len(strides))
+    axis, x = channel_axis(data_format), x.refined((None,) * len(strides))
     sides = (_spatial(explicit_paddings[side::2], data_format, plain=0) for side in (0, 1))
     (y,) = g.apply(
         op,
@@ -72,14 +72,14 @@ def _channels(x: Tensor, axis: int) -> int | None:
 @rule("Conv2D Conv3D Conv", ignores="use_cudnn_on_gpu groups", takes=f"{_SLIDING} dilations")
 def _convolve(g: Draft, x: Tensor, weights: Tensor, **attrs: Any) -> Tensor:
     """The channels are in groups if the filter has fewer."""
-    given, taken = _channels(x, _channel_axis(attrs["data_format"])), _channels(weights, -2)
+    given, taken = _channels(x, channel_axis(attrs["data_format"])), _channels(weights, -2)
     groups = max(given // taken, 1) if given and taken else 1
     return _slide(g, "Convolution", x, weights, groups=groups, **attrs)
 
 
 @rule("DepthwiseConv2dNative", takes=f"{_SLIDING} dilations")
 def _convolve_each(g: Draft, x: Tensor, weights: Tensor, **attrs: Any) -> Tensor:
-    groups = _channels(weights, -2) or _channels(x, _channel_axis(attrs["data_format"]))
+    groups = _channels(weights, -2) or _channels(x, channel_axis(attrs["data_format"]))
     if not groups:
         raise Unsupported("the number of channels is unknown")
     *window, channels, multiplier = g.dims(weights)
@@ -93,9 +93,9 @@ def _convolve_back(g: Draft, shape: Tensor, weights: Tensor, y: Tensor, **attrs:
     layout, rank = attrs["data_format"], len(attrs["strides"])
     if shape.shape != (rank,):
         raise Unsupported("its input_sizes lack the batch and the channels")
-    y = moved(g, y.refined((None,) * rank), _channel_axis(layout), -1)
+    y = moved(g, y.refined((None,) * rank), channel_axis(layout), -1)
     sizes = [take(g, g.Cast(shape, dtype="int64"), i) for i in range(rank)]
-    sizes = sizes[2:] if _channel_axis(layout) == 1 else sizes[1:-1]
+    sizes = sizes[2:] if channel_axis(layout) == 1 else sizes[1:-1]
     strides, dilations = (_spatial(attrs[name], layout) for name in ("strides", "dilations"))
     margins = _spatial(attrs["explicit_paddings"][::2], layout, plain=0) or [0] * len(sizes)
     for i, (size, stride, margin) in enumerate(zip(sizes, strides, margins, strict=True)):
@@ -110,7 +110,7 @@ def _convolve_back(g: Draft, shape: Tensor, weights: Tensor, y: Tensor, **attrs:
             g, padded(g, y, i + 1, g.constant(0), g.constant(1), g.zero(y.dtype)), sources, i + 1
         )
     mirrored = moved(g, reverse(g, weights, g.constant(list(range(len(sizes))))), -1, -2)
-    return moved(g, g.Convolution(y, mirrored, dilations=dilations), -1, _channel_axis(layout))
+    return moved(g, g.Convolution(y, mirrored, dilations=dilations), -1, channel_axis(layout))
 
 
 def _pool(reduce: str, g: Draft, x: Tensor, *, ksize: Sequence[int], **attrs: Any) -> Tensor:

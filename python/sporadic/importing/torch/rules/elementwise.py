@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import has_minus_sign
+from sporadic.importing.idioms import fmod, has_minus_sign, truncated
 from sporadic.importing.nodes import Tensor
 
 from ..values import Operand, cast, common_dtype
@@ -29,20 +29,9 @@ def _promoted(**lowerings: str | Callable[..., Tensor]) -> None:
     formulas(**{name: lowering(how) for name, how in lowerings.items()})
 
 
-def _truncate(g: Draft, x: Tensor) -> Tensor:
-    return g.Select(g.Less(x, 0), g.Ceil(x), g.Floor(x)) if x.is_float else x
-
-
 def _clamp(g: Draft, x: Tensor, low: Tensor | None, high: Tensor | None = None) -> Tensor:
     x = g.Maximum(x, low) if low else x
     return g.Minimum(x, high) if high else x
-
-
-def _fmod(g: Draft, x: Tensor, y: Tensor) -> Tensor:
-    if not x.is_float:
-        return g.Sub(x, g.Mul(g.Div(x, y), y))
-    rest = g.FloorMod(g.Abs(x), g.Abs(y))
-    return g.Select(g.Less(x, 0), g.Neg(rest), rest)
 
 
 def _ignoring_nan(op: str, g: Draft, x: Tensor, y: Tensor) -> Tensor:
@@ -101,7 +90,7 @@ _promoted(
     floor=lambda g, x: g.Floor(x) if x.is_float else x,
     fmax=functools.partial(_ignoring_nan, "Maximum"),
     fmin=functools.partial(_ignoring_nan, "Minimum"),
-    fmod=_fmod,
+    fmod=fmod,
     hardtanh=_clamp,
     hypot=hypotenuse,
     log10=lambda g, x: _logarithm(g, x, 10),
@@ -112,7 +101,7 @@ _promoted(
     sign=lambda g, x: g.Select(g.IsNan(x), 0, g.Sign(x)) if x.is_float else g.Sign(x),
     softplus=_softplus,
     sqrt=lambda g, x: power(g, x, g.constant(0.5, x.dtype)),
-    trunc=_truncate,
+    trunc=truncated,
 )
 
 
@@ -141,7 +130,7 @@ def _divide(g: Draft, x: Operand, y: Operand, *, rounding_mode: Any = None, dtyp
     x, y = cast(g, x, dtype), cast(g, y, dtype)
     if rounding_mode == "floor":
         return g.FloorDiv(x, y)
-    return _truncate(g, g.Div(x, y)) if rounding_mode else g.Div(x, y)
+    return truncated(g, g.Div(x, y)) if rounding_mode else g.Div(x, y)
 
 
 @rule("round")

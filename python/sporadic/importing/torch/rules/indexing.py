@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sporadic.importing.checks import require_equal
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import flat, moved, splits_of, take
+from sporadic.importing.idioms import flat, moved, row_ids, take, wrapped
 from sporadic.importing.nodes import Size, Tensor
 
 from ..values import have_one_size
-from .shapes import narrowed, wrapped
+from .shapes import narrowed
 from .table import formulas, rule
 
 
@@ -73,10 +73,6 @@ def _index(
     return g.Transpose(gathered, perm=subscript.result_axes(len(shape)))
 
 
-def as_vector(g: Draft, index: Tensor) -> Tensor:
-    return index if index.rank == 1 else flat(g, index)
-
-
 def whole_slices(g: Draft, x: Tensor, axis: int, index: Tensor) -> Tensor | None:
     """The vector that `index` repeats over all of x's other dims, as graph networks make it."""
     source: Tensor = next(iter(index.made_by("BroadcastTo")), index)
@@ -84,7 +80,7 @@ def whole_slices(g: Draft, x: Tensor, axis: int, index: Tensor) -> Tensor | None
         return None
     others = [i for i in range(len(source.shape)) if i != axis]
     if all(source.shape[i] == 1 and have_one_size(index, x, i) for i in others):
-        return as_vector(g, source)
+        return flat(g, source)
     return None
 
 
@@ -92,7 +88,7 @@ def whole_slices(g: Draft, x: Tensor, axis: int, index: Tensor) -> Tensor | None
 def gather(g: Draft, x: Tensor, axis: int, index: Tensor) -> Tensor:
     rank = x.known_rank()
     if rank <= 1:
-        return take(g, as_vector(g, x), index)
+        return take(g, flat(g, x), index)
     axis %= rank
     if ids := whole_slices(g, x, axis, index):
         return take(g, x, ids, axis)
@@ -109,15 +105,10 @@ def _masked_select(g: Draft, x: Tensor, mask: Tensor) -> Tensor:
 @rule("repeat_interleave.Tensor")
 def _repeated_places(g: Draft, counts: Tensor, *, output_size: Size | None) -> Tensor:
     g.require(g.GreaterEqual(counts, 0), "a count is negative")
-    return owners(g, counts, g.ReduceSum(counts) if output_size is None else output_size)
-
-
-def owners(g: Draft, lengths: Tensor, total: Size) -> Tensor:
-    """For each element of consecutive rows, the number of its row."""
-    return g.CSR2COO(splits_of(g, lengths), total)
+    return row_ids(g, counts, g.ReduceSum(counts) if output_size is None else output_size)
 
 
 formulas(
-    index_select=lambda g, x, axis, index: take(g, x, as_vector(g, index), axis) if x.rank else x,
+    index_select=lambda g, x, axis, index: take(g, x, flat(g, index), axis) if x.rank else x,
     nonzero=lambda g, x: g.NonZero(x),
 )

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import moved, take
+from sporadic.importing.idioms import moved, take, with_trailing_ones
 from sporadic.importing.nodes import Size, Tensor, Unsupported
 
 from .table import formulas, rule, widened
@@ -14,7 +14,7 @@ _TRAINING = "it is random in training; call eval() before the export"
 
 def _per_channel(g: Draft, vector: Tensor, x: Tensor) -> Tensor:
     vector = g.Cast(vector, dtype=x.dtype)
-    return vector if x.rank == 2 else g.Reshape(vector, [-1] + [1] * (x.known_rank() - 2))
+    return vector if x.rank == 2 else with_trailing_ones(g, vector, x.known_rank() - 2)
 
 
 def _affine(g: Draft, x: Tensor, scale: Tensor | None, bias: Tensor | None) -> Tensor:

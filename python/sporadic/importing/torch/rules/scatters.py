@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import flat, moved, take
+from sporadic.importing.idioms import count_of_ids, flat, moved, row_ids, take, with_trailing_ones
 from sporadic.importing.nodes import Size, Tensor, Unsupported
 
 from ..values import Operand, cast
-from .indexing import Subscript, as_vector, gather, is_mask, owners, whole_slices
+from .indexing import Subscript, gather, is_mask, whole_slices
 from .shapes import diagonal, narrowed, slice_along
 from .table import formulas, rule
 
@@ -29,7 +29,7 @@ def reduce_rows(
         x, rows = (g.Cast(t, dtype="int64") for t in (x, rows))
         return g.Cast(reduce_rows(g, x, ids, rows, how, include_self), dtype="bool")
     size, is_zero = g.dim(x, 0), x.made_by("BroadcastTo")[:1] == (g.zero(x.dtype),)
-    counts = g.Reshape(g.Bincount(ids, size), [-1] + [1] * (x.known_rank() - 1))
+    counts = with_trailing_ones(g, g.Bincount(ids, size), x.known_rank() - 1)
     if how in ("sum", "mean"):
         g.require(g.GreaterEqual(ids, 0), "an index is negative")
         result = g.UnsortedSegmentSum(rows, ids, size)
@@ -69,7 +69,7 @@ def _reduce_slices(
     if not x.rank:
         return _put(g, x, ids, slices, how, include_self)
     front, rows = (moved(g, t, axis, 0) for t in (x, slices))
-    return moved(g, reduce_rows(g, front, as_vector(g, ids), rows, how, include_self), 0, axis)
+    return moved(g, reduce_rows(g, front, flat(g, ids), rows, how, include_self), 0, axis)
 
 
 @rule("scatter_reduce")
@@ -190,17 +190,15 @@ def _reduce_segments(
     how = _REDUCTIONS.get(how, how)
     value = _of_nothing(g, how, x) if initial is None else g.constant(initial, x.dtype)
     start = g.BroadcastTo(value, [g.dim(lengths, 0), *g.dims(x)[1:]])
-    result = reduce_rows(g, start, owners(g, lengths, g.dim(x, 0)), x, how.replace("mean", "sum"))
+    result = reduce_rows(g, start, row_ids(g, lengths, g.dim(x, 0)), x, how.replace("mean", "sum"))
     if how != "mean":
         return result
-    counts = g.Reshape(
-        lengths if initial is None else g.Maximum(lengths, 1), [-1] + [1] * (x.known_rank() - 1)
-    )
-    return _mean(g, result, counts)
+    counts = lengths if initial is None else g.Maximum(lengths, 1)
+    return _mean(g, result, with_trailing_ones(g, counts, x.known_rank() - 1))
 
 
 @rule("bincount")
 def _count(g: Draft, x: Tensor, weights: Tensor | None, least: Size, *, dtype: str) -> Tensor:
     ids = g.Cast(x, dtype="int64")
-    size = g.Maximum(g.Add(g.Maximum(g.ReduceMax(ids), -1), 1), least)
+    size = g.Maximum(count_of_ids(g, ids), least)
     return g.Bincount(ids, size, weights and g.Cast(weights, dtype=dtype))

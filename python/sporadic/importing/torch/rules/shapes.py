@@ -1,14 +1,13 @@
 """Tensors that are made from nothing, views, and what else only moves elements."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import flat, moved, padded, sliced, take
+from sporadic.importing.idioms import flat, moved, padded, sliced, split, take, wrapped
 from sporadic.importing.nodes import Size, Tensor, Unsupported
 
 from ..values import Operand, cast, have_one_size
@@ -127,20 +126,9 @@ def _select(g: Draft, x: Tensor, axis: int, place: Size) -> Tensor:
     return take(g, x, wrapped(g, cast(g, place, "int64"), g.dim(x, axis)), axis)
 
 
-def wrapped(g: Draft, places: Tensor, size: Tensor) -> Tensor:
-    """A negative place counts from the end."""
-    if places.value is not None and (places.value >= 0).all():
-        return places
-    return g.Select(g.Less(places, 0), g.Add(places, g.Cast(size, dtype=places.dtype)), places)
-
-
 @rule("split_with_sizes")
 def _split(g: Draft, x: Tensor, sizes: Sequence[Size], axis: int) -> list[Tensor]:
-    ends = list(
-        itertools.accumulate((cast(g, n, "int64") for n in sizes), g.Add, initial=g.constant(0))
-    )
-    g.require(g.Equal(ends[-1], g.dim(x, axis)), f"the pieces must add up to dim {axis}")
-    return [sliced(g, x, axis, start, end) for start, end in itertools.pairwise(ends)]
+    return split(g, x, axis, [cast(g, n, "int64") for n in sizes])
 
 
 @rule("cat")
