@@ -320,6 +320,14 @@ def test_lists_in_cells_give_several_dims(tmp_path):
     assert x.tolist() == [[[1, 2, 3], [4, 5, 6]]]
 
 
+def test_a_list_spells_its_numbers_as_a_cell_does(tmp_path):
+    words = ["inf", "-Infinity", "+INF", "NaN", "-nan", "1E3"]
+    (tmp_path / "rows.tsv").write_text(f"inputs_0\n[{', '.join(words)}]\n")
+    graph = sporadic.from_torch(export(torch.neg, torch.ones(2, 3))[1])
+    [[x]] = batches_of(tmp_path / "rows.tsv", graph)
+    np.testing.assert_array_equal(x, [list(map(float, words))])
+
+
 def test_the_command_refuses_what_is_no_export(saved, tmp_path, capsys):
     whole = saved.read_bytes()
     weights = whole.index(

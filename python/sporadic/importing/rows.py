@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -91,6 +92,12 @@ def _shaped(cells: list[list[Any]], dtype: str, dims: Sequence[int | None], plac
         raise sporadic.Error(f"{place} must all have the shape {list(dims)}") from error
 
 
+def _as_json(text: str) -> str:
+    """Python's parser takes one spelling of NaN and infinity, where `float` takes several."""
+    text = re.sub("[+-]?nan", "NaN", text.lower())
+    return re.sub(r"\+?inf(inity)?", "Infinity", text)
+
+
 def _cell(cell: bytes, dtype: str, place: str) -> Any:
     """A string, a number, or a list of numbers in brackets."""
     if dtype == "string":
@@ -98,7 +105,7 @@ def _cell(cell: bytes, dtype: str, place: str) -> Any:
     text = cell.decode(errors="replace").strip()
     with contextlib.suppress(ValueError, TypeError, OverflowError), np.errstate(all="ignore"):
         if text.startswith("[") or text.lower() in ("true", "false"):
-            number = np.asarray(json.loads(text.lower().replace("nan", "NaN")))
+            number = np.asarray(json.loads(_as_json(text)))
         else:
             number = np.asarray(int(text) if text.lstrip("+-").isdigit() else float(text))
         is_kept = "float" in dtype or np.array_equal(number.astype(dtype), number)
