@@ -140,6 +140,21 @@ def test_gradients_at_zero_and_past_what_is_not_trained():
     assert_same_gradients(*export(function, seen, bag=nn.EmbeddingBag(3, 4, padding_idx=0)), [seen])
 
 
+def test_no_gradient_passes_a_detach_of_any_kind():
+    def function(m, edges):
+        def matrix():
+            return torch.sparse_coo_tensor(edges, m.w[0], (3, 3))
+
+        with torch.no_grad():
+            frozen = matrix()
+        matrices = matrix(), matrix().detach(), matrix().clone().detach_(), frozen
+        dense = (m.w * 2).detach_(), torch.complex(m.w, m.w).detach().abs()
+        return sum([*(x.to_dense() for x in matrices), *dense]) * m.w
+
+    edges, w = torch.tensor([[0, 1, 2], [1, 2, 0]]), nn.Parameter(torch.arange(1.0, 10).view(3, 3))
+    assert_same_gradients(*export(function, edges, w=w), [edges])
+
+
 def test_a_recurrent_layer_takes_any_length():
     layer = nn.GRU(3, 2, batch_first=True)
     with register_gru_while_loop_decomposition():

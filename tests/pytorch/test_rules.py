@@ -78,6 +78,7 @@ def pairs_of_floats(x, y):
         y.copysign(finite),
         finite.lerp(y, 0.3),
     )
+    others += (x.fmod(2).nan_to_num().signbit(),)
     bounded = x.clamp(-1, 2), x.clamp(min=y), x.clamp_max(0), torch.add(x, y, alpha=2), 2 - x, 2**x
     return [getattr(torch, name)(x, y) for name in names.split()], rounded, others, bounded
 
@@ -90,11 +91,19 @@ def integers(x, y):
     return bits, whole, more, x / y, x.abs().sqrt(), x * 0.5, x > 0.5, y + x.sum(), y.sum()
 
 
+@case(lambda n: (ids(512, n, 1) - 256, torch.tensor([0, 1, 7, 8, 9, 31, 32, 40, 63, 64, -1])))
+def shifts_outside_the_width(x, counts):
+    dtypes = torch.int8, torch.uint8, torch.int32, torch.int64
+    pairs = [(x.to(dtype), counts.to(dtype)) for dtype in dtypes]
+    return [(x << n, x >> n, x << 64, x.bitwise_right_shift(-1)) for x, n in pairs]
+
+
 @case(lambda n: (torch.rand(n, 3) < 0.5, torch.rand(3) < 0.5))
 def bools(x, y):
     logic = x & y, x | y, x ^ y, ~x, x + y, x * y, x > y, x == y, x.logical_not(), x.maximum(y)
     reduced = x.sum(0), x.any(1), x.all(), x.amax(0), x.cumsum(1), x.float().any(0), x.max(1)[0]
-    return logic, reduced, x * 2.5, torch.where(x, 1, 2.5), x.sort(stable=True)
+    others = x.cummax(0), x.cummin(1), x.signbit(), x.add(y, alpha=False)
+    return logic, reduced, others, x * 2.5, torch.where(x, 1, 2.5), x.sort(stable=True)
 
 
 @case(floats(None, 3))
@@ -368,6 +377,11 @@ def complex_numbers(m, x):
     return list(map(torch.view_as_real, (moved, rotated, *picked, *spectra))), back, z.abs(), z.imag
 
 
+@case(lambda n: (ids(2, n + 9, 2).float(),))
+def either_part_makes_a_complex_number_true(x):
+    return torch.view_as_complex(x).bool()
+
+
 @case(floats(None, 9000))
 def random_numbers(x):
     uniform = torch.rand(x.shape), torch.rand_like(x, dtype=torch.float64)
@@ -413,7 +427,14 @@ def sparse_tensors(m, x, given, edges):
         torch.sparse.mm(made.coalesce(), x),
     )
     added = F.linear(given, x.T), torch.addmm(x, m.coo, x, beta=2)
-    return products, added, m.coo.t() @ x, made.to_dense(), given.double().to_dense()
+    return products, added, m.coo.t() @ x, made.detach().to_dense(), given.double().to_dense()
+
+
+@case(lambda n: (ids(2, 2, 9), (ids(5, 9) - 2) * 0.75))
+def a_cast_sees_the_sum_of_coalesced_entries(edges, values):
+    made, flags = (torch.sparse_coo_tensor(edges, x, (2, 3)) for x in (values, values > 0))
+    summed = made.coalesce().t().bool(), made.coalesce().double().int(), flags.coalesce().float()
+    return [x.to_dense() for x in (*summed, made.int())]
 
 
 def trained(norm):

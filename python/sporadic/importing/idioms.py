@@ -152,6 +152,10 @@ def fmod(g: Draft, x: Tensor, y: Tensor) -> Tensor:
     return g.Select(has_minus_sign(g, x), g.Neg(rest), rest)
 
 
+def detached(g: Draft, x: Tensor) -> Tensor:
+    return g.StopGradient(x) if x.is_float else x
+
+
 def has_minus_sign(g: Draft, x: Tensor) -> Tensor:
     """As -0 has too."""
     return g.Less(g.Add(x, g.Div(1, x)) if x.is_float else x, 0)

@@ -38,7 +38,7 @@ def own_copy(program: Any) -> Any:
 def decomposed(program: Any) -> Any:
     shapes = _input_shapes(program)
     program = copy.copy(program)
-    program._graph_module = _with_detached_blocks(program.graph_module)
+    program._graph_module = _with_plain_detaches(program.graph_module)
     try:
         with warnings.catch_warnings(action="ignore"), _keeping_lengths_open(program):
             core = program.run_decompositions(decompositions())
@@ -110,19 +110,29 @@ def _expect_distinct_inputs(program: Any) -> None:
             raise sporadic.Error(f"{names} had the same tensor as their example; clone one")
 
 
-def _with_detached_blocks(module: Any) -> Any:
-    """Decomposing forgets which blocks ran under `no_grad`, so their results are detached."""
+def _with_plain_detaches(module: Any) -> Any:
+    """Decomposing forgets `detach_` and which blocks ran under `no_grad`, but keeps `detach`."""
     module = copy.deepcopy(module)
+    for part in module.modules():
+        if isinstance(part, torch.fx.GraphModule):
+            for node in part.graph.find_nodes(op="call_function", target=_aten.detach_.default):
+                node.replace_all_uses_with(_detach_before(node, node.args[0]))
+                part.graph.erase_node(node)
+                part.recompile()
     switch = torch.ops.higher_order.wrap_with_set_grad_enabled
     for call in module.graph.find_nodes(op="call_function", target=switch):
         if not call.args[0]:
             block = module.get_submodule(call.args[1].target)
             output = block.graph.output_node()
-            with block.graph.inserting_before(output):
-                for result in output.all_input_nodes:
-                    if isinstance(result.meta.get("val"), torch.Tensor):
-                        detached = block.graph.call_function(_aten.detach.default, (result,))
-                        detached.meta = dict(result.meta)
-                        output.replace_input_with(result, detached)
+            for result in output.all_input_nodes:
+                if isinstance(result.meta.get("val"), torch.Tensor):
+                    output.replace_input_with(result, _detach_before(output, result))
             block.recompile()
     return module
+
+
+def _detach_before(reader: Any, x: Any) -> Any:
+    with reader.graph.inserting_before(reader):
+        detached = reader.graph.call_function(_aten.detach.default, (x,))
+    detached.meta = dict(x.meta)
+    return detached

@@ -70,8 +70,10 @@ def coo_parts(tensor: Any) -> list[Array]:
     return [np.asarray(coo.indices), array_of(coo.values), np.array(coo.dense_shape, np.int64)]
 
 
-def sparse(g: Draft, parts: Sequence[Tensor]) -> Tensor:
-    return Tensor(Node(Opaque.SPARSE, g.name, parts), 0, parts[1].dtype, None)
+def sparse(g: Draft, parts: Sequence[Tensor], *, owes_sum: bool = False) -> Tensor:
+    """With `owes_sum`, PyTorch has added up the repeated entries, and we have not yet."""
+    node = Node(Opaque.SPARSE, g.name, parts, {"owes_sum": owes_sum})
+    return Tensor(node, 0, parts[1].dtype, None)
 
 
 def complex_of(g: Draft, parts: Sequence[Tensor]) -> Tensor:

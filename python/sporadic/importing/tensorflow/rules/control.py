@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from sporadic.importing.checks import require_rank
 from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import detached
 from sporadic.importing.nodes import DTYPES, Tensor, Unsupported
 
 from .table import formulas, rule
@@ -39,9 +40,7 @@ def _identity(g: Draft, x: Tensor) -> Tensor:
     return x
 
 
-@rule("StopGradient")
-def _stop_gradient(g: Draft, x: Tensor) -> Tensor:
-    return g.StopGradient(x) if x.is_float else x
+rule("StopGradient")(detached)
 
 
 @rule("Const")

@@ -50,9 +50,6 @@ for _name in f"{_MOVES} squeeze.dims unsqueeze view.default".split():
     COMPLEX_RULES[_name] = Rule(functools.partial(_on_each_part, _real), [*_real.takes, "dtype"])
 
 _FORMULAS: dict[str, Any] = {
-    "_to_copy": lambda g, x, *, dtype: (
-        complex_of(g, _parts(g, x, dtype)) if "complex" in dtype else _parts(g, x, dtype)[0]
-    ),
     "abs": lambda g, x, *, dtype: elementwise.hypotenuse(g, *_parts(g, x, dtype)),
     "add.Tensor": lambda g, x, y, *, dtype: complex_of(
         g, list(map(g.Add, _parts(g, x, dtype), _parts(g, y, dtype)))
@@ -72,6 +69,15 @@ _FORMULAS: dict[str, Any] = {
 for _name, _formula in _FORMULAS.items():
     rule(_name, COMPLEX_RULES)(_formula)
 COMPLEX_RULES["_assert_tensor_metadata"] = RULES["_assert_tensor_metadata"]
+
+
+@rule("_to_copy", COMPLEX_RULES)
+def _convert(g: Draft, x: Tensor, *, dtype: str) -> Tensor:
+    """The imaginary part counts for a bool, but for no other real dtype."""
+    parts = _parts(g, x, dtype)
+    if "complex" in dtype:
+        return complex_of(g, parts)
+    return g.LogicalOr(*parts) if dtype == "bool" else parts[0]
 
 
 @rule("_conj", COMPLEX_RULES)

@@ -5,8 +5,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import fmod, has_minus_sign, truncated
+from sporadic.importing.idioms import fmod, has_minus_sign, is_index, truncated
 from sporadic.importing.nodes import Tensor
 
 from ..values import Operand, cast, common_dtype
@@ -32,6 +34,16 @@ def _promoted(**lowerings: str | Callable[..., Tensor]) -> None:
 def _clamp(g: Draft, x: Tensor, low: Tensor | None, high: Tensor | None = None) -> Tensor:
     x = g.Maximum(x, low) if low else x
     return g.Minimum(x, high) if high else x
+
+
+def _shift(op: str, g: Draft, x: Tensor, count: Tensor) -> Tensor:
+    """A count outside the width shifts all bits out, where our operators clamp it."""
+    bits = np.iinfo(x.dtype).bits
+    shifted, fits = g.apply(op, x, count)[0], is_index(g, count, bits)
+    if fits.value is not None and fits.value.all():
+        return shifted
+    keeps_sign = op == "RightShift" and x.dtype.startswith("int")
+    return g.Select(fits, shifted, g.RightShift(x, bits - 1) if keeps_sign else 0)
 
 
 def _ignoring_nan(op: str, g: Draft, x: Tensor, y: Tensor) -> Tensor:
@@ -76,10 +88,10 @@ _FUNCTIONS = "Abs Acos Acosh Asin Asinh Atan Atan2 Atanh Cos Cosh Erf Erfc Exp E
 _FUNCTIONS += " Lgamma Maximum Minimum Mul Neg ReLU Rsqrt Sigmoid Sin Sinh Tan Tanh"
 _promoted(
     **{op.lower(): op for op in _FUNCTIONS.split()},
-    bitwise_left_shift="LeftShift",
-    bitwise_right_shift="RightShift",
-    __lshift__="LeftShift",
-    __rshift__="RightShift",
+    bitwise_left_shift=functools.partial(_shift, "LeftShift"),
+    bitwise_right_shift=functools.partial(_shift, "RightShift"),
+    __lshift__=functools.partial(_shift, "LeftShift"),
+    __rshift__=functools.partial(_shift, "RightShift"),
     floor_divide="FloorDiv",
     remainder="FloorMod",
     ceil=lambda g, x: g.Ceil(x) if x.is_float else x,
@@ -118,10 +130,10 @@ def _sum(
     op: str, g: Draft, x: Operand, y: Operand, by: Operand = 1, *, alpha: Operand = 1, dtype: str
 ) -> Tensor:
     """Some overloads take `alpha` by position."""
+    factor, x, y = alpha if by == 1 else by, cast(g, x, dtype), cast(g, y, dtype)
     if dtype == "bool":
-        return g.LogicalOr(cast(g, x, dtype), cast(g, y, dtype))
-    factor, y = alpha if by == 1 else by, cast(g, y, dtype)
-    return g.apply(op, cast(g, x, dtype), y if factor == 1 else g.Mul(y, cast(g, factor, dtype)))[0]
+        return g.LogicalOr(x, y if factor == 1 else g.LogicalAnd(y, cast(g, factor, dtype)))
+    return g.apply(op, x, y if factor == 1 else g.Mul(y, cast(g, factor, dtype)))[0]
 
 
 @rule("div")
@@ -187,7 +199,7 @@ formulas(
     isinf=functools.partial(_for_floats, lambda g, x: g.Equal(g.Abs(x), math.inf)),
     isnan=functools.partial(_for_floats, lambda g, x: g.IsNan(x)),
     leaky_relu=lambda g, x, slope: g.LeakyReLU(x, alpha=slope),
-    signbit=has_minus_sign,
+    signbit=lambda g, x: has_minus_sign(g, cast(g, x, x.dtype.replace("bool", "uint8"))),
 )
 rule("where.self")(
     lambda g, test, x, y, *, dtype: g.Select(

@@ -87,7 +87,7 @@ def _is_among(
 
 
 @rule("unique_consecutive")
-def _runs(g: Draft, x: Tensor, _inverse: bool, _counts: bool, axis: int | None) -> list[Tensor]:
+def runs_of(g: Draft, x: Tensor, _inverse: bool, _counts: bool, axis: int | None) -> list[Tensor]:
     slices = flat(g, x) if axis is None else moved(g, x, axis, 0)
     places = g.count_to(g.dim(slices, 0))
     differs = g.NotEqual(slices, take(g, slices, g.ReLU(g.Sub(places, 1))))
@@ -111,7 +111,7 @@ def _distinct_slices(g: Draft, x: Tensor, axis: int, *_: bool) -> list[Tensor]:
     for column in reversed(range(int(width))):
         keys = take(g, take(g, g.Reshape(slices, [count, int(width)]), column, 1), order)
         order = take(g, order, _sort(g, keys)[1])
-    values, runs, counts = _runs(g, take(g, x, order, axis), True, True, axis)
+    values, runs, counts = runs_of(g, take(g, x, order, axis), True, True, axis)
     return [values, g.UnsortedSegmentSum(runs, order, count), counts]
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import take
+from sporadic.importing.idioms import detached, take
 from sporadic.importing.nodes import Size, Tensor, Unsupported
 
 from ..values import Opaque, Operand, cast, sparse
+from .ordering import runs_of
 from .scalars import ignore_metadata
+from .scatters import reduce_rows
 from .table import RULES, SPARSE_RULES, rule
 
 
@@ -75,18 +77,35 @@ def _to_dense(
     return g.ScatterNd(zeros, indices, cast(g, values, dtype), reduce="sum")
 
 
-@rule("_to_copy alias clone detach lift_fresh_copy _coalesce coalesce", SPARSE_RULES)
+@rule("_coalesce coalesce", SPARSE_RULES)
+def _coalesce(g: Draft, x: Tensor) -> Tensor:
+    """The sort is put off, since only a cast can tell repeated entries from their sum."""
+    return sparse(g, x.made_by(Opaque.SPARSE), owes_sum=True)
+
+
+@rule("_to_copy alias clone lift_fresh_copy", SPARSE_RULES)
 def _copy(g: Draft, x: Tensor, *, dtype: str, layout: object = None) -> Tensor:
-    """Nothing here can tell repeated entries from their sum."""
     indices, values, shape = x.made_by(Opaque.SPARSE)
-    return sparse(g, [indices, cast(g, values, dtype), shape])
+    converted = cast(g, values, dtype)
+    if not x.node.attrs["owes_sum"] or dtype == x.dtype or (x.is_float and converted.is_float):
+        return sparse(g, [indices, converted, shape], **x.node.attrs)
+    indices, values = g.apply("SparseReorder", indices, values, shape)
+    indices, runs, _ = runs_of(g, indices, True, True, 0)
+    sums = reduce_rows(g, g.BroadcastTo(g.zero(x.dtype), [g.dim(indices, 0)]), runs, values, "sum")
+    return sparse(g, [indices, cast(g, sums, dtype), shape])
+
+
+@rule("detach", SPARSE_RULES)
+def _detach(g: Draft, x: Tensor) -> Tensor:
+    indices, values, shape = x.made_by(Opaque.SPARSE)
+    return sparse(g, [indices, detached(g, values), shape], **x.node.attrs)
 
 
 @rule("permute", SPARSE_RULES)
 def _permute(g: Draft, x: Tensor, axes: Sequence[int]) -> Tensor:
     indices, values, shape = x.made_by(Opaque.SPARSE)
     order = [axis % len(axes) for axis in axes]
-    return sparse(g, [take(g, indices, order, 1), values, take(g, shape, order)])
+    return sparse(g, [take(g, indices, order, 1), values, take(g, shape, order)], **x.node.attrs)
 
 
 rule("_assert_tensor_metadata", SPARSE_RULES)(ignore_metadata)

@@ -60,7 +60,9 @@ def _running_extreme(sign: int, g: Draft, x: Tensor, axis: int) -> list[Tensor]:
     if not x.rank:
         return [x, g.constant(0)]
     rows = moved(g, x, axis, -1)
-    keys = rows if sign > 0 else g.Neg(rows) if x.is_float else g.Sub(g.Neg(rows), 1)
+    keys = g.Cast(rows, dtype=x.dtype.replace("bool", "uint8"))
+    if sign < 0:
+        keys = g.Neg(keys) if x.is_float else g.Sub(g.Neg(keys), 1)
     is_best = g.LogicalOr(g.Equal(keys, g.CumMax(keys, axis=-1)), g.NotEqual(keys, keys))
     places = g.CumMax(g.Select(is_best, g.count_to(g.dim(rows, -1)), 0), axis=-1)
     last = x.known_rank() - 1

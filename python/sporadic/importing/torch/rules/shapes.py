@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sporadic.importing.draft import Draft
-from sporadic.importing.idioms import flat, moved, padded, sliced, split, take, wrapped
+from sporadic.importing.idioms import detached, flat, moved, padded, sliced, split, take, wrapped
 from sporadic.importing.nodes import Size, Tensor, Unsupported
 
 from ..values import Operand, cast, have_one_size
@@ -27,7 +27,7 @@ def _full_like(g: Draft, x: Tensor, value: Operand = 0, *, dtype: str) -> Tensor
 formulas(
     _to_copy=lambda g, x, *, dtype: cast(g, x, dtype),
     copy=lambda g, x, source, _, *, dtype: _full_like(g, x, source, dtype=dtype),
-    detach=lambda g, x: g.StopGradient(x) if x.is_float else x,
+    detach=detached,
     empty=_full,
     empty_like=_full_like,
     empty_strided=lambda g, dims, _, *, dtype: _full(g, dims, dtype=dtype),
