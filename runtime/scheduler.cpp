@@ -69,6 +69,8 @@ TensorMap Scheduler::RunOnce(const Request& request, const BufferPool::MakeRoom&
     RunSteps(*request.watch);
     TensorMap outputs = Outputs();
     frame_.Commit(profile_);
+    if (profile_ != nullptr)
+      std::erase_if(*profile_, [](const NodeTiming& step) { return step.node == nullptr; });
     frame_.Clear();
     workspace_->EndRun();
     return outputs;
