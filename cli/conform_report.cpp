@@ -57,9 +57,8 @@ std::string FirstFew(const std::set<std::string>& names) {
 std::string SkipsOf(const CaseResults& results) {
   std::map<std::string, std::set<std::string>> ops_by_reason;
   for (const CaseResult& result : results) {
-    if (result.verdict != Verdict::kSkipped) continue;
-    const bool is_undefined = result.reason.ends_with("is defined");
-    ops_by_reason[is_undefined ? "no such operator" : result.reason].insert(Printable(result.op));
+    if (result.verdict == Verdict::kSkipped)
+      ops_by_reason[result.reason].insert(Printable(result.op));
   }
   std::string line;
   for (const auto& [reason, ops] : ops_by_reason)

@@ -25,7 +25,7 @@ Examiner::Examiner(SessionOptions tested) : tested_(std::move(tested)) {
 Finding Examiner::Judge(const std::string& op, const Json& json, bool on_original_kernels) try {
   const auto is_named = [&](PrimitivePtr primitive) { return primitive->name == op; };
   if (std::ranges::none_of(AllPrimitives(), is_named))
-    return {kSkipped, fmt::format("no kernel, because no operator {} is defined", Excerpt(op))};
+    return {kSkipped, "no kernel, because there is no such operator"};
   const Case read =
       Within("the case is malformed", [&] { return CaseFromJson(json, FindPrimitive(op)); });
   if (read.check == Check::kAgreement) return JudgeAgreementOf(read, json);

@@ -1,8 +1,8 @@
 #include <sporadic/body.h>
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
-#include <sporadic/internal/rewriter.h>
 
 #include <map>
 #include <ranges>
@@ -112,9 +112,9 @@ void CheckBody(const Body& body) {
 }
 
 Body MakeBody(const FuncGraph& graph) {
-  Rewriter rewriter(graph);
-  for (const AnfNode* node : graph.nodes()) rewriter.Copy(*node);
-  return std::make_shared<FuncGraph>(rewriter.Finish());
+  GraphCopier copier(graph);
+  for (const AnfNode* node : graph.nodes()) copier.Copy(*node);
+  return std::make_shared<FuncGraph>(copier.Finish());
 }
 
 Closure Outline(std::span<const Value> parameters, std::span<const Value> results,

@@ -23,31 +23,31 @@ Number ToWhole(const Number& number, DType dtype) {
   return std::visit(to_whole, number);
 }
 
+Tensor ConvertNumbers(const Tensor& tensor, DType dtype, int64_t& position) {
+  using Reader = Number (*)(const void*, int64_t);
+  const Reader read = Dispatch<kFixedSizeDTypes>(tensor.dtype(), []<class From>() -> Reader {
+    return [](const void* data, int64_t i) { return ToNumber(static_cast<const From*>(data)[i]); };
+  });
+  Tensor converted = Tensor::Uninitialized(dtype, tensor.shape());
+  Dispatch<kFixedSizeDTypes>(dtype, [&]<class To>() {
+    const std::span<To> out = converted.mutable_values<To>();
+    for (position = 0; position < tensor.size(); ++position)
+      out[position] = FromNumber<To>(read(tensor.data(), position));
+  });
+  return converted;
+}
+
 Tensor ConvertDType(const Tensor& tensor, DType dtype) {
   if (tensor.dtype() == dtype) return tensor;
   if (tensor.size() == 0) return Tensor::Zeros(dtype, tensor.shape());
   if (tensor.dtype() == DType::kString || dtype == DType::kString) {
     Fail("got {}; expected {}", tensor.dtype(), dtype);
   }
-  using Reader = Number (*)(const void*, int64_t);
-  const Reader read = Dispatch<kFixedSizeDTypes>(tensor.dtype(), []<class From>() -> Reader {
-    return [](const void* data, int64_t i) { return ToNumber(static_cast<const From*>(data)[i]); };
-  });
-  Tensor converted = Tensor::Uninitialized(dtype, tensor.shape());
   int64_t i = 0;
-  Within(
-      [&] {
-        return tensor.rank() == 0 ? "its value" : "element " + PositionToString(tensor.shape(), i);
-      },
-      [&] {
-        Dispatch<kFixedSizeDTypes>(dtype, [&]<class To>() {
-          for (To& element : converted.mutable_values<To>()) {
-            element = FromNumber<To>(read(tensor.data(), i));
-            ++i;
-          }
-        });
-      });
-  return converted;
+  const auto place = [&] {
+    return tensor.rank() == 0 ? "its value" : "element " + PositionToString(tensor.shape(), i);
+  };
+  return Within(place, [&] { return ConvertNumbers(tensor, dtype, i); });
 }
 
 }  // namespace sporadic

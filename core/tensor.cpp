@@ -1,5 +1,6 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/pages.h>
+#include <sporadic/internal/string_writer.h>
 #include <sporadic/tensor.h>
 
 #include <algorithm>
@@ -62,16 +63,9 @@ Tensor Tensor::Borrow(DType dtype, const void* data, Shape shape,
 Tensor Tensor::OfStrings(const std::vector<std::string>& strings) {
   int64_t total = 0;
   for (const std::string& text : strings) total += std::ssize(text);
-  Tensor tensor = Uninitialized(DType::kString, {std::ssize(strings)}, total);
-  auto* offset = static_cast<int64_t*>(tensor.mutable_data());
-  auto* bytes = reinterpret_cast<char*>(offset + strings.size() + 1);
-  *offset = 0;
-  for (const std::string& text : strings) {
-    std::ranges::copy(text, bytes + *offset);
-    offset[1] = *offset + std::ssize(text);
-    ++offset;
-  }
-  return tensor;
+  StringWriter writer({std::ssize(strings)}, total);
+  for (int64_t i = 0; const std::string& text : strings) writer.Set(i++, text);
+  return std::move(writer).Finish();
 }
 
 void Tensor::ExpectOnHost(DTypeSet allowed) const {

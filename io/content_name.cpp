@@ -31,7 +31,7 @@ std::string_view HashIn(std::string_view name) {
   return fits ? hash : "";
 }
 
-/// The first release named a bfloat16 tensor for its own bits, but stored it as float32.
+/// A bfloat16 tensor may be stored as float32, under the hash of its own bits.
 bool IsWidenedBFloat16(const Tensor& stored, std::string_view hash, DType declared) {
   if (stored.dtype() != DType::kFloat32) return false;
   std::vector<BFloat16> narrow(stored.size());

@@ -19,8 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The keys of an input, which a file reference may have too.
-Wanted WantedFromJson(const Json& json) {
-  Wanted wanted{.layout = Layout::kDense, .index_dtype = DType::kInt32};
+PartialSpec WantedFromJson(const Json& json) {
+  PartialSpec wanted{.layout = Layout::kDense, .index_dtype = DType::kInt32};
   if (const Json* layout = FindMember(json, "layout"))
     wanted.layout = ParseLayout(AsString(*layout, "layout"));
   if (const Json* dtype = FindMember(json, "dtype")) {
@@ -38,7 +38,7 @@ TensorSpec Declaration(std::string_view name, const Json& json,
                        const std::vector<std::string>& keys) {
   return Within("input " + Quote(name), [&]() -> TensorSpec {
     ExpectKeys(json, keys);
-    const Wanted wanted = WantedFromJson(json);
+    const PartialSpec wanted = WantedFromJson(json);
     if (!wanted.dtype) Fail("\"dtype\" is missing");
     return {wanted.layout.value_or(Layout::kDense), *wanted.dtype, wanted.shape,
             wanted.index_dtype.value_or(DType::kInt32)};
@@ -142,7 +142,7 @@ class GraphReader {
   AnyTensor FromFile(const Json& json) const {
     ExpectKeys(json, {"file", "layout", "dtype", "shape", "index_dtype"});
     const std::string& name = AsString(Member(json, "file"), "file");
-    const Wanted wanted = WantedFromJson(json);
+    const PartialSpec wanted = WantedFromJson(json);
     const StoredFile file = source_->store(name);
     return Within(file.place, [&] {
       const AnyTensor contents = DecodeTensorFile(file.open(), file.name, wanted);

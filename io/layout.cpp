@@ -71,7 +71,7 @@ void ExpectOnHost(const AnyTensor& tensor) {
   }
 }
 
-AnyTensor Convert(const AnyTensor& tensor, const Wanted& wanted) {
+AnyTensor Convert(const AnyTensor& tensor, const PartialSpec& wanted) {
   ExpectOnHost(tensor);
   const TensorSpec own = SpecOf(tensor);
   if (!wanted.shape.Admits(own.shape)) {
@@ -98,7 +98,7 @@ AnyTensor Convert(const AnyTensor& tensor, const Wanted& wanted) {
 
 AnyTensor ConvertKeepingOrder(const AnyTensor& tensor, const TensorSpec& spec) {
   return LayoutOf(tensor) == spec.layout ? ConvertParts(tensor, spec)
-                                         : Convert(tensor, Wanted::From(spec));
+                                         : Convert(tensor, PartialSpec::From(spec));
 }
 
 }  // namespace sporadic

@@ -6,13 +6,11 @@
 
 namespace sporadic {
 
-using Wanted = PartialSpec;
-
 /// Refuses a tensor with a part that is undefined, or in a device's memory.
 void ExpectOnHost(const AnyTensor& tensor);
 
 /// See `ConvertTensor`.
-AnyTensor Convert(const AnyTensor& tensor, const Wanted& wanted);
+AnyTensor Convert(const AnyTensor& tensor, const PartialSpec& wanted);
 /// Converts only the dtypes of the parts, if `tensor` has the layout of `spec`.
 AnyTensor ConvertKeepingOrder(const AnyTensor& tensor, const TensorSpec& spec);
 

@@ -1,6 +1,7 @@
 #include <sporadic/internal/accumulator.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/parts.h>
+#include <sporadic/internal/string_writer.h>
 
 #include <algorithm>
 #include <cstring>
@@ -8,7 +9,6 @@
 
 #include "layout.h"
 #include "number.h"
-#include "string_writer.h"
 
 namespace sporadic {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/parts.h>
+#include <sporadic/internal/string_writer.h>
 #include <sporadic/io.h>
 
 #include <cstring>
@@ -11,7 +12,6 @@
 #include "formats/npy_archive.h"
 #include "layout.h"
 #include "limits_in_force.h"
-#include "string_writer.h"
 
 namespace sporadic {
 namespace {
@@ -29,8 +29,8 @@ Tensor Reinterpret(const Tensor& tensor, DType dtype) {
   return copy;
 }
 
-/// .npy has no bfloat16, and drops a string's last zero bytes, so these two take members of their
-/// own.
+/// bfloat16 is stored as uint16. Strings are stored as lengths and bytes, because .npy drops their
+/// last zero bytes.
 void AddPart(TensorMap& members, const std::string& member, const Tensor& part) {
   if (part.dtype() == DType::kBFloat16) {
     return members.Add(member + ".bfloat16", Reinterpret(part, DType::kUInt16));

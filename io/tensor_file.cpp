@@ -17,7 +17,7 @@ AnyTensor InputFromJson(const Json& json, const Parameter& input) {
 }
 
 template <Layout kLayout>
-auto ReadInLayout(const fs::path& path, Wanted wanted = {}, const ReadLimits& limits = {}) {
+auto ReadInLayout(const fs::path& path, PartialSpec wanted = {}, const ReadLimits& limits = {}) {
   wanted.layout = kLayout;
   return std::get<static_cast<size_t>(kLayout)>(ReadTensorAs(path, wanted, limits));
 }
@@ -34,29 +34,29 @@ AnyTensor ReadTensorAs(const fs::path& path, const PartialSpec& spec, const Read
 AnyTensor ReadTensor(const fs::path& path) { return ReadTensorAs(path, {}); }
 
 AnyTensor ReadTensor(const fs::path& path, const TensorSpec& spec, const ReadLimits& limits) {
-  return ReadTensorAs(path, Wanted::From(spec), limits);
+  return ReadTensorAs(path, PartialSpec::From(spec), limits);
 }
 
 Tensor ReadDense(const fs::path& path) { return ReadInLayout<Layout::kDense>(path); }
 
 Tensor ReadDense(const fs::path& path, const TensorSpec& spec, const ReadLimits& limits) {
-  return ReadInLayout<Layout::kDense>(path, Wanted::From(spec), limits);
+  return ReadInLayout<Layout::kDense>(path, PartialSpec::From(spec), limits);
 }
 
 CooTensor ReadCoo(const fs::path& path) { return ReadInLayout<Layout::kCoo>(path); }
 
 CooTensor ReadCoo(const fs::path& path, const TensorSpec& spec, const ReadLimits& limits) {
-  return ReadInLayout<Layout::kCoo>(path, Wanted::From(spec), limits);
+  return ReadInLayout<Layout::kCoo>(path, PartialSpec::From(spec), limits);
 }
 
 CsrTensor ReadCsr(const fs::path& path) { return ReadInLayout<Layout::kCsr>(path); }
 
 CsrTensor ReadCsr(const fs::path& path, const TensorSpec& spec, const ReadLimits& limits) {
-  return ReadInLayout<Layout::kCsr>(path, Wanted::From(spec), limits);
+  return ReadInLayout<Layout::kCsr>(path, PartialSpec::From(spec), limits);
 }
 
 AnyTensor ConvertTensor(const AnyTensor& tensor, const TensorSpec& spec) {
-  return Convert(tensor, Wanted::From(spec));
+  return Convert(tensor, PartialSpec::From(spec));
 }
 
 void WriteTensor(const fs::path& path, const AnyTensor& tensor) {

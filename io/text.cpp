@@ -3,14 +3,14 @@
 #include <sporadic/internal/message.h>
 
 #include <algorithm>
+#include <boost/beast/core/detail/base64.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <utility>
 
 namespace sporadic {
 namespace {
 
-constexpr std::string_view kBase64 =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+namespace base64 = boost::beast::detail::base64;
 
 bool IsBlank(char letter) { return letter == ' ' || letter == '\t'; }
 
@@ -96,29 +96,17 @@ std::optional<std::u32string> ToUtf32(std::string_view text) { return Transcode<
 std::optional<std::string> ToUtf8(std::u32string_view text) { return Transcode<char>(text); }
 
 std::string EncodeBase64(std::string_view bytes) {
-  std::string text;
-  uint32_t pending = 0;
-  int bits = 0;
-  for (const unsigned char byte : bytes) {
-    pending = pending << 8 | byte;
-    for (bits += 8; bits >= 6; bits -= 6) text += kBase64[pending >> (bits - 6) & 63];
-  }
-  if (bits > 0) text += kBase64[pending << (6 - bits) & 63];
-  return text.append(-text.size() % 4, '=');
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
 }
 
 std::string DecodeBase64(std::string_view text) {
   const std::string_view digits = text.substr(0, text.find_last_not_of('=') + 1);
-  if (digits.size() % 4 == 1 || digits.find_first_not_of(kBase64) != std::string_view::npos) {
-    Fail("{} is not base64", Excerpt(text));
-  }
-  std::string bytes;
-  uint32_t pending = 0;
-  int bits = 0;
-  for (const char digit : digits) {
-    pending = pending << 6 | kBase64.find(digit);
-    for (bits += 6; bits >= 8; bits -= 8) bytes += static_cast<char>(pending >> (bits - 8));
-  }
+  std::string bytes(digits.size(), '\0');
+  const auto [written, read] = base64::decode(bytes.data(), digits.data(), digits.size());
+  if (read < digits.size() || read % 4 == 1) Fail("{} is not base64", Excerpt(text));
+  bytes.resize(written);
   return bytes;
 }
 

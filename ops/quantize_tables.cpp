@@ -1,8 +1,8 @@
 #include <sporadic/internal/combiner.h>
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
 #include <sporadic/internal/quantized.h>
-#include <sporadic/internal/rewriter.h>
 #include <sporadic/ops.h>
 
 #include <cmath>
@@ -102,18 +102,18 @@ std::map<size_t, TableReport> FindTables(const FuncGraph& graph) {
   return tables;
 }
 
-void AddQuantizedLookup(const CNode& old, size_t ids_input, RowFormat format, Rewriter& rewriter) {
-  FuncGraph& graph = rewriter.target();
-  std::vector<Argument> inputs = rewriter.InputsOf(old);
+void AddQuantizedLookup(const CNode& old, size_t ids_input, RowFormat format, GraphCopier& copier) {
+  FuncGraph& graph = copier.target();
+  std::vector<Argument> inputs = copier.InputsOf(old);
   Value ids = inputs[ids_input][0];
   Attrs attrs = old.attrs;
   Attrs reading{{"bits", format.bits}, {"width", format.width}};
   if (old.primitive == kPrimGather) {
     const CNode& rows = graph.Apply(kPrimQuantizedRows, {inputs[0], ids}, reading, old.options());
-    return rewriter.Replace(old.output(), rows.output());
+    return copier.Replace(old.output(), rows.output());
   }
   const auto named = [&](const char* part) {
-    return NodeOptions{rewriter.FreshName(old.name + part), old.device};
+    return NodeOptions{copier.FreshName(old.name + part), old.device};
   };
   if (old.primitive == kPrimSafeEmbeddingLookup) {
     reading["skips_negative"] = true;
@@ -143,8 +143,8 @@ void AddQuantizedLookup(const CNode& old, size_t ids_input, RowFormat format, Re
           graph.Apply(kPrimCast, {inputs[i]}, {{"dtype", std::string("int64")}}, named("/wide"))
               .output();
   }
-  rewriter.Replace(old,
-                   graph.Apply(old.primitive, std::move(inputs), std::move(attrs), old.options()));
+  copier.Replace(old,
+                 graph.Apply(old.primitive, std::move(inputs), std::move(attrs), old.options()));
 }
 
 }  // namespace
@@ -154,13 +154,12 @@ Quantized QuantizeTables(const FuncGraph& graph, int bits) {
   const auto is_quantized = [&](const AnfNode& node) {
     return tables.contains(node.id) && tables[node.id].kept_because.empty();
   };
-  Rewriter rewriter(graph);
+  GraphCopier copier(graph);
   for (const AnfNode* node : graph.nodes()) {
     const auto* call = node->as<CNode>();
     const auto ids_input = call != nullptr ? IdsInputOf(*call) : std::nullopt;
     if (ids_input && is_quantized(*call->inputs[0][0].node)) {
-      AddQuantizedLookup(*call, *ids_input, {bits, call->inputs[0][0].abstract().shape[1]},
-                         rewriter);
+      AddQuantizedLookup(*call, *ids_input, {bits, call->inputs[0][0].abstract().shape[1]}, copier);
       continue;
     }
     Tensor bytes;
@@ -169,13 +168,13 @@ Quantized QuantizeTables(const FuncGraph& graph, int bits) {
       bytes = QuantizeTable(table, {bits, table.dim(1)}, tables[node->id]);
     }
     if (bytes.defined()) {
-      rewriter.Replace(node->output(), rewriter.target().Constant(node->name, bytes));
+      copier.Replace(node->output(), copier.target().Constant(node->name, bytes));
     } else {
-      rewriter.Copy(*node);
+      copier.Copy(*node);
     }
   }
   const auto reports = tables | std::views::values;
-  return {rewriter.Finish(), {reports.begin(), reports.end()}};
+  return {copier.Finish(), {reports.begin(), reports.end()}};
 }
 
 }  // namespace sporadic

@@ -163,7 +163,7 @@ class Planner {
     for (size_t earlier = last_update_.value_or(0); earlier < current; ++earlier) WaitFor(earlier);
     last_update_ = current;
     plan_.is_stateful = true;
-    plan_.has_only_streams &= step.state && step.updated.empty();
+    plan_.updates_no_variable &= step.state && step.updated.empty();
   }
 
   void ChooseWeighedInputs() {

@@ -66,7 +66,7 @@ struct Plan {
   std::vector<size_t> first_steps;  ///< Those that wait for none, ascending.
   std::vector<int> uses;            ///< By slot: how many inputs and graph outputs read it.
   bool is_stateful = false;
-  bool has_only_streams = true;  ///< Whether no step changes more than a state of its own.
+  bool updates_no_variable = true;  ///< Whether no step changes more than a state of its own.
 
   std::vector<std::pair<Slot, Tensor>> constants;
   /// These three hold the slots of each part, in graph order.

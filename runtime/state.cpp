@@ -24,7 +24,7 @@ State::State(const TensorMap& initial, const Plan& plan)
     : plan_(&plan),
       binding_(Binding::OfState(initial)),
       variables_(std::make_shared<std::vector<Tensor>>(AtHome(initial))),
-      is_shared_(plan.has_only_streams) {}
+      is_shared_(plan.updates_no_variable) {}
 
 State::Variables State::Shared() {
   const std::scoped_lock lock(mutex_);

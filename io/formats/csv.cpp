@@ -1,12 +1,12 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/parts.h>
+#include <sporadic/internal/string_writer.h>
 
 #include <algorithm>
 
 #include "formats/cells.h"
 #include "formats/formats.h"
 #include "formats/table.h"
-#include "string_writer.h"
 
 namespace sporadic {
 namespace {
@@ -32,7 +32,7 @@ struct Survey {
   DTypeFinder below_first;
 };
 
-Survey SurveyOf(const Table& table, const Wanted& wanted) {
+Survey SurveyOf(const Table& table, const PartialSpec& wanted) {
   Survey survey;
   const bool is_column = table.first().size() == 1;
   table.ForEachCell([&](int64_t row, const Cell& cell) {
@@ -77,7 +77,7 @@ void ExpectNoIndexColumn(const Table& table) {
       table.FirstLine());
 }
 
-Shape ShapeOfTable(int64_t rows, int64_t columns, const Wanted& wanted) {
+Shape ShapeOfTable(int64_t rows, int64_t columns, const PartialSpec& wanted) {
   const int64_t rank = wanted.shape.rank();
   if (rank == 0 && rows * columns == 1) return {};
   if (rank == 1 && rows == 1) return {columns};
@@ -127,7 +127,7 @@ Tensor NumbersOfTable(const Table& table, bool has_header, DType dtype, const Sh
   return tensor;
 }
 
-Tensor ReadTable(const Table& table, const TensorName& name, const Wanted& wanted) {
+Tensor ReadTable(const Table& table, const TensorName& name, const PartialSpec& wanted) {
   if (name.has_header != false) ExpectNoIndexColumn(table);
   Survey survey = SurveyOf(table, wanted);
   const bool is_text = wanted.dtype ? wanted.dtype == DType::kString : SeemsText(table, survey);
@@ -149,12 +149,12 @@ Tensor ReadTable(const Table& table, const TensorName& name, const Wanted& wante
                                  : NumbersOfTable(table, has_header, dtype, shape);
 }
 
-AnyTensor ReadCsv(Source& source, const TensorName& name, const Wanted& wanted) {
+AnyTensor ReadCsv(Source& source, const TensorName& name, const PartialSpec& wanted) {
   const std::string text = ReadCellText(source);
   return ReadTable(Table(text, std::nullopt), name, wanted);
 }
 
-AnyTensor ReadTsv(Source& source, const TensorName& name, const Wanted& wanted) {
+AnyTensor ReadTsv(Source& source, const TensorName& name, const PartialSpec& wanted) {
   const std::string text = ReadCellText(source);
   return ReadTable(Table(text, '\t'), name, wanted);
 }

@@ -71,7 +71,8 @@ void ExpectRoomFor(const Shape& shape, Layout layout, DType dtype) {
   });
 }
 
-CooTensor MatrixOfEdges(Tensor indices, Tensor values, const Extent& extent, const Wanted& wanted) {
+CooTensor MatrixOfEdges(Tensor indices, Tensor values, const Extent& extent,
+                        const PartialSpec& wanted) {
   const Shape shape = extent.shape();
   ExpectRoomFor(shape, wanted.layout.value_or(Layout::kCoo), values.dtype());
   return {std::move(indices), std::move(values), Tensor::Of<int64_t>({shape[0], shape[1]})};
@@ -134,7 +135,7 @@ Shape ShapeOfEdges(std::string_view text, const Shape& declared) {
   });
 }
 
-AnyTensor ReadEdges(Source& source, const TensorName& name, const Wanted& wanted) {
+AnyTensor ReadEdges(Source& source, const TensorName& name, const PartialSpec& wanted) {
   const std::string text = ReadCellText(source);
   if (text.starts_with("%%MatrixMarket")) {
     Fail("it is a Matrix Market file, which counts from 1; read it as .mtx");
@@ -184,7 +185,7 @@ void WriteEdges(const Sink& sink, const AnyTensor& tensor) {
 
 }  // namespace
 
-CooTensor EdgesOfArray(const AnyTensor& array, const Wanted& wanted) {
+CooTensor EdgesOfArray(const AnyTensor& array, const PartialSpec& wanted) {
   if (const TensorSpec spec = SpecOf(array);
       spec.layout != Layout::kDense || !Shape{2, kUnknown}.Admits(spec.shape)) {
     Fail("got {}; expected edges of shape [2, E]: their rows, and then their columns", spec);

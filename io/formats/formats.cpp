@@ -32,7 +32,7 @@ const TensorFormat* FindFormat(const std::filesystem::path& name) {
 }  // namespace
 
 AnyTensor DecodeTensorFile(std::unique_ptr<Source> source, const TensorName& name,
-                           const Wanted& wanted) {
+                           const PartialSpec& wanted) {
   const TensorFormat* format = FindFormat(name.file);
   source = Unpack(std::move(source), name.file);
   if (name.is_edges) {

@@ -15,7 +15,7 @@ struct TensorFormat {
   bool is_text;
   /// Gives the file's contents, unconverted. Only where a format leaves something open, such as the
   /// dtype of a .txt file, does it consult what is wanted.
-  AnyTensor (*read)(Source&, const TensorName&, const Wanted&);
+  AnyTensor (*read)(Source&, const TensorName&, const PartialSpec&);
   void (*write)(const Sink&, const AnyTensor&);
 };
 
@@ -31,7 +31,7 @@ extern const TensorFormat kTxtFormat;
 
 // As `read` and `write` of the format that `name` stands for, packed if it says so.
 AnyTensor DecodeTensorFile(std::unique_ptr<Source> source, const TensorName& name,
-                           const Wanted& wanted);
+                           const PartialSpec& wanted);
 void EncodeTensorFile(const Sink& sink, const std::filesystem::path& name, const AnyTensor& tensor);
 
 }  // namespace sporadic

@@ -203,14 +203,14 @@ AnyTensor ParseBody(Lines& lines, const MtxHeader& header, const Shape& shape) {
 }
 
 /// Integers that are wanted as integers must not pass through a float, whatever the banner says.
-DType StorageOf(const MtxHeader& header, const Wanted& wanted) {
+DType StorageOf(const MtxHeader& header, const PartialSpec& wanted) {
   if (header.field == "complex") return DType::kComplex128;
   if (header.field == "unsigned-integer" || wanted.dtype == DType::kUInt64) return DType::kUInt64;
   const bool wants_integers = wanted.dtype && dtypes::kInteger.contains(*wanted.dtype);
   return header.field == "integer" || wants_integers ? DType::kInt64 : DType::kFloat64;
 }
 
-AnyTensor ReadMtx(Source& source, const TensorName& /*name*/, const Wanted& wanted) {
+AnyTensor ReadMtx(Source& source, const TensorName& /*name*/, const PartialSpec& wanted) {
   const std::string text = ReadText(source);
   Lines lines(text);
   return Within(

@@ -1,6 +1,7 @@
 #include "formats/npy.h"
 
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/string_writer.h>
 
 #include <algorithm>
 #include <array>
@@ -11,7 +12,6 @@
 #include "formats/formats.h"
 #include "limits_in_force.h"
 #include "number.h"
-#include "string_writer.h"
 
 namespace sporadic {
 namespace {
@@ -226,7 +226,7 @@ std::pair<std::string, Tensor> EncodeStrings(const Tensor& tensor) {
   return {is_text ? fmt::format("U{}", item_size / 4) : fmt::format("S{}", item_size), padded};
 }
 
-AnyTensor ReadNpy(Source& source, const TensorName& /*name*/, const Wanted& /*wanted*/) {
+AnyTensor ReadNpy(Source& source, const TensorName& /*name*/, const PartialSpec& /*wanted*/) {
   return DecodeNpy(source);
 }
 

@@ -88,7 +88,7 @@ AnyTensor SparseOfSciPy(const TensorMap& members) {
                    shape};
 }
 
-AnyTensor ReadNpz(Source& source, const TensorName& name, const Wanted& /*wanted*/) {
+AnyTensor ReadNpz(Source& source, const TensorName& name, const PartialSpec& /*wanted*/) {
   const NpyArchive archive(source);
   const std::vector<std::string> arrays = archive.Names();
   const auto has = [&](std::string_view array) { return std::ranges::count(arrays, array) > 0; };

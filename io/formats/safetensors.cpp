@@ -92,7 +92,7 @@ std::vector<StoredArray> ParseStoredArrays(const Json& header, int64_t data_size
   return arrays;
 }
 
-AnyTensor ReadSafetensors(Source& source, const TensorName& name, const Wanted& /*wanted*/) {
+AnyTensor ReadSafetensors(Source& source, const TensorName& name, const PartialSpec& /*wanted*/) {
   uint64_t length = 0;
   source.Read(&length, sizeof length);
   const int64_t rest = source.size() - int64_t{sizeof length};

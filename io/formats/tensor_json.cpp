@@ -226,7 +226,7 @@ constinit const TensorFormat kJsonFormat{
     .extension = ".json",
     .is_text = true,
     .read = [](Source& source, const TensorName&,
-               const Wanted&) { return AnyTensorFromJson(ParseJson(ReadText(source))); },
+               const PartialSpec&) { return AnyTensorFromJson(ParseJson(ReadText(source))); },
     .write = [](const Sink& sink, const AnyTensor& tensor) { sink(ToJson(tensor) + "\n"); }};
 
 }  // namespace sporadic

@@ -1,10 +1,10 @@
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/parts.h>
+#include <sporadic/internal/string_writer.h>
 
 #include "file.h"
 #include "formats/formats.h"
 #include "number.h"
-#include "string_writer.h"
 
 namespace sporadic {
 namespace {
@@ -42,7 +42,7 @@ Tensor ParseNumbers(std::string_view text) {
   return Tensor::Of(values);
 }
 
-AnyTensor ReadTxt(Source& source, const TensorName& /*name*/, const Wanted& wanted) {
+AnyTensor ReadTxt(Source& source, const TensorName& /*name*/, const PartialSpec& wanted) {
   const std::string text = ReadText(source);
   const DType dtype = wanted.dtype.value_or(DType::kString);
   const Tensor vector =

@@ -87,7 +87,7 @@ Feeder::Feeder(const FuncGraph& graph, const std::vector<std::string>& header,
           dtypes::kComplex.contains(spec.dtype)) {
         Fail("the columns of a CSV file feed only dense inputs that have rows and are not complex");
       }
-      inputs_.push_back(Match(*input));
+      inputs_.push_back(ColumnsOf(*input));
       if (!spec.shape.has_rank() || spec.shape[0] == kUnknown) return;
       if (spec.shape[0] == 0 || spec.shape[0] != fixed_rows_.value_or(spec.shape[0])) {
         Fail("all inputs must have the same number of rows, and at least one");
@@ -98,7 +98,7 @@ Feeder::Feeder(const FuncGraph& graph, const std::vector<std::string>& header,
   SetDefaults(options.defaults);
 }
 
-Feeder::Input Feeder::Match(const Parameter& parameter) const {
+Feeder::Input Feeder::ColumnsOf(const Parameter& parameter) const {
   const std::string& name = parameter.name;
   const std::optional<size_t> own = FindColumn(header_, name);
   Shape shape = parameter.spec.shape;
@@ -159,11 +159,11 @@ TensorMap Feeder::Feed(std::span<const Row> rows) const {
   std::vector<Row> filled(rows.begin(), rows.end());
   if (fixed_rows_) filled.resize(*fixed_rows_, rows.back());
   TensorMap inputs;
-  for (const Input& input : inputs_) inputs.Add(input.name, Gather(input, filled));
+  for (const Input& input : inputs_) inputs.Add(input.name, ReadColumns(input, filled));
   return inputs;
 }
 
-Tensor Feeder::Gather(const Input& input, std::span<const Row> rows) const {
+Tensor Feeder::ReadColumns(const Input& input, std::span<const Row> rows) const {
   Shape shape = input.shape;
   shape[0] = std::ssize(rows);
   const auto for_each_cell = [&](const auto& visit) {

@@ -47,9 +47,9 @@ class Feeder {
     std::vector<Column> columns;
   };
 
-  Input Match(const Parameter& parameter) const;
+  Input ColumnsOf(const Parameter& parameter) const;
   void SetDefaults(const std::map<std::string, std::string>& defaults);
-  Tensor Gather(const Input& input, std::span<const Row> rows) const;
+  Tensor ReadColumns(const Input& input, std::span<const Row> rows) const;
 
   std::vector<std::string> header_;
   std::vector<Input> inputs_;

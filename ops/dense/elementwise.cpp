@@ -61,18 +61,18 @@ Primitive WithAttr(Primitive primitive, AttrDef attr) {
   return primitive;
 }
 
-/// `Formula` takes the gradient g of the result y, and x and y, and gives the term for x.
+/// `Formula` takes the gradient g of the result y, and x and y, and gives the gradient of x.
 template <class Formula>
-Primitive WithTerm(Primitive unary, Formula /*formula*/) {
+Primitive WithGradient(Primitive unary, Formula /*formula*/) {
   unary.gradient = [](GradientContext& context) {
     context.Add(context.input(0), Formula()(context.grad(), context.input(0), context.output()));
   };
   return unary;
 }
 
-/// `Formula` takes the gradient g of the result z, and x, y and z, and gives the terms for x and y.
+/// `Formula` takes the gradient g of the result z, and x, y and z, and gives those of x and y.
 template <class Formula>
-Primitive WithTerms(Primitive binary, Formula /*formula*/) {
+Primitive WithGradients(Primitive binary, Formula /*formula*/) {
   binary.gradient = [](GradientContext& context) {
     const auto [x, y] = context.inputs<2>();
     const auto [for_x, for_y] = Formula()(context.grad(), x, y, context.output());
@@ -83,7 +83,7 @@ Primitive WithTerms(Primitive binary, Formula /*formula*/) {
 }
 
 /// For a function that is level between its steps.
-Primitive Stepped(Primitive primitive) {
+Primitive WithZeroGradient(Primitive primitive) {
   return WithRule(std::move(primitive), [](GradientContext& context) {
     for (const Argument& input : context.node().inputs) context.Add(input[0], ZerosLike(input[0]));
   });
@@ -92,12 +92,12 @@ Primitive Stepped(Primitive primitive) {
 std::pair<Value, Value> Chosen(Value is_x, Value g) { return {Where(is_x, g), Unless(is_x, g)}; }
 
 /// They are 0 where a base of 0 or less would make the formulas NaN.
-std::pair<Value, Value> PowerTerms(Value g, Value x, Value y, Value z) {
+std::pair<Value, Value> PowerGradients(Value g, Value x, Value y, Value z) {
   return {Unless(ops::LogicalAnd(IsZero(x), IsZero(y)), g * y * ops::Pow(x, y - 1)),
           Where(IsPositive(x), g * z * ops::Log(x))};
 }
 
-Value ErfTerm(Value g, Value x) { return 2 * std::numbers::inv_sqrtpi * ops::Exp(-x * x) * g; }
+Value ErfGradient(Value g, Value x) { return 2 * std::numbers::inv_sqrtpi * ops::Exp(-x * x) * g; }
 
 /// The derivative of `Lgamma`: an asymptotic series, ten steps beyond x or its mirror image.
 Value Digamma(Value given) {
@@ -116,7 +116,7 @@ Value Digamma(Value given) {
 Primitive ArcTangentOfTwo() {
   Primitive angle = BinaryOn(kFloatData, "Atan2", "The angle of the point (x, y), from -pi to pi.");
   std::swap(angle.inputs[0], angle.inputs[1]);
-  return WithTerms(std::move(angle), [](Value g, Value y, Value x, Value) {
+  return WithGradients(std::move(angle), [](Value g, Value y, Value x, Value) {
     const Value wide_x = Unnarrowed(x);
     const Value wide_y = Unnarrowed(y);
     const Value share = ops::DivNoNan(Unnarrowed(g), wide_x * wide_x + wide_y * wide_y);
@@ -168,46 +168,48 @@ constexpr const char* kRefusesZero = "An integer divisor of 0 is refused.";
 }  // namespace
 
 GVAR_DEF(PrimitivePtr, kPrimAdd,
-         WithTerms(BinaryOn(kRealData, "Add", "x + y."),
-                   [](Value g, Value, Value, Value) { return std::pair(g, g); }));
+         WithGradients(BinaryOn(kRealData, "Add", "x + y."),
+                       [](Value g, Value, Value, Value) { return std::pair(g, g); }));
 GVAR_DEF(PrimitivePtr, kPrimSub,
-         WithTerms(BinaryOn(kRealData, "Sub", "x - y."),
-                   [](Value g, Value, Value, Value) { return std::pair(g, -g); }));
+         WithGradients(BinaryOn(kRealData, "Sub", "x - y."),
+                       [](Value g, Value, Value, Value) { return std::pair(g, -g); }));
 GVAR_DEF(PrimitivePtr, kPrimMul,
-         WithTerms(BinaryOn(kRealData, "Mul", "x * y."),
-                   [](Value g, Value x, Value y, Value) { return std::pair(g * y, g * x); }));
-GVAR_DEF(
-    PrimitivePtr, kPrimDiv,
-    WithTerms(BinaryOn(kRealData, "Div", "x / y; for integers, rounded toward 0.", kRefusesZero),
-              [](Value g, Value, Value y, Value z) { return std::pair(g / y, -(g / y) * z); }));
+         WithGradients(BinaryOn(kRealData, "Mul", "x * y."),
+                       [](Value g, Value x, Value y, Value) { return std::pair(g * y, g * x); }));
+GVAR_DEF(PrimitivePtr, kPrimDiv,
+         WithGradients(
+             BinaryOn(kRealData, "Div", "x / y; for integers, rounded toward 0.", kRefusesZero),
+             [](Value g, Value, Value y, Value z) { return std::pair(g / y, -(g / y) * z); }));
 GVAR_DEF(PrimitivePtr, kPrimDivNoNan,
-         WithTerms(BinaryOn(kFloatData, "DivNoNan", "x / y, or 0 where y is 0."),
-                   [](Value g, Value, Value y, Value z) {
-                     const Value for_x = ops::DivNoNan(g, y);
-                     return std::pair(for_x, -for_x * z);
-                   }));
+         WithGradients(BinaryOn(kFloatData, "DivNoNan", "x / y, or 0 where y is 0."),
+                       [](Value g, Value, Value y, Value z) {
+                         const Value for_x = ops::DivNoNan(g, y);
+                         return std::pair(for_x, -for_x * z);
+                       }));
 GVAR_DEF(PrimitivePtr, kPrimFloorDiv,
-         Stepped(BinaryOn(kRealData, "FloorDiv", "x / y, rounded down.", kRefusesZero)));
+         WithZeroGradient(BinaryOn(kRealData, "FloorDiv", "x / y, rounded down.", kRefusesZero)));
 GVAR_DEF(PrimitivePtr, kPrimFloorMod,
-         WithTerms(BinaryOn(kRealData, "FloorMod", "The remainder of x / y, with the sign of y.",
-                            kRefusesZero),
-                   [](Value g, Value x, Value y, Value) {
-                     return std::pair(g, -g * ops::FloorDiv(x, y));
-                   }));
+         WithGradients(BinaryOn(kRealData, "FloorMod",
+                                "The remainder of x / y, with the sign of y.", kRefusesZero),
+                       [](Value g, Value x, Value y, Value) {
+                         return std::pair(g, -g * ops::FloorDiv(x, y));
+                       }));
 GVAR_DEF(PrimitivePtr, kPrimPow,
-         WithTerms(BinaryOn(kRealData, "Pow", "x to the power y.",
-                            "A negative integer exponent is refused."),
-                   [](Value g, Value x, Value y, Value z) { return PowerTerms(g, x, y, z); }));
+         WithGradients(BinaryOn(kRealData, "Pow", "x to the power y.",
+                                "A negative integer exponent is refused."),
+                       [](Value g, Value x, Value y, Value z) {
+                         return PowerGradients(g, x, y, z);
+                       }));
 GVAR_DEF(PrimitivePtr, kPrimMaximum,
-         WithTerms(
+         WithGradients(
              BinaryOn(kRealData, "Maximum", "The larger of x and y; NaN if either is.", kTiesGoToX),
              [](Value g, Value x, Value y, Value) { return Chosen(ops::GreaterEqual(x, y), g); }));
 GVAR_DEF(PrimitivePtr, kPrimMinimum,
-         WithTerms(BinaryOn(kRealData, "Minimum", "The smaller of x and y; NaN if either is.",
-                            kTiesGoToX),
-                   [](Value g, Value x, Value y, Value) {
-                     return Chosen(ops::LessEqual(x, y), g);
-                   }));
+         WithGradients(BinaryOn(kRealData, "Minimum", "The smaller of x and y; NaN if either is.",
+                                kTiesGoToX),
+                       [](Value g, Value x, Value y, Value) {
+                         return Chosen(ops::LessEqual(x, y), g);
+                       }));
 
 GVAR_DEF(PrimitivePtr, kPrimEqual, Predicate(BinaryOn(kEquatable, "Equal", "x == y.")));
 GVAR_DEF(PrimitivePtr, kPrimNotEqual, Predicate(BinaryOn(kEquatable, "NotEqual", "x != y.")));
@@ -237,33 +239,36 @@ GVAR_DEF(PrimitivePtr, kPrimRightShift,
                [](Value x, Value bits) { return Halved(x, bits); }));
 
 GVAR_DEF(PrimitivePtr, kPrimNeg,
-         WithTerm(UnaryOn(kRealData, "Neg", "-x."), [](Value g, Value, Value) { return -g; }));
+         WithGradient(UnaryOn(kRealData, "Neg", "-x."), [](Value g, Value, Value) { return -g; }));
 GVAR_DEF(PrimitivePtr, kPrimAbs,
-         WithTerm(UnaryOn(kRealData, "Abs", "The magnitude of x."),
-                  [](Value g, Value x, Value) { return g * ops::Sign(x); }));
+         WithGradient(UnaryOn(kRealData, "Abs", "The magnitude of x."),
+                      [](Value g, Value x, Value) { return g * ops::Sign(x); }));
 GVAR_DEF(PrimitivePtr, kPrimSign,
-         Stepped(UnaryOn(kRealData, "Sign", "-1, 0 or 1, by the sign of x; NaN for NaN.")));
-GVAR_DEF(PrimitivePtr, kPrimFloor, Stepped(UnaryOn(kFloatData, "Floor", "x, rounded down.")));
-GVAR_DEF(PrimitivePtr, kPrimCeil, Stepped(UnaryOn(kFloatData, "Ceil", "x, rounded up.")));
+         WithZeroGradient(UnaryOn(kRealData, "Sign",
+                                  "-1, 0 or 1, by the sign of x; NaN for NaN.")));
+GVAR_DEF(PrimitivePtr, kPrimFloor,
+         WithZeroGradient(UnaryOn(kFloatData, "Floor", "x, rounded down.")));
+GVAR_DEF(PrimitivePtr, kPrimCeil, WithZeroGradient(UnaryOn(kFloatData, "Ceil", "x, rounded up.")));
 GVAR_DEF(PrimitivePtr, kPrimRound,
-         Stepped(UnaryOn(kFloatData, "Round",
-                         "The whole number nearest to x; of two, the even one.")));
-GVAR_DEF(PrimitivePtr, kPrimFlushSubnormal,
-         WithTerm(UnaryOn(kFloatData, "FlushSubnormal",
-                          "x, or a 0 of its sign where it is subnormal; float16 is left as it is."),
-                  [](Value g, Value, Value) { return g; }));
+         WithZeroGradient(UnaryOn(kFloatData, "Round",
+                                  "The whole number nearest to x; of two, the even one.")));
+GVAR_DEF(
+    PrimitivePtr, kPrimFlushSubnormal,
+    WithGradient(UnaryOn(kFloatData, "FlushSubnormal",
+                         "x, or a 0 of its sign where it is subnormal; float16 is left as it is."),
+                 [](Value g, Value, Value) { return g; }));
 GVAR_DEF(PrimitivePtr, kPrimExp,
-         WithTerm(UnaryOn(kFloatData, "Exp", "e to the power x."),
-                  [](Value g, Value, Value y) { return g * y; }));
+         WithGradient(UnaryOn(kFloatData, "Exp", "e to the power x."),
+                      [](Value g, Value, Value y) { return g * y; }));
 GVAR_DEF(PrimitivePtr, kPrimExpm1,
-         WithTerm(UnaryOn(kFloatData, "Expm1", "exp(x) - 1, accurate near 0."),
-                  [](Value g, Value x, Value) { return g * ops::Exp(x); }));
+         WithGradient(UnaryOn(kFloatData, "Expm1", "exp(x) - 1, accurate near 0."),
+                      [](Value g, Value x, Value) { return g * ops::Exp(x); }));
 GVAR_DEF(PrimitivePtr, kPrimLog,
-         WithTerm(UnaryOn(kFloatData, "Log", "The natural logarithm of x."),
-                  [](Value g, Value x, Value) { return g / x; }));
+         WithGradient(UnaryOn(kFloatData, "Log", "The natural logarithm of x."),
+                      [](Value g, Value x, Value) { return g / x; }));
 GVAR_DEF(PrimitivePtr, kPrimLog1p,
-         WithTerm(UnaryOn(kFloatData, "Log1p", "log(1 + x), accurate near 0."),
-                  [](Value g, Value x, Value) { return g / (x + 1); }));
+         WithGradient(UnaryOn(kFloatData, "Log1p", "log(1 + x), accurate near 0."),
+                      [](Value g, Value x, Value) { return g / (x + 1); }));
 GVAR_DEF(PrimitivePtr, kPrimEigenLog,
          Primitive{.name = "EigenLog",
                    .summary = "log(x), or log(1 + x), with the last bit that TensorFlow gives.",
@@ -279,79 +284,79 @@ GVAR_DEF(PrimitivePtr, kPrimEigenLog,
                    .infer = InferSameShape,
                    .gradient = EigenLogGradient});
 GVAR_DEF(PrimitivePtr, kPrimSqrt,
-         WithTerm(UnaryOn(kFloatData, "Sqrt", "The square root of x."),
-                  [](Value g, Value, Value y) { return 0.5 * g / y; }));
+         WithGradient(UnaryOn(kFloatData, "Sqrt", "The square root of x."),
+                      [](Value g, Value, Value y) { return 0.5 * g / y; }));
 GVAR_DEF(PrimitivePtr, kPrimRsqrt,
-         WithTerm(UnaryOn(kFloatData, "Rsqrt", "1 / sqrt(x)."),
-                  [](Value g, Value, Value y) { return -0.5 * g * y * y * y; }));
+         WithGradient(UnaryOn(kFloatData, "Rsqrt", "1 / sqrt(x)."),
+                      [](Value g, Value, Value y) { return -0.5 * g * y * y * y; }));
 GVAR_DEF(PrimitivePtr, kPrimErf,
-         WithTerm(UnaryOn(kFloatData, "Erf", "The error function of x."),
-                  [](Value g, Value x, Value) { return ErfTerm(g, x); }));
+         WithGradient(UnaryOn(kFloatData, "Erf", "The error function of x."),
+                      [](Value g, Value x, Value) { return ErfGradient(g, x); }));
 GVAR_DEF(PrimitivePtr, kPrimErfc,
-         WithTerm(UnaryOn(kFloatData, "Erfc", "1 - erf(x), accurate for a large x."),
-                  [](Value g, Value x, Value) { return ErfTerm(-g, x); }));
+         WithGradient(UnaryOn(kFloatData, "Erfc", "1 - erf(x), accurate for a large x."),
+                      [](Value g, Value x, Value) { return ErfGradient(-g, x); }));
 
 GVAR_DEF(PrimitivePtr, kPrimSin,
-         WithTerm(UnaryOn(kFloatData, "Sin", "The sine of x."),
-                  [](Value g, Value x, Value) { return g * ops::Cos(x); }));
+         WithGradient(UnaryOn(kFloatData, "Sin", "The sine of x."),
+                      [](Value g, Value x, Value) { return g * ops::Cos(x); }));
 GVAR_DEF(PrimitivePtr, kPrimCos,
-         WithTerm(UnaryOn(kFloatData, "Cos", "The cosine of x."),
-                  [](Value g, Value x, Value) { return -g * ops::Sin(x); }));
+         WithGradient(UnaryOn(kFloatData, "Cos", "The cosine of x."),
+                      [](Value g, Value x, Value) { return -g * ops::Sin(x); }));
 GVAR_DEF(PrimitivePtr, kPrimTan,
-         WithTerm(UnaryOn(kFloatData, "Tan", "The tangent of x."),
-                  [](Value g, Value, Value y) { return g * (1 + y * y); }));
+         WithGradient(UnaryOn(kFloatData, "Tan", "The tangent of x."),
+                      [](Value g, Value, Value y) { return g * (1 + y * y); }));
 GVAR_DEF(PrimitivePtr, kPrimAsin,
-         WithTerm(UnaryOn(kFloatData, "Asin", "The inverse sine of x."),
-                  [](Value g, Value x, Value) { return g * ops::Rsqrt((1 - x) * (1 + x)); }));
+         WithGradient(UnaryOn(kFloatData, "Asin", "The inverse sine of x."),
+                      [](Value g, Value x, Value) { return g * ops::Rsqrt((1 - x) * (1 + x)); }));
 GVAR_DEF(PrimitivePtr, kPrimAcos,
-         WithTerm(UnaryOn(kFloatData, "Acos", "The inverse cosine of x."),
-                  [](Value g, Value x, Value) { return -g * ops::Rsqrt((1 - x) * (1 + x)); }));
+         WithGradient(UnaryOn(kFloatData, "Acos", "The inverse cosine of x."),
+                      [](Value g, Value x, Value) { return -g * ops::Rsqrt((1 - x) * (1 + x)); }));
 GVAR_DEF(PrimitivePtr, kPrimAtan,
-         WithTerm(UnaryOn(kFloatData, "Atan", "The inverse tangent of x."),
-                  [](Value g, Value x, Value) { return g / (1 + x * x); }));
+         WithGradient(UnaryOn(kFloatData, "Atan", "The inverse tangent of x."),
+                      [](Value g, Value x, Value) { return g / (1 + x * x); }));
 GVAR_DEF(PrimitivePtr, kPrimSinh,
-         WithTerm(UnaryOn(kFloatData, "Sinh", "The hyperbolic sine of x."),
-                  [](Value g, Value x, Value) { return g * ops::Cosh(x); }));
+         WithGradient(UnaryOn(kFloatData, "Sinh", "The hyperbolic sine of x."),
+                      [](Value g, Value x, Value) { return g * ops::Cosh(x); }));
 GVAR_DEF(PrimitivePtr, kPrimCosh,
-         WithTerm(UnaryOn(kFloatData, "Cosh", "The hyperbolic cosine of x."),
-                  [](Value g, Value x, Value) { return g * ops::Sinh(x); }));
+         WithGradient(UnaryOn(kFloatData, "Cosh", "The hyperbolic cosine of x."),
+                      [](Value g, Value x, Value) { return g * ops::Sinh(x); }));
 GVAR_DEF(PrimitivePtr, kPrimAsinh,
-         WithTerm(UnaryOn(kFloatData, "Asinh", "The inverse hyperbolic sine of x."),
-                  [](Value g, Value, Value y) { return g / ops::Cosh(y); }));
+         WithGradient(UnaryOn(kFloatData, "Asinh", "The inverse hyperbolic sine of x."),
+                      [](Value g, Value, Value y) { return g / ops::Cosh(y); }));
 GVAR_DEF(PrimitivePtr, kPrimAcosh,
-         WithTerm(UnaryOn(kFloatData, "Acosh", "The inverse hyperbolic cosine of x."),
-                  [](Value g, Value, Value y) { return g / ops::Sinh(y); }));
+         WithGradient(UnaryOn(kFloatData, "Acosh", "The inverse hyperbolic cosine of x."),
+                      [](Value g, Value, Value y) { return g / ops::Sinh(y); }));
 GVAR_DEF(PrimitivePtr, kPrimAtanh,
-         WithTerm(UnaryOn(kFloatData, "Atanh", "The inverse hyperbolic tangent of x."),
-                  [](Value g, Value x, Value) { return g / ((1 - x) * (1 + x)); }));
+         WithGradient(UnaryOn(kFloatData, "Atanh", "The inverse hyperbolic tangent of x."),
+                      [](Value g, Value x, Value) { return g / ((1 - x) * (1 + x)); }));
 GVAR_DEF(PrimitivePtr, kPrimLgamma,
-         WithTerm(UnaryOn(kFloatData, "Lgamma",
-                          "The logarithm of the magnitude of the gamma function of x."),
-                  [](Value g, Value x, Value) { return g * Digamma(x); }));
+         WithGradient(UnaryOn(kFloatData, "Lgamma",
+                              "The logarithm of the magnitude of the gamma function of x."),
+                      [](Value g, Value x, Value) { return g * Digamma(x); }));
 GVAR_DEF(PrimitivePtr, kPrimAtan2, ArcTangentOfTwo());
 
 GVAR_DEF(PrimitivePtr, kPrimReLU,
-         WithTerm(UnaryOn(kRealData, "ReLU", "x, or 0 where it is negative."),
-                  [](Value g, Value, Value y) { return Where(IsPositive(y), g); }));
+         WithGradient(UnaryOn(kRealData, "ReLU", "x, or 0 where it is negative."),
+                      [](Value g, Value, Value y) { return Where(IsPositive(y), g); }));
 GVAR_DEF(PrimitivePtr, kPrimLeakyReLU,
          WithRule(WithAttr(UnaryOn(kFloatData, "LeakyReLU",
                                    "x, or alpha * x where it is negative."),
                            {"alpha", AttrType::kFloat, 0.2}),
                   LeakyReLUGradient));
 GVAR_DEF(PrimitivePtr, kPrimElu,
-         WithTerm(UnaryOn(kFloatData, "Elu", "x, or exp(x) - 1 where it is negative."),
-                  [](Value g, Value, Value y) {
-                    return ops::Select(IsPositive(y), g, (y + 1) * g);
-                  }));
+         WithGradient(UnaryOn(kFloatData, "Elu", "x, or exp(x) - 1 where it is negative."),
+                      [](Value g, Value, Value y) {
+                        return ops::Select(IsPositive(y), g, (y + 1) * g);
+                      }));
 GVAR_DEF(PrimitivePtr, kPrimTanh,
-         WithTerm(UnaryOn(kFloatData, "Tanh", "The hyperbolic tangent of x."),
-                  [](Value g, Value, Value y) { return (1 - y * y) * g; }));
+         WithGradient(UnaryOn(kFloatData, "Tanh", "The hyperbolic tangent of x."),
+                      [](Value g, Value, Value y) { return (1 - y * y) * g; }));
 GVAR_DEF(PrimitivePtr, kPrimSigmoid,
-         WithTerm(UnaryOn(kFloatData, "Sigmoid", "1 / (1 + exp(-x))."),
-                  [](Value g, Value, Value y) { return (1 - y) * y * g; }));
+         WithGradient(UnaryOn(kFloatData, "Sigmoid", "1 / (1 + exp(-x))."),
+                      [](Value g, Value, Value y) { return (1 - y) * y * g; }));
 GVAR_DEF(PrimitivePtr, kPrimSoftplus,
-         WithTerm(UnaryOn(kFloatData, "Softplus", "log(1 + exp(x))."),
-                  [](Value g, Value x, Value) { return ops::Sigmoid(x) * g; }));
+         WithGradient(UnaryOn(kFloatData, "Softplus", "log(1 + exp(x))."),
+                      [](Value g, Value x, Value) { return ops::Sigmoid(x) * g; }));
 
 GVAR_DEF(PrimitivePtr, kPrimSelect,
          Primitive{.name = "Select",

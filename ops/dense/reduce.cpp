@@ -203,13 +203,15 @@ void CumProdGradient(GradientContext& context) {
   };
   // A zero or an infinity cannot be divided out, so its products are taken without it. Any that
   // follow the first in their line are left out together, as the first decides their products.
-  const Value is_odd = IsIndivisible(x);
+  const Value is_indivisible = IsIndivisible(x);
   const Value divisible = DivisiblePart(x);
-  const Value is_early = IsZero(ops::CumSum(AsInt64(is_odd), {how.axis, true, how.reverse}));
-  const Value of_first = pulled(ops::Select(is_odd && is_early, 1, x));
+  const Value is_early =
+      IsZero(ops::CumSum(AsInt64(is_indivisible), {how.axis, true, how.reverse}));
+  const Value of_first = pulled(ops::Select(is_indivisible && is_early, 1, x));
   const Value of_later = pulled(ops::Select(is_early, x, divisible)) / divisible;
-  context.Add(context.input(0), ops::Select(is_odd, ops::Select(is_early, of_first, of_later),
-                                            pulled(x) / divisible));
+  context.Add(context.input(0),
+              ops::Select(is_indivisible, ops::Select(is_early, of_first, of_later),
+                          pulled(x) / divisible));
 }
 
 void CumMaxGradient(GradientContext& context) {

@@ -1,8 +1,8 @@
 #include <sporadic/gradient.h>
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
-#include <sporadic/internal/rewriter.h>
 
 #include <algorithm>
 
@@ -42,29 +42,27 @@ FuncGraph Differentiate(const FuncGraph& graph, std::string_view of,
   const auto is_later = [&](const AnfNode& node) {
     return node.id > result.node->id && node.as<CNode>() != nullptr;
   };
-  Rewriter rewriter(graph);
+  GraphCopier copier(graph);
   for (const AnfNode* node : graph.nodes()) {
-    if (!is_later(*node)) rewriter.Copy(*node);
+    if (!is_later(*node)) copier.Copy(*node);
   }
 
   std::vector<Value> sources(wrt.size());
-  std::ranges::transform(wrt, sources.begin(), [&](const std::string& name) {
-    return rewriter(FindSource(graph, name));
-  });
+  std::ranges::transform(wrt, sources.begin(),
+                         [&](const std::string& name) { return copier(FindSource(graph, name)); });
   const std::vector<Value> gradients =
-      Within("output " + Quote(of), [&] { return Gradients(rewriter(result), sources); });
+      Within("output " + Quote(of), [&] { return Gradients(copier(result), sources); });
 
   for (const AnfNode* node : graph.nodes()) {
     if (!is_later(*node)) continue;
     const CNode& call = *node->as<CNode>();
     // A gradient's node may have been given the same generated name.
-    const bool is_taken = rewriter.target().Find(call.name) != nullptr;
-    rewriter.Replace(call,
-                     rewriter.target().Apply(
-                         call.primitive, rewriter.InputsOf(call), call.attrs,
-                         {is_taken ? rewriter.FreshName(call.name) : call.name, call.device}));
+    const bool is_taken = copier.target().Find(call.name) != nullptr;
+    copier.Replace(call, copier.target().Apply(
+                             call.primitive, copier.InputsOf(call), call.attrs,
+                             {is_taken ? copier.FreshName(call.name) : call.name, call.device}));
   }
-  FuncGraph extended = rewriter.Finish();
+  FuncGraph extended = copier.Finish();
   for (size_t i = 0; i < wrt.size(); ++i) extended.Output("grad_" + wrt[i], gradients[i]);
   return extended;
 }

@@ -1,7 +1,7 @@
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
-#include <sporadic/internal/rewriter.h>
 #include <sporadic/internal/scalar_math.h>
 #include <sporadic/internal/training_state.h>
 #include <sporadic/ops.h>
@@ -46,17 +46,17 @@ struct Needs {
   std::vector<bool> as_variable;  ///< For a plugin's operator that takes no constant.
 };
 
-void AddWithoutDropout(const CNode& dropout, bool has_mask, Rewriter& rewriter) {
-  const Value x = rewriter(dropout.inputs[0][0]);
-  rewriter.Replace(dropout.output(0), x);
+void AddWithoutDropout(const CNode& dropout, bool has_mask, GraphCopier& copier) {
+  const Value x = copier(dropout.inputs[0][0]);
+  copier.Replace(dropout.output(0), x);
   if (!has_mask) return;
-  FuncGraph& graph = rewriter.target();
-  const auto named = [&](const char* part) { return rewriter.FreshName(dropout.name + part); };
+  FuncGraph& graph = copier.target();
+  const auto named = [&](const char* part) { return copier.FreshName(dropout.name + part); };
   const Tensor one = Dispatch<dtypes::kFloat>(
       x.abstract().dtype, []<class Float>() { return Tensor::Scalar(Convert<Float>(1.0)); });
   const Value shape = ops::TensorShape(x, DType::kInt64, {named("_shape")});
-  rewriter.Replace(dropout.output(1),
-                   ops::BroadcastTo(graph.Constant(named("_one"), one), shape, {dropout.name}));
+  copier.Replace(dropout.output(1),
+                 ops::BroadcastTo(graph.Constant(named("_one"), one), shape, {dropout.name}));
 }
 
 }  // namespace
@@ -65,8 +65,8 @@ FuncGraph ForServing(const FuncGraph& graph, const TensorMap& state,
                      const std::vector<std::string>& outputs) {
   const Needs needs(graph, outputs);
   const std::map<std::string, AnyTensor> values(state.begin(), state.end());
-  Rewriter rewriter(graph);
-  FuncGraph& frozen = rewriter.target();
+  GraphCopier copier(graph);
+  FuncGraph& frozen = copier.target();
   for (const AnfNode* const node : graph.nodes()) {
     if (!needs.node[node->id]) continue;
     const auto* call = node->as<CNode>();
@@ -75,18 +75,18 @@ FuncGraph ForServing(const FuncGraph& graph, const TensorMap& state,
       const AnyTensor& value = values.at(node->name);
       needs.as_variable[node->id] ? frozen.Variable(node->name, value)
                                   : frozen.Constant(node->name, value);
-      rewriter.Replace(*node, *frozen.nodes().back());
+      copier.Replace(*node, *frozen.nodes().back());
     } else if (call != nullptr && call->primitive == kPrimDropout) {
-      AddWithoutDropout(*call, needs.mask[node->id], rewriter);
+      AddWithoutDropout(*call, needs.mask[node->id], copier);
     } else if (call != nullptr && call->primitive == kPrimReadVariableXlaSplitND) {
-      rewriter.Replace(*call, frozen.Apply(kPrimXlaSplitND, rewriter.InputsOf(*call), call->attrs,
-                                           {call->name, call->device}));
+      copier.Replace(*call, frozen.Apply(kPrimXlaSplitND, copier.InputsOf(*call), call->attrs,
+                                         {call->name, call->device}));
     } else {
-      rewriter.Copy(*node);
+      copier.Copy(*node);
     }
   }
   for (const std::string& name : outputs) {
-    frozen.Output(name, MapParts(graph.output(name), std::cref(rewriter)));
+    frozen.Output(name, MapParts(graph.output(name), std::cref(copier)));
   }
   return std::move(frozen);
 }

@@ -1,5 +1,5 @@
 sporadic_add_room(common
-  SOURCES attention.cpp control.cpp layer_norm.cpp links.cpp messages.cpp refusals.cpp strided.cpp
+  SOURCES attention.cpp chains.cpp control.cpp layer_norm.cpp messages.cpp refusals.cpp strided.cpp
   USES sporadic_core sporadic_ops sporadic_runtime)
 
 # Not part of this room: each device compiles these itself, over its own primitives.h.

@@ -1,6 +1,6 @@
 #include <sporadic/internal/attention.h>
 
-#include <sporadic/internal/links.h>
+#include <sporadic/internal/chains.h>
 #include <sporadic/ops.h>
 
 #include <algorithm>

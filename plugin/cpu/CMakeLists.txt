@@ -2,24 +2,27 @@ set(simd_sources simd/code_sums.cpp simd/descent.cpp simd/dots.cpp simd/function
                  simd/products.cpp simd/row_sums.cpp simd/slices.cpp simd/softmax.cpp
                  simd/uniforms.cpp)
 sporadic_add_room(cpu
-  SOURCES device.cpp lookup.cpp shard.cpp
-          coo/cross.cpp coo/empty_rows.cpp coo/rows.cpp coo/slice_grad.cpp coo/union.cpp
-          csr/arithmetic.cpp csr/plain.cpp csr/sparse_product.cpp csr/structure.cpp
-          dense/array.cpp dense/eigen_log.cpp dense/elementwise.cpp dense/matmul.cpp dense/reduce.cpp
-          dense/sort.cpp fusion/attention.cpp fusion/chain.cpp safe_lookup.cpp
-          set/list_diff.cpp set/operations.cpp
+  SOURCES device.cpp embedding.cpp lookup.cpp shard.cpp
           algorithms/arithmetic.cpp algorithms/bags.cpp algorithms/chain.cpp
           algorithms/coordinates.cpp algorithms/csr_batch.cpp algorithms/csr_transpose.cpp
-          algorithms/elements.cpp algorithms/folds.cpp algorithms/indices.cpp algorithms/merge.cpp
-          algorithms/radix_sort.cpp algorithms/row_gather.cpp algorithms/scan.cpp
-          algorithms/sliced_matrix.cpp algorithms/softmax.cpp algorithms/sparse_factor.cpp
-          algorithms/working.cpp ${simd_sources}
-          train/losses.cpp train/random.cpp train/updates.cpp ${unified_sources}
-          text/case.cpp text/csv.cpp text/example.cpp text/hashes.cpp text/joins.cpp text/numbers.cpp
-          text/regex.cpp text/sampling.cpp text/strings.cpp text/unicode.cpp text/writer.cpp
-          algorithms/dense_product.cpp algorithms/row_extremes.cpp algorithms/sketch.cpp
-          fusion/best_matches.cpp fusion/messages.cpp rows/builder.cpp rows/layers.cpp rows/lines.cpp rows/lookups.cpp
-          rows/maps.cpp rows/moves.cpp rows/pooling.cpp rows/program.cpp rows/regions.cpp rows/trace.cpp
+          algorithms/dense_product.cpp algorithms/elements.cpp algorithms/folds.cpp
+          algorithms/indices.cpp algorithms/merge.cpp algorithms/radix_sort.cpp
+          algorithms/row_extremes.cpp algorithms/row_gather.cpp algorithms/scan.cpp
+          algorithms/sketch.cpp algorithms/sliced_matrix.cpp algorithms/softmax.cpp
+          algorithms/sparse_factor.cpp algorithms/working.cpp
+          coo/cross.cpp coo/empty_rows.cpp coo/matmul.cpp coo/slice_grad.cpp coo/union.cpp
+          csr/arithmetic.cpp csr/matmul.cpp csr/sparse_product.cpp csr/structure.cpp
+          dense/array.cpp dense/eigen_log.cpp dense/elementwise.cpp dense/matmul.cpp
+          dense/reduce.cpp dense/sort.cpp
+          fusion/attention.cpp fusion/best_matches.cpp fusion/chain.cpp fusion/extreme_products.cpp
+          fusion/layer_norm.cpp fusion/messages.cpp
+          rows/builder.cpp rows/layers.cpp rows/lines.cpp rows/lookups.cpp rows/maps.cpp
+          rows/moves.cpp rows/pooling.cpp rows/program.cpp rows/regions.cpp rows/trace.cpp
+          set/list_diff.cpp set/operations.cpp set/unique.cpp
+          text/case.cpp text/csv.cpp text/example.cpp text/hashes.cpp text/joins.cpp
+          text/numbers.cpp text/regex.cpp text/strings.cpp text/unicode.cpp text/writer.cpp
+          train/losses.cpp train/random.cpp train/updates.cpp
+          ${simd_sources} ${unified_sources}
   USES sporadic_common sporadic_core sporadic_ops sporadic_runtime Boost::headers hwy::hwy
        imported::amd imported::farmhash imported::highwayhash imported::protozero
        imported::random123 PkgConfig::utf8proc)

@@ -106,7 +106,7 @@ void ForEachElementRun(const KernelContext& context, Pointers pointers, int64_t 
 }
 
 /// Sets a flag that other threads may be setting too.
-inline void Raise(bool& flag) { std::atomic_ref(flag).store(true, std::memory_order_relaxed); }
+inline void SetFlag(bool& flag) { std::atomic_ref(flag).store(true, std::memory_order_relaxed); }
 
 /// Fills an int32 or int64 tensor with `element(i)`, which is not negative. Refuses one that does
 /// not fit.

@@ -1,7 +1,7 @@
 # The same kernels make two devices: "gpu", by nvcc, and "gpu-emulated", by the host compiler.
-set(features embedding.cu lookup.cu set.cu shard.cu text.cu)
-set(sparse coo/cross.cu coo/rows.cu coo/structure.cu coo/union.cu
-           csr/add.cu csr/graph_layers.cu csr/plain.cu csr/sparse_product.cu csr/structure.cu)
+set(features embedding.cu lookup.cu set.cu shard.cu)
+set(sparse coo/cross.cu coo/matmul.cu coo/structure.cu coo/union.cu
+           csr/add.cu csr/graph_layers.cu csr/matmul.cu csr/sparse_product.cu csr/structure.cu)
 set(dense dense/array.cu dense/elementwise.cu dense/lines.cu dense/matmul.cu
           dense/reduce.cu)
 set(fusion fusion/attention.cu fusion/chain.cu fusion/columns.cu fusion/lookups.cu

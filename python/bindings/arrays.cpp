@@ -1,5 +1,7 @@
 #include "arrays.h"
 
+#include <sporadic/internal/string_writer.h>
+
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <fmt/format.h>
 #include <numpy/arrayobject.h>
@@ -56,14 +58,9 @@ Tensor CopyStrings(PyObject* const* elements, Shape shape) {
     __builtin_prefetch(elements[std::min(i + kAhead, count - 1)]);
     total += std::ssize(BytesOf(elements[i], i));
   }
-  Tensor tensor = Tensor::Uninitialized(DType::kString, std::move(shape), total);
-  auto* offsets = static_cast<int64_t*>(tensor.mutable_data());
-  auto* bytes = reinterpret_cast<char*>(offsets + count + 1);
-  offsets[0] = 0;
-  for (size_t i = 0; i < count; ++i) {
-    offsets[i + 1] = std::ranges::copy(BytesOf(elements[i], i), bytes + offsets[i]).out - bytes;
-  }
-  return tensor;
+  StringWriter writer(std::move(shape), total);
+  for (size_t i = 0; i < count; ++i) writer.Set(static_cast<int64_t>(i), BytesOf(elements[i], i));
+  return std::move(writer).Finish();
 }
 
 /// NumPy takes any byte but 0 for true, as in a view of integers; C++ takes only 1.

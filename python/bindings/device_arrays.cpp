@@ -42,7 +42,7 @@ DeviceArray Adopt(nb::handle capsule, const std::string& card, bool copies) {
 }
 
 DeviceArray Upload(nb::handle array, const std::string& card) {
-  const Tensor on_host = Prepared(BorrowArray(array));
+  const Tensor on_host = OrTypeError(BorrowArray(array));
   return {RunWithoutGil([&] { return ToDevice(on_host, card); }), card};
 }
 

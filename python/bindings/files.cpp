@@ -27,7 +27,7 @@ nb::object ReadTensorFile(const std::filesystem::path& path, const OptionalName&
 }
 
 void WriteTensorFile(const std::filesystem::path& path, nb::handle given) {
-  const AnyTensor tensor = Prepared(BorrowTensor(given, "the tensor for", path.string()));
+  const AnyTensor tensor = OrTypeError(BorrowTensor(given, "the tensor for", path.string()));
   RunWithoutGil([&] { WriteTensor(path, tensor); });
 }
 

@@ -24,15 +24,7 @@ namespace {
 
 using NamedFacts = std::vector<std::pair<std::string, Facts>>;
 
-Facts FactsOfParts(const AnyValue& value) {
-  if (const auto* coo = std::get_if<CooValue>(&value)) {
-    return FactsOf({coo->indices, coo->values, coo->dense_shape});
-  }
-  if (const auto* csr = std::get_if<CsrValue>(&value)) {
-    return FactsOf({csr->indptr, csr->indices, csr->values, csr->dense_shape, csr->batch_pointers});
-  }
-  return FactsOf({std::get<Value>(value)});
-}
+Facts FactsOfParts(const AnyValue& value) { return FactsOf(PartsOf(value)); }
 
 std::string StringOfBytes(nb::handle bytes) {
   const auto checked = nb::cast<nb::bytes>(bytes);
@@ -76,12 +68,12 @@ Facts AddInput(SharedGraph& self, const std::string& name, std::string_view layo
 }
 
 Facts AddConstant(SharedGraph& self, const std::string& name, nb::handle value) {
-  const AnyTensor tensor = Prepared(BorrowTensor(value, "constant", name));
+  const AnyTensor tensor = OrTypeError(BorrowTensor(value, "constant", name));
   return self.Change([&](FuncGraph& graph) { return FactsOfParts(graph.Constant(name, tensor)); });
 }
 
 Facts AddVariable(SharedGraph& self, const std::string& name, nb::handle value) {
-  const AnyTensor tensor = Prepared(BorrowTensor(value, "variable", name));
+  const AnyTensor tensor = OrTypeError(BorrowTensor(value, "variable", name));
   return self.Change([&](FuncGraph& graph) { return FactsOfParts(graph.Variable(name, tensor)); });
 }
 

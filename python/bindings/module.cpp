@@ -31,7 +31,7 @@ void TranslateError(const std::exception_ptr& thrown, void* error_class) {
 
 nb::object ConvertArray(nb::handle array, std::string_view dtype) {
   const AnyTensor converted =
-      ConvertTensor(Prepared(BorrowArray(array)), {.dtype = ParseDType(dtype)});
+      ConvertTensor(OrTypeError(BorrowArray(array)), {.dtype = ParseDType(dtype)});
   const auto& tensor = std::get<Tensor>(converted);
   return tensor.is_borrowed() ? nb::borrow(array) : ToArray(tensor);
 }

@@ -126,7 +126,7 @@ nb::dict GetState(const Session& session) {
 }
 
 void SetStateFromDict(Session& session, nb::handle named) {
-  const BorrowedTensors values = Prepared(BorrowTensors(named, "variable"));
+  const BorrowedTensors values = OrTypeError(BorrowTensors(named, "variable"));
   UseState([&](const RunOptions& waiting) {
     session.SetState(values.tensors, waiting);
     return true;

@@ -28,7 +28,7 @@ std::optional<AnyTensor> BorrowTensor(nb::handle tensor, std::string_view role,
 
 /// The value of a `std::optional` from a borrowing function, for callers that have prepared theirs.
 template <class Borrowed>
-Borrowed Prepared(std::optional<Borrowed> borrowed) {
+Borrowed OrTypeError(std::optional<Borrowed> borrowed) {
   if (!borrowed) throw nb::type_error("expected contiguous NumPy arrays");
   return *std::move(borrowed);
 }

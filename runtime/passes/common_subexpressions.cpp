@@ -1,6 +1,6 @@
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
-#include <sporadic/internal/rewriter.h>
 
 #include <iterator>
 #include <optional>
@@ -24,11 +24,11 @@ std::optional<std::string> KeyOf(const ValueNode& node) {
 }
 
 /// `updates` counts the stateful nodes so far: reads of a variable on both sides of one differ.
-std::optional<std::string> KeyOf(const CNode& node, const Rewriter& rewriter, size_t updates) {
+std::optional<std::string> KeyOf(const CNode& node, const GraphCopier& copier, size_t updates) {
   if (node.primitive->stateful) return std::nullopt;
   std::string key = fmt::format("{}{}", fmt::ptr(&*node.primitive), Quote(node.device));
   const auto out = std::back_inserter(key);
-  for (const Argument& argument : rewriter.InputsOf(node)) {
+  for (const Argument& argument : copier.InputsOf(node)) {
     for (const Value value : argument) {
       fmt::format_to(out, "{}.{}.{}@{},", value.node->id, value.output, value.element,
                      IsVariable(value) ? updates : 0);
@@ -43,25 +43,25 @@ std::optional<std::string> KeyOf(const CNode& node, const Rewriter& rewriter, si
 }  // namespace
 
 FuncGraph EliminateCommonSubexpressions(const FuncGraph& graph) {
-  Rewriter rewriter(graph);
+  GraphCopier copier(graph);
   std::unordered_map<std::string, const AnfNode*, detail::NameHash> first_with_key;
   size_t updates = 0;
   for (const auto& node : graph.nodes()) {
     std::optional<std::string> key;
     if (const auto* constant = node->as<ValueNode>()) key = KeyOf(*constant);
     if (const auto* call = node->as<CNode>()) {
-      key = KeyOf(*call, rewriter, updates);
+      key = KeyOf(*call, copier, updates);
       if (call->primitive->stateful) ++updates;
     }
     if (!key) {
-      rewriter.Copy(*node);
+      copier.Copy(*node);
     } else if (const AnfNode*& first = first_with_key[*key]) {
-      rewriter.Replace(*node, *first);
+      copier.Replace(*node, *first);
     } else {
-      first = &rewriter.Copy(*node);
+      first = &copier.Copy(*node);
     }
   }
-  return rewriter.Finish();
+  return copier.Finish();
 }
 
 }  // namespace sporadic

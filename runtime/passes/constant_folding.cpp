@@ -1,6 +1,6 @@
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/parts.h>
 #include <sporadic/internal/registry.h>
-#include <sporadic/internal/rewriter.h>
 
 #include <algorithm>
 #include <iterator>
@@ -46,9 +46,7 @@ std::vector<Value> FindFrontier(const FuncGraph& graph, const std::vector<bool>&
   std::erase_if(used, [&](Value value) {
     return !fixed[value.node->id] || value.node->as<CNode>() == nullptr;
   });
-  std::ranges::sort(used, {}, [](Value value) {
-    return std::tuple(value.node->id, value.output, value.element);
-  });
+  std::ranges::sort(used, InGraphOrder());
   used.erase(std::unique(used.begin(), used.end(), std::mem_fn(&Value::is)), used.end());
   return used;
 }
@@ -58,21 +56,19 @@ TensorMap Evaluate(const FuncGraph& graph, const std::vector<bool>& fixed,
                    const std::vector<Value>& wanted, const ThreadPool& threads,
                    int64_t memory_limit, const Watch& watch) {
   if (wanted.empty()) return {};
-  Rewriter rewriter(graph);
+  GraphCopier copier(graph);
   for (const auto& node : graph.nodes()) {
     if (!fixed[node->id]) continue;
     if (const auto* call = node->as<CNode>()) {
-      rewriter.Replace(
-          *call, rewriter.target().Apply(call->primitive, rewriter.InputsOf(*call), call->attrs,
-                                         {call->name, kCpu, call->origin}));
+      copier.CopyToDevice(*call, kCpu);
     } else {
-      rewriter.Copy(*node);
+      copier.Copy(*node);
     }
   }
   for (size_t i = 0; i < wanted.size(); ++i) {
-    rewriter.target().Output(std::to_string(i), rewriter(wanted[i]));
+    copier.target().Output(std::to_string(i), copier(wanted[i]));
   }
-  const Plan plan = MakePlan(rewriter.target(), memory_limit, watch);
+  const Plan plan = MakePlan(copier.target(), memory_limit, watch);
   return SchedulerPool(plan, threads).Run({.watch = &watch});
 }
 
@@ -86,18 +82,18 @@ FuncGraph FoldConstants(const FuncGraph& graph, const SessionOptions& options, i
   for (const auto& [name, value] : results)
     room -= std::min(room, std::get<Tensor>(value).byte_size());
 
-  Rewriter rewriter(graph);
+  GraphCopier copier(graph);
   size_t next = 0;
   for (const auto& node : graph.nodes()) {
-    if (!fixed[node->id] || node->as<CNode>() == nullptr) rewriter.Copy(*node);
+    if (!fixed[node->id] || node->as<CNode>() == nullptr) copier.Copy(*node);
     for (; next < frontier.size() && frontier[next].node == node; ++next) {
       std::string name = ToString(frontier[next]);
-      if (name != node->name) name = rewriter.FreshName(name);
+      if (name != node->name) name = copier.FreshName(name);
       const auto& value = std::get<Tensor>(results.begin()[static_cast<ptrdiff_t>(next)].second);
-      rewriter.Replace(frontier[next], rewriter.target().Constant(name, value));
+      copier.Replace(frontier[next], copier.target().Constant(name, value));
     }
   }
-  return rewriter.Finish();
+  return copier.Finish();
 }
 
 }  // namespace sporadic

@@ -1,5 +1,5 @@
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/needs.h>
-#include <sporadic/internal/rewriter.h>
 
 #include "passes/passes.h"
 
@@ -7,11 +7,11 @@ namespace sporadic {
 
 FuncGraph EliminateDeadCode(const FuncGraph& graph) {
   const std::vector<bool> is_live = NeededNodes(graph, {}, IsAlwaysLive);
-  Rewriter rewriter(graph);
+  GraphCopier copier(graph);
   for (const auto& node : graph.nodes()) {
-    if (is_live[node->id]) rewriter.Copy(*node);
+    if (is_live[node->id]) copier.Copy(*node);
   }
-  return rewriter.Finish();
+  return copier.Finish();
 }
 
 }  // namespace sporadic

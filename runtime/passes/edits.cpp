@@ -1,8 +1,8 @@
 #include "passes/edits.h"
 
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/parts.h>
-#include <sporadic/internal/rewriter.h>
 
 #include <algorithm>
 #include <ranges>
@@ -18,7 +18,7 @@ class Edits::Builder {
       : edits_(&edits),
         nodes_(edits.graph_->nodes()),
         marks_(nodes_.size()),
-        rewriter_(*edits.graph_) {}
+        copier_(*edits.graph_) {}
 
   FuncGraph Build() && {
     // In graph order, so that a long chain of replacements is followed only once.
@@ -36,9 +36,9 @@ class Edits::Builder {
       }
     }
     for (const auto& [name, value] : edits_->graph_->outputs()) {
-      rewriter_.target().Output(name, MapParts(value, [&](Value part) { return CopyOf(part); }));
+      copier_.target().Output(name, MapParts(value, [&](Value part) { return CopyOf(part); }));
     }
-    return std::move(rewriter_.target());
+    return std::move(copier_.target());
   }
 
  private:
@@ -49,7 +49,7 @@ class Edits::Builder {
     return found != resolved_.end() ? found->second : value;
   }
 
-  Value CopyOf(Value value) const { return rewriter_(Resolve(value)); }
+  Value CopyOf(Value value) const { return copier_(Resolve(value)); }
 
   void PushInputs(const AnfNode& node) {
     const auto* call = node.as<CNode>();
@@ -104,13 +104,13 @@ class Edits::Builder {
   void Copy(const AnfNode& node) {
     const auto* call = node.as<CNode>();
     if (call == nullptr && !edits_->IsNew(node)) {
-      rewriter_.Copy(node);
+      copier_.Copy(node);
     } else if (call == nullptr) {
       const auto* constant = node.as<ValueNode>();
       if (constant == nullptr)
         Fail(ErrorKind::kInternal, "a rule has added an input or a variable");
-      rewriter_.target().Constant(OptionsOfNew(node, "constant").name, constant->value);
-      rewriter_.Replace(node, *rewriter_.target().nodes().back());
+      copier_.target().Constant(OptionsOfNew(node, "constant").name, constant->value);
+      copier_.Replace(node, *copier_.target().nodes().back());
     } else {
       std::vector<Argument> inputs = call->inputs;
       for (Value& input : inputs | std::views::join) {
@@ -121,8 +121,8 @@ class Edits::Builder {
       }
       NodeOptions options =
           edits_->IsNew(node) ? OptionsOfNew(node, call->primitive->name) : call->options();
-      rewriter_.Replace(node, rewriter_.target().Apply(call->primitive, std::move(inputs),
-                                                       call->attrs, std::move(options)));
+      copier_.Replace(node, copier_.target().Apply(call->primitive, std::move(inputs), call->attrs,
+                                                   std::move(options)));
     }
   }
 
@@ -134,7 +134,7 @@ class Edits::Builder {
     const auto& [old, origin] = edits_->adoptions_[index];
     const auto inherited = inherited_names_.find(&node);
     return {inherited != inherited_names_.end() ? inherited->second
-                                                : rewriter_.FreshName(old->name + "/" + kind),
+                                                : copier_.FreshName(old->name + "/" + kind),
             old->device, origin};
   }
 
@@ -144,7 +144,7 @@ class Edits::Builder {
   std::vector<Mark> marks_;
   std::vector<const AnfNode*> pending_;
   std::map<const AnfNode*, std::string> inherited_names_;
-  Rewriter rewriter_;
+  GraphCopier copier_;
 };
 
 Value Edits::Resolve(Value value) const {

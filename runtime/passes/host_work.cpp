@@ -1,6 +1,6 @@
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/registry.h>
-#include <sporadic/internal/rewriter.h>
 
 #include <algorithm>
 #include <ranges>
@@ -60,8 +60,7 @@ HostFacts FactsOfCall(const CNode& call, const std::vector<HostFacts>& earlier,
   return facts;
 }
 
-/// By node, whether it stays on the host.
-std::vector<HostFacts> FindSmallWork(const FuncGraph& graph, const SessionOptions& options) {
+std::vector<HostFacts> FactsByNode(const FuncGraph& graph, const SessionOptions& options) {
   std::vector<HostFacts> facts(graph.nodes().size());
   for (const AnfNode* node : graph.nodes()) {
     const auto* call = node->as<CNode>();
@@ -83,18 +82,17 @@ std::vector<HostFacts> FindSmallWork(const FuncGraph& graph, const SessionOption
 }  // namespace
 
 FuncGraph KeepWorkOnStringsOnHost(const FuncGraph& graph, const SessionOptions& options) {
-  const std::vector<HostFacts> facts = FindSmallWork(graph, options);
-  Rewriter rewriter(graph);
+  const std::vector<HostFacts> facts = FactsByNode(graph, options);
+  GraphCopier copier(graph);
   for (const AnfNode* node : graph.nodes()) {
     const auto* call = node->as<CNode>();
-    if (call == nullptr || !facts[node->id].stays) {
-      rewriter.Copy(*node);
-      continue;
+    if (call != nullptr && facts[node->id].stays) {
+      copier.CopyToDevice(*call, kCpu);
+    } else {
+      copier.Copy(*node);
     }
-    rewriter.Replace(*call, rewriter.target().Apply(call->primitive, rewriter.InputsOf(*call),
-                                                    call->attrs, {call->name, kCpu, call->origin}));
   }
-  return rewriter.Finish();
+  return copier.Finish();
 }
 
 }  // namespace sporadic

@@ -1,8 +1,8 @@
+#include <sporadic/internal/graph_copier.h>
 #include <sporadic/internal/message.h>
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
 #include <sporadic/internal/registry.h>
-#include <sporadic/internal/rewriter.h>
 
 #include <algorithm>
 #include <map>
@@ -121,7 +121,7 @@ Homes FindHomes(const FuncGraph& graph, const std::vector<std::string>& devices,
 /// Brings values of the new graph to where they are needed, copying each at most once to a memory.
 class Mover {
  public:
-  Mover(Rewriter& rewriter, Homes homes) : rewriter_(&rewriter), homes_(std::move(homes)) {}
+  Mover(GraphCopier& copier, Homes homes) : copier_(&copier), homes_(std::move(homes)) {}
 
   Value Into(const std::string& memory, Value value) {
     const std::string home = HomeOf(value);
@@ -146,22 +146,22 @@ class Mover {
     Value& copy = copies_[{value.node->id, value.output, value.element, device,
                            IsVariable(value) ? updates_ : 0}];
     if (!copy.defined()) {
-      const std::string name = rewriter_->FreshName(
+      const std::string name = copier_->FreshName(
           fmt::format("{}_on_{}", value, direction == CopyToHost() ? "host" : device));
-      copy = rewriter_->target().Apply(direction, {value}, {}, {name, device}).output();
+      copy = copier_->target().Apply(direction, {value}, {}, {name, device}).output();
     }
     return copy;
   }
 
-  Rewriter* rewriter_;
+  GraphCopier* copier_;
   Homes homes_;
   size_t updates_ = 0;
   std::map<std::tuple<size_t, size_t, size_t, std::string, size_t>, Value> copies_;
 };
 
-/// In the place of `Rewriter::Finish`: an output's memory depends on its name and on the part.
+/// In the place of `GraphCopier::Finish`: an output's memory depends on its name and on the part.
 FuncGraph FinishWithCopies(const FuncGraph& graph, const SessionOptions& options,
-                           const std::string& boundary, Rewriter& rewriter, Mover& mover) {
+                           const std::string& boundary, GraphCopier& copier, Mover& mover) {
   for (const std::string& name : options.device_outputs) graph.output(name);  // It must exist.
   for (const auto& [name, value] : graph.outputs()) {
     const bool stays = std::ranges::count(options.device_outputs, name) > 0;
@@ -169,28 +169,28 @@ FuncGraph FinishWithCopies(const FuncGraph& graph, const SessionOptions& options
     for (size_t i = 0; i < parts.size(); ++i) {
       const bool is_on_device = stays && !StaysOnHost(LayoutOf(value), i);
       const std::string memory = is_on_device ? MemoryOf(options.device) : kCpu;
-      parts[i] = mover.Into(boundary.empty() ? memory : boundary, rewriter(parts[i]));
+      parts[i] = mover.Into(boundary.empty() ? memory : boundary, copier(parts[i]));
     }
-    rewriter.target().Output(name, FromParts(LayoutOf(value), parts));
+    copier.target().Output(name, FromParts(LayoutOf(value), parts));
   }
-  return std::move(rewriter.target());
+  return std::move(copier.target());
 }
 
 }  // namespace
 
 FuncGraph Place(const FuncGraph& graph, const SessionOptions& options, const std::string& boundary,
                 const BodyCompiler& compile_body) {
-  Rewriter rewriter(graph);
+  GraphCopier copier(graph);
   const std::vector<std::string> devices = ChooseDevices(graph, options);
-  Mover mover(rewriter, FindHomes(graph, devices, options, boundary));
+  Mover mover(copier, FindHomes(graph, devices, options, boundary));
   for (const auto& node : graph.nodes()) {
     const auto* call = node->as<CNode>();
     if (call == nullptr) {
-      rewriter.Copy(*node);
+      copier.Copy(*node);
       continue;
     }
     const std::string& device = devices[node->id];
-    std::vector<Argument> inputs = rewriter.InputsOf(*call);
+    std::vector<Argument> inputs = copier.InputsOf(*call);
     for (size_t i = 0; i < inputs.size(); ++i) {
       const std::string memory = call->primitive->inputs[i].shape_like ? kCpu : MemoryOf(device);
       for (Value& value : inputs[i]) value = mover.Into(memory, value);
@@ -204,12 +204,12 @@ FuncGraph Place(const FuncGraph& graph, const SessionOptions& options, const std
             return std::make_shared<const FuncGraph>(compile_body(*body, *call, MemoryOf(device)));
           });
     }
-    rewriter.Replace(*call,
-                     rewriter.target().Apply(call->primitive, std::move(inputs), std::move(attrs),
-                                             {call->name, device, call->origin}));
+    copier.Replace(*call,
+                   copier.target().Apply(call->primitive, std::move(inputs), std::move(attrs),
+                                         {call->name, device, call->origin}));
     if (call->primitive->stateful) mover.NoteUpdate();
   }
-  return FinishWithCopies(graph, options, boundary, rewriter, mover);
+  return FinishWithCopies(graph, options, boundary, copier, mover);
 }
 
 }  // namespace sporadic

@@ -1,4 +1,4 @@
-#include <sporadic/internal/rewriter.h>
+#include <sporadic/internal/graph_copier.h>
 
 #include <algorithm>
 
@@ -12,16 +12,16 @@ FuncGraph KeepResultShapes(FuncGraph placed, const FuncGraph& body, const std::s
     return std::get<Value>(output.second).abstract().shape;
   };
   if (std::ranges::equal(placed.outputs(), body.outputs(), {}, shape_of, shape_of)) return placed;
-  Rewriter rewriter(placed);
-  for (const AnfNode* node : placed.nodes()) rewriter.Copy(*node);
+  GraphCopier copier(placed);
+  for (const AnfNode* node : placed.nodes()) copier.Copy(*node);
   for (size_t i = 0; const auto& [name, value] : placed.outputs()) {
-    Value result = rewriter(std::get<Value>(value));
+    Value result = copier(std::get<Value>(value));
     if (const Shape shape = shape_of(body.outputs()[i++]); shape != result.abstract().shape) {
-      result = Declared(result, shape, {rewriter.FreshName("result_" + name), boundary});
+      result = Declared(result, shape, {copier.FreshName("result_" + name), boundary});
     }
-    rewriter.target().Output(name, result);
+    copier.target().Output(name, result);
   }
-  return std::move(rewriter.target());
+  return std::move(copier.target());
 }
 
 }  // namespace sporadic

@@ -86,6 +86,27 @@ TEST_F(HeldMemory, KeepsNoOldValuesOfAVariableThatIsReadAfterItsStep) {
   EXPECT_LE(ProcessStatus("VmRSS") - before, 4 * 40 + 15);
 }
 
+TEST(MemoryLimit, CountsTheCopyOfAVocabularyInFusedRows) {
+  std::vector<int64_t> keys(100'000);
+  std::iota(keys.begin(), keys.end(), 0);
+  FuncGraph graph;
+  const Value table = graph.Constant("", Tensor::Of(keys));
+  const Value ids = ops::Lookup(graph.Input("x", DType::kInt64, {kUnknown}), table, table,
+                                graph.Constant("", Tensor::Scalar<int64_t>(0)));
+  const Value rows =
+      ops::Gather(graph.Constant("", Tensor::Zeros(DType::kFloat32, {100'000, 2})), ids);
+  graph.Output("y", ops::ReLU(ops::MatMul(
+                        rows, graph.Constant("", Tensor::Zeros(DType::kFloat32, {2, 2})))));
+  ASSERT_THAT(ToString(Session(graph).graph()), ::testing::Not(::testing::HasSubstr("= Lookup")));
+  const auto kind = [&](bool fuse, int64_t limit) {
+    return KindOfRefusal([&] { Session(graph, {.fuse = fuse, .memory_limit = limit}); });
+  };
+  int64_t for_one_table = 1 << 20;
+  while (kind(false, for_one_table) == "limit") for_one_table += for_one_table / 4;
+  EXPECT_EQ(kind(true, for_one_table), "limit");
+  EXPECT_EQ(kind(true, 2 * for_one_table), "(accepted)");
+}
+
 TEST(MemoryLimit, CountsHashTablesAndPreparedConstants) {
   std::vector<int64_t> keys(100'000);
   std::iota(keys.begin(), keys.end(), 0);

@@ -57,6 +57,24 @@ TEST(SomeOutputs, NeedNoMoreWhenLayersAreFused) {
   }
 }
 
+TEST(SomeOutputs, OfDegreesNeedNoSources) {
+  FuncGraph graph;
+  const Value targets = graph.Input("targets", DType::kInt64, {kUnknown});
+  const Value nodes = graph.Constant("", Tensor::Scalar<int64_t>(2));
+  const Value weights = graph.Input("weights", DType::kFloat32, {kUnknown});
+  graph.Output("degrees", ops::UnsortedSegmentSum(weights, targets, nodes));
+  const Value messages = ops::Gather(graph.Input("x", DType::kFloat32, {kUnknown, 4}),
+                                     graph.Input("sources", DType::kInt64, {kUnknown}));
+  graph.Output("sums", ops::UnsortedSegmentSum(messages, targets, nodes));
+  const Session session(graph);
+  EXPECT_THAT(ToString(session.graph()), HasSubstr("GroupEdges"));
+
+  const TensorMap inputs{{"targets", Tensor::Of<int64_t>({1, 0, 1})},
+                         {"weights", Tensor::Of<float>({1, 2, 4})}};
+  EXPECT_THAT(session.Run(inputs, Only({"degrees"}))["degrees"],
+              IsTensor(Tensor::Of<float>({2, 5})));
+}
+
 TEST(SomeOutputs, StillTakeTheStep) {
   FuncGraph graph;
   const Value w = graph.Variable("w", Tensor::Scalar(1.F));

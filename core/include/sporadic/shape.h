@@ -95,4 +95,5 @@ SPORADIC_API std::string ToString(const Shape& shape);
 
 /// `size()` does not count the dims, so the algorithms on ranges must not ask it.
 template <>
+// NOLINTNEXTLINE(*-identifier-naming)
 inline constexpr bool std::ranges::disable_sized_range<sporadic::Shape> = true;

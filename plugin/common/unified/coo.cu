@@ -220,7 +220,7 @@ void FillEmptyRowsGrad(KernelContext& context) {
 
   const Span<bool> is_named =
       Tabulate<bool>(context, gradient.size(), [] __device__(int64_t) { return false; });
-  ForEach(context, std::ssize(places), [=] __device__(int64_t n) { Raise(is_named[places[n]]); });
+  ForEach(context, std::ssize(places), [=] __device__(int64_t n) { SetFlag(is_named[places[n]]); });
   const Ints added =
       Select(context, gradient.size(), [=] __device__(int64_t i) { return !is_named[i]; });
   const int64_t count = std::ssize(added);
@@ -230,7 +230,7 @@ void FillEmptyRowsGrad(KernelContext& context) {
     const Span<bool> any = Out<bool>(total);
     Clear(context, total);
     return ForEach(context, count, [=] __device__(int64_t i) {
-      if (flags[added[i]]) Raise(any[0]);
+      if (flags[added[i]]) SetFlag(any[0]);
     });
   }
   const Pointers one_group = Tabulate(context, 2, [=] __device__(int64_t i) { return i * count; });

@@ -1,5 +1,4 @@
 #include <sporadic/internal/combiner.h>
-#include <sporadic/ops/embedding.h>
 
 #include "kernels.h"
 
@@ -28,16 +27,6 @@ void GatherShares(KernelContext& context, RowGather gather, Divisor divisor, con
     if (is_void[bag]) std::fill_n(out + bag * row_bytes, row_bytes, 0);
   });
 }
-
-void PoolRaggedBags(KernelContext& context) {
-  const Indices ids = IndexInput(context, 1);
-  const Pointers bags = CheckedPointers(context, IndexInput(context, 2), ids.size());
-  PoolBags(context, {.pointers = bags, .sources = ids, .source_bound = kParamsRows},
-           context.input(3), DivisorOf(context.node().attrs), context.input(0),
-           context.AllocateOutput(0));
-}
-
-const KernelRegistration kRaggedBagsKernel = OnDevice(kPrimEmbeddingBag, PoolRaggedBags);
 
 }  // namespace
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sporadic/internal/links.h>
+#include <sporadic/internal/chains.h>
 
 #include <array>
 #include <optional>

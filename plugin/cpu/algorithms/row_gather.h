@@ -19,7 +19,7 @@ struct RowGather {
   Indices sources;                ///< Checked as they are used.
   std::string_view source_bound;  ///< What a message calls the number of the table's rows.
   const void* weights = nullptr;  ///< Of the table's `Accumulator` type; null for ones.
-  int64_t heads = 1;  ///< Each equal part of a row has all entries' weights of its own, in turn.
+  int64_t heads = 1;              ///< Equal parts of a row. The weights are `[heads, entries]`.
   Divisor divisor = Divisor::kOne;
   const Chain* then = nullptr;  ///< Applied to the sums while they are in the cache.
 };

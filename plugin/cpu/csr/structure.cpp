@@ -75,7 +75,17 @@ void OrderByMinimumDegree(KernelContext& context) {
   ForEach(context, x.batch, order_matrix, std::min(x.rows, kChunkSize) * kCostPerRow);
 }
 
+void PointersToRows(KernelContext& context) {
+  const Pointers pointers =
+      CheckedPointers(context, IndexInput(context, 0), context.output_shape(0)[0]);
+  ForEachRun(context, pointers,
+             [rows = AllocateIndices(context, 0)](int64_t row, int64_t begin, int64_t end) {
+               rows.Fill(begin, end, row);
+             });
+}
+
 const KernelRegistration kCsrStructureKernels[] = {
+    {kPrimCSR2COO, kCpu, MakeKernel(PointersToRows)},
     {kPrimCSRSparseMatrixToSparseTensor, kCpu, MakeKernel(ToCoo)},
     {kPrimSparseMatrixOrderingAMD, kCpu, MakeKernel(OrderByMinimumDegree)},
 };

@@ -3,7 +3,7 @@
 #include <sporadic/internal/elementwise.h>
 #include <sporadic/ops.h>
 
-#include <sporadic/internal/links.h>
+#include <sporadic/internal/chains.h>
 #include "fusion/products.h"
 #include "kernels.h"
 

@@ -4,6 +4,7 @@
 #include <sporadic/ops.h>
 
 #include "algorithms/row_extremes.h"
+#include "fusion/audiences.h"
 #include "kernels.h"
 
 // Message passing over a list of edges. One node groups the edges by their targets for all layers,
@@ -22,7 +23,7 @@ const Primitive& GroupEdges() {
           "that read it can: an edge without a node is in no group.",
       .inputs = {{"targets", {dtypes::kIndex}},
                  {"nodes", {dtypes::kIndex}},
-                 {.name = "sources", .type = {dtypes::kIndex}, .optional = true}},
+                 {"sources", {dtypes::kIndex}}},
       .outputs = {{"pointers", kPositions}, {"order", kPositions}, {"sorted_sources", kPositions}},
       .infer = [](InferContext& context) {
         for (const size_t output : {0, 1, 2}) context.AddOutput(output, Shape{kUnknown});
@@ -144,8 +145,17 @@ void SumGroupedRows(KernelContext& context) {
       context.input(0), context.AllocateOutput(0));
 }
 
-/// The `GroupEdges` nodes that the rule has added, by their targets.
-using EdgeGroupings = std::multimap<Value, const CNode*, InGraphOrder>;
+struct EdgeGrouping {
+  const CNode* node;   ///< A `GroupEdges`.
+  const CNode* layer;  ///< The node for which it was added.
+};
+
+struct MessagesMemo {
+  explicit MessagesMemo(const RewriteContext& context) : audiences(context) {}
+
+  Audiences audiences;
+  std::multimap<Value, EdgeGrouping, InGraphOrder> by_targets;
+};
 
 /// A layer may count the rows of the one before, which was given their number.
 Value CountAtFirst(Match nodes) {
@@ -157,13 +167,15 @@ Value CountAtFirst(Match nodes) {
   }
 }
 
+/// A node without `sources` takes a grouping only if every run that needs it has those anyway.
 const CNode* FindGrouping(RewriteContext& context, Value targets, Value nodes, Value sources) {
-  if (!context.memo().has_value()) context.memo() = EdgeGroupings();
-  const auto [begin, end] = std::any_cast<EdgeGroupings&>(context.memo()).equal_range(targets);
-  for (const auto& [key, grouping] : std::ranges::subrange(begin, end)) {
-    if (grouping->inputs[1][0].is(nodes) &&
-        (!sources.defined() || grouping->inputs[2][0].is(sources)))
-      return grouping;
+  const auto* memo = std::any_cast<MessagesMemo>(&context.memo());
+  if (memo == nullptr) return nullptr;
+  const auto [begin, end] = memo->by_targets.equal_range(targets);
+  for (const auto& [key, known] : std::ranges::subrange(begin, end)) {
+    const bool suits = sources.defined() ? known.node->inputs[2][0].is(sources)
+                                         : memo->audiences.AreSame(context.node(), *known.layer);
+    if (suits && known.node->inputs[1][0].is(nodes)) return known.node;
   }
   return nullptr;
 }
@@ -176,10 +188,12 @@ void ReplaceByGrouped(RewriteContext& context, PrimitivePtr primitive, std::vect
 
 const CNode& GroupingOf(RewriteContext& context, Value targets, Value nodes, Value sources) {
   if (const CNode* known = FindGrouping(context, targets, nodes, sources)) return *known;
+  if (!context.memo().has_value()) context.memo().emplace<MessagesMemo>(context);
   const CNode& added = context.graph().Apply(kPrimGroupEdges, {targets, nodes, sources});
   // A variable may change between two layers.
   if (!IsVariable(targets) && !IsVariable(nodes) && !IsVariable(sources))
-    std::any_cast<EdgeGroupings&>(context.memo()).emplace(targets, &added);
+    std::any_cast<MessagesMemo&>(context.memo())
+        .by_targets.emplace(targets, EdgeGrouping{&added, &context.node()});
   return added;
 }
 

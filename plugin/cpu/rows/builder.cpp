@@ -83,10 +83,11 @@ bool RowBuilder::CanBuild(const FuncGraph& body, int64_t batch) {
   return TraceBody(body, batch).has_value();
 }
 
-std::optional<RowProgram> RowBuilder::Build(const FuncGraph& body, int64_t batch) {
+std::optional<RowProgram> RowBuilder::Build(const FuncGraph& body, int64_t batch,
+                                            const Memory& memory) {
   const auto nodes = TraceBody(body, batch);
   if (!nodes) return std::nullopt;
-  RowBuilder builder(body, batch);
+  RowBuilder builder(body, batch, memory);
   for (const RowNode& traced : *nodes) builder.Add(traced);
   builder.is_uniform_ = false;
   for (size_t i = 0; const auto& [name, value] : body.outputs()) {
@@ -102,7 +103,8 @@ std::optional<RowProgram> RowBuilder::Build(const FuncGraph& body, int64_t batch
   return std::move(builder.program_);
 }
 
-RowBuilder::RowBuilder(const FuncGraph& body, int64_t batch) : readers_(body.nodes().size()) {
+RowBuilder::RowBuilder(const FuncGraph& body, int64_t batch, const Memory& memory)
+    : memory_(&memory), readers_(body.nodes().size()) {
   if (batch != kAnyBatch) program_.batch = batch;
   for (const AnfNode* node : body.nodes()) {
     if (const auto* call = node->as<CNode>()) {

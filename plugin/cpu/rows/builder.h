@@ -39,10 +39,13 @@ class RowBuilder {
   using Producer = std::function<void(RowsRef)>;
 
   /// Empty unless every node of the body keeps the rows apart. The body outlives the program.
-  static std::optional<RowProgram> Build(const FuncGraph& body, int64_t batch);
+  static std::optional<RowProgram> Build(const FuncGraph& body, int64_t batch,
+                                         const Memory& memory);
   static bool CanBuild(const FuncGraph& body, int64_t batch);
 
   const LineRoutines& lines() const { return lines_; }
+  /// For the tables that the program keeps.
+  const Memory& memory() const { return *memory_; }
   RowProgram& program() { return program_; }
 
   /// Of an operand of the node that is being built.
@@ -93,7 +96,7 @@ class RowBuilder {
     int64_t last_step = -1;
   };
 
-  RowBuilder(const FuncGraph& body, int64_t batch);
+  RowBuilder(const FuncGraph& body, int64_t batch, const Memory& memory);
 
   int32_t AddBuffer(RowBuffer::Home home, DType dtype, int64_t width, size_t index = 0);
   RowView ViewOfBuffer(int32_t buffer, Shape shape, DType dtype) const;
@@ -105,6 +108,7 @@ class RowBuilder {
   void Output(size_t index, const RowNode& traced);
   void AssignSlots();
 
+  const Memory* memory_;
   LineRoutines lines_ = ChooseLineRoutines();
   RowProgram program_;
   std::vector<Draft> drafts_;

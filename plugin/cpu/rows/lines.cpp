@@ -89,10 +89,6 @@ void BuildSoftmax(RowBuilder& builder, const RowNode& traced) {
       });
 }
 
-float EpsilonOf(const CNode& node) {
-  return static_cast<float>(std::get<double>(node.attrs.at("epsilon")));
-}
-
 void BuildLayerNorm(RowBuilder& builder, const RowNode& traced) {
   const CNode& node = *traced.node;
   RowView& x = builder.View(node.inputs[0][0]);
@@ -112,25 +108,6 @@ void BuildLayerNorm(RowBuilder& builder, const RowNode& traced) {
                });
 }
 
-/// The same on its own.
-void NormalizeLines(KernelContext& context) {
-  Tensor& result = context.AllocateOutput(0);
-  if (result.size() == 0) return;
-  const auto wide = [&](size_t i) {
-    return context.input(i).defined() ? Widened(context, context.input(i)) : Tensor();
-  };
-  const std::array inputs{wide(0), wide(1), wide(2)};
-  const NormOfLines norm{Data<float>(inputs[1]), Data<float>(inputs[2]), EpsilonOf(context.node())};
-  const int64_t width = result.dim(-1);
-  WriteWidened(context, result, [&](Tensor& y) {
-    const auto normalize = [&, out = MutableData<float>(y)](int64_t begin, int64_t end) {
-      ChooseLineRoutines().normalize(norm, Data<float>(inputs[0]) + begin * width, end - begin,
-                                     width, out + begin * width);
-    };
-    ForEachChunk(context, y.size() / width, normalize, width);
-  });
-}
-
 const RowRegistration kRowLines[] = {
     {{kPrimReduceSum, kPrimReduceMean, kPrimReduceMax, kPrimReduceMin, kPrimReduceAny,
       kPrimReduceAll},
@@ -138,8 +115,6 @@ const RowRegistration kRowLines[] = {
     {{kPrimSoftmax, kPrimLogSoftmax}, {AdmitAlongLastDim, FollowAlongLastDim, BuildSoftmax}},
     {{kPrimFusedLayerNorm}, {AdmitAlongLastDim, FollowAlongLastDim, BuildLayerNorm}},
 };
-const KernelRegistration kLayerNormKernel = OnDevice(kPrimFusedLayerNorm, NormalizeLines);
-const RewriteRegistration kLayerNormRule({"layer norm", Stage::kRaise, kCpu, FuseLayerNorm});
 
 }  // namespace
 }  // namespace sporadic::cpu

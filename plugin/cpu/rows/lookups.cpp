@@ -147,7 +147,7 @@ void BuildGather(RowBuilder& builder, const RowNode& traced) {
                 pooler.Add(1, [&](int64_t* id, float* /*weights*/) { return *id = *ids[k], 1; });
               pooler.Flush();
             } else if (!take({Data<float>(table), how.width}, table.dim(0), ids, out, inner)) {
-              throw Unusual();
+              throw FallBackToNodes();
             }
           }
         });
@@ -272,14 +272,14 @@ struct SparseBags {
     const int64_t last = start_of(block.first + block.rows);
     if (begin < 0 || last > entries || (block.first == 0 && begin != 0) ||
         (block.first + block.rows == block.batch && last != entries)) {
-      throw Unusual();
+      throw FallBackToNodes();
     }
     for (int64_t row = block.first; row < block.first + block.rows; ++row) {
       int64_t end = is_searched ? begin : start_of(row + 1);
       for (; is_searched && end < last && places[end * step] == row; ++end) {
-        if (step == 2 && IsOutside(places[2 * end + 1], columns)) throw Unusual();
+        if (step == 2 && IsOutside(places[2 * end + 1], columns)) throw FallBackToNodes();
       }
-      if (end < begin || end > last) throw Unusual();
+      if (end < begin || end > last) throw FallBackToNodes();
       pooler.Add(end - begin, [&](int64_t* own_ids, float* own_weights) {
         ReadIds(values, begin, end - begin, own_ids);
         if (weights.defined())
@@ -288,7 +288,7 @@ struct SparseBags {
       });
       begin = end;
     }
-    if (begin != last) throw Unusual();
+    if (begin != last) throw FallBackToNodes();
   }
 
   void ReadIds(const Tensor& values, int64_t begin, int64_t count, int64_t* out) const {
@@ -329,7 +329,7 @@ void BuildSparseBags(RowBuilder& builder, const RowNode& traced) {
     parts.bounds = OffsetsOf(parts.bounds, parts.ids, AnyProducer);
   } else if (traced.Find(parts.ids) == nullptr) {
     const CNode& maker = *IdMapOf(parts.ids, AnyProducer).first;
-    map = MakeEntryMap(maker);
+    map = MakeEntryMap(maker, builder.memory());
     parts.ids = maker.inputs[0][0];
   }
   const SparseBags bags{parts.kind,
@@ -360,7 +360,8 @@ void BuildMaskedBags(RowBuilder& builder, const RowNode& traced) {
     const std::array refs{builder.InOrder(ids), builder.InOrder(mask), builder.InOrder(weights)};
     builder.Emit(ids.size() * (30 + how.width / 8),
                  [how, out, refs, length = ids.size()](const RowBlock& block) {
-                   if (how.default_id.value_or(-1) >= block[how.table].dim(0)) throw Unusual();
+                   if (how.default_id.value_or(-1) >= block[how.table].dim(0))
+                     throw FallBackToNodes();
                    BagPooler pooler(how, block, block.Of<float>(out));
                    for (int64_t row = 0; row < block.rows; ++row) {
                      pooler.Add(length, [&](int64_t* own_ids, float* own_weights) {

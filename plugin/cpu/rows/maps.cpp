@@ -87,16 +87,16 @@ bool IsPlainOnIntegers(const CNode& node) {
     const Tensor* const divisor = ConstantOf(node.inputs[1][0]);
     return divisor != nullptr && divisor->size() == 1 && divisor->integer(0) > 0;
   }
-  const bool only_compares = function >= Function::kMaximum && function <= Function::kIdentity;
-  return only_compares || (function != Function::kPow && DTypeOfInput(node, 0) == DType::kInt64);
+  return CannotOverflow(function) ||
+         (function != Function::kPow && DTypeOfInput(node, 0) == DType::kInt64);
 }
 
 std::optional<Shape> AdmitFunction(RowTrace& trace) {
   const CNode& node = trace.node();
   const DType dtype = DTypeOfInput(node, 0);
   const Function function = AppliedBy(node).function;
-  const bool is_bitwise = function >= Function::kBitwiseAnd && function <= Function::kBitwiseXor;
-  if (dtypes::kIndex.contains(dtype) ? !IsPlainOnIntegers(node) : is_bitwise) return std::nullopt;
+  if (dtypes::kIndex.contains(dtype) ? !IsPlainOnIntegers(node) : IsBitwise(function))
+    return std::nullopt;
   return AdmitElements(trace, node.inputs.size());
 }
 
@@ -152,7 +152,7 @@ void BuildFunction(RowBuilder& builder, const RowNode& traced) {
   const CNode& node = *traced.node;
   const Function function = AppliedBy(node).function;
   if (TryJoinLayer(builder, traced, function)) return;
-  EmitElements(builder, traced, node.inputs.size(), function >= Function::kErf ? 8 : 1,
+  EmitElements(builder, traced, node.inputs.size(), IsTranscendental(function) ? 8 : 1,
                LoopOfFunction(node));
 }
 
@@ -185,7 +185,7 @@ void BuildAssert(RowBuilder& builder, const RowNode& traced) {
                                       width = condition.size()](const RowBlock& block) {
     for (int64_t row = 0; row < (truths.step == 0 ? 1 : block.rows); ++row) {
       const float* const own = block.Of<const float>(truths)[row];
-      if (std::count(own, own + width, 0.F) > 0) throw Unusual();
+      if (std::count(own, own + width, 0.F) > 0) throw FallBackToNodes();
     }
   });
   builder.Set(builder.View(traced.node->inputs[1][0]));
@@ -205,10 +205,10 @@ std::optional<Shape> AdmitMasking(RowTrace& trace) {
 }
 
 template <class Key>
-EntryMap MapOfVocabulary(const CNode& node) {
+EntryMap MapOfVocabulary(const CNode& node, const Memory& memory) {
   const Tensor& keys = *ConstantOf(node.inputs[1][0]);
   const Tensor& values = *ConstantOf(node.inputs[2][0]);
-  auto found = std::make_shared<KeyPositions<Key>>(keys.size(), HostMemory());
+  auto found = std::make_shared<KeyPositions<Key>>(keys.size(), memory);
   for (int64_t i = 0; i < keys.size(); ++i) {
     Key key;
     ReadAsStored(keys, i, 1, &key);
@@ -238,9 +238,8 @@ EntryMap MapOfBoundaries(const CNode& node) {
 
 void BuildEntryMap(RowBuilder& builder, const RowNode& traced) {
   EmitElements(builder, traced, 1, 200,
-               [map = MakeEntryMap(*traced.node)](const Operands& in, void* out, int64_t count) {
-                 map(in[0], out, count);
-               });
+               [map = MakeEntryMap(*traced.node, builder.memory())](
+                   const Operands& in, void* out, int64_t count) { map(in[0], out, count); });
 }
 
 const bool kRowFunctions = [] {
@@ -287,11 +286,11 @@ bool IsEntryMap(const CNode& node) {
          std::ranges::all_of(node.inputs | std::views::drop(1), is_small);
 }
 
-EntryMap MakeEntryMap(const CNode& node) {
+EntryMap MakeEntryMap(const CNode& node, const Memory& memory) {
   const bool takes_integers = dtypes::kIndex.contains(DTypeOfInput(node, 0));
   if (node.primitive == kPrimLookup)
-    return takes_integers ? MapOfVocabulary<int64_t>(node)
-                          : MapOfVocabulary<std::string_view>(node);
+    return takes_integers ? MapOfVocabulary<int64_t>(node, memory)
+                          : MapOfVocabulary<std::string_view>(node, memory);
   if (node.primitive == kPrimBucketize)
     return takes_integers ? MapOfBoundaries<int64_t>(node) : MapOfBoundaries<float>(node);
   return [bucket_of = StringBuckets(node)](const void* in, void* out, int64_t count) {

@@ -28,7 +28,7 @@ int64_t BagPooler::Refine(int64_t begin, int64_t count) {
     sum += how_->divisor == Divisor::kCount ? weights[k] : double{weights[k]} * weights[k];
   const auto total = static_cast<float>(how_->divisor == Divisor::kCount ? sum : std::sqrt(sum));
   for (int64_t k = 0; k < count; ++k) {
-    if (ids[k] < 0 || ids[k] >= table_->dim(0)) throw Unusual();
+    if (ids[k] < 0 || ids[k] >= table_->dim(0)) throw FallBackToNodes();
     weights[k] /= total;
   }
   return total == 0 ? 0 : count;
@@ -48,7 +48,7 @@ void BagPooler::Flush() {
   const auto is_huge = [](float weight) { return std::abs(weight) > 0x1p60F; };
   if (how_->is_weighted && how_->is_quantized &&
       std::any_of(weights_.begin(), weights_.begin() + entries, is_huge))
-    throw Unusual();
+    throw FallBackToNodes();
   const RowSums sums{.sources = ids_.data(),
                      .source_count = entries,
                      .weights = how_->is_weighted ? weights_.data() : nullptr,
@@ -60,7 +60,7 @@ void BagPooler::Flush() {
                      .divisor = how_->is_weighted ? Divisor::kOne : how_->divisor,
                      .output = out_.data,
                      .output_step = out_.step};
-  if (!how_->sum(sums)) throw Unusual();
+  if (!how_->sum(sums)) throw FallBackToNodes();
   out_.data = out_[std::exchange(bags_, 0)];
 }
 

@@ -35,7 +35,7 @@ class BagPooler {
   /// `fill(ids, weights)` writes up to `most` entries, and returns their number.
   template <class Fill>
   void Add(int64_t most, const Fill& fill) {
-    if (most < 0 || most > kMostEntries) throw Unusual();
+    if (most < 0 || most > kMostEntries) throw FallBackToNodes();
     if (bags_ == kMostBags || pointers_[bags_] + most >= kMostEntries) Flush();
     const int64_t begin = pointers_[bags_];
     int64_t count = fill(&ids_[begin], &weights_[begin]);

@@ -165,7 +165,7 @@ bool RowProgram::TryRun(KernelContext& context) const try {
   if (rows > INT32_MAX / largest_row) return false;
   RowRun(*this, context, rows).Run();
   return true;
-} catch (const Unusual&) {
+} catch (const FallBackToNodes&) {
   return false;
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::kLimit) throw;

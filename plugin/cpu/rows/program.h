@@ -14,7 +14,7 @@ namespace sporadic::cpu {
 
 /// A step throws it for data that it refuses, or has no fast way for. The nodes then run one by
 /// one.
-struct Unusual {};
+struct FallBackToNodes {};
 
 /// Steps see bools as float32, int32 as int64, and strings as views.
 constexpr DType StoredDType(DType dtype) {

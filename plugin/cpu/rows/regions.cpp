@@ -9,7 +9,7 @@
 #include <ranges>
 #include <set>
 
-#include "rows/audiences.h"
+#include "fusion/audiences.h"
 #include "rows/builder.h"
 
 // Finds the largest groups of nodes that keep the rows of a batch apart, and makes each one node.
@@ -40,8 +40,8 @@ class RowsKernel final : public KernelMod {
  public:
   void Init(const InitContext& context) override {
     const int64_t batch = context.attr<int64_t>("batch");
-    program_ =
-        RowBuilder::Build(*context.attr<Body>("nodes"), batch == kUnknown ? kAnyBatch : batch);
+    program_ = RowBuilder::Build(*context.attr<Body>("nodes"),
+                                 batch == kUnknown ? kAnyBatch : batch, context.lasting_memory());
   }
 
   void Launch(KernelContext& context) const override {

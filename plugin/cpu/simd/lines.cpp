@@ -150,7 +150,7 @@ void NormalizeLines(const NormOfLines& given, const float* in, int64_t lines, in
   }
 }
 
-void ChooseElements(const float* truths, const float* a, const float* b, float* out,
+void SelectElements(const float* truths, const float* a, const float* b, float* out,
                     int64_t count) {
   ForEachPack(count, [&](auto d, int64_t i) HWY_ATTR {
     const auto fails = hn::Eq(hn::LoadU(d, truths + i), hn::Zero(d));
@@ -197,7 +197,7 @@ void BoundProducts(const SketchHead& sketch, std::span<const float> query, float
 
 LineRoutines LineRoutinesHere() {
   return {CopyLines,      TakeLines, FoldLines,    NormalizeLines,
-          ChooseElements, FindAbove, BoundProducts};
+          SelectElements, FindAbove, BoundProducts};
 }
 
 }  // namespace

@@ -116,7 +116,7 @@ class DecodeCsv final : public KernelMod {
       T& element = column.elements<T>()[row];
       if (field.empty() || field == format_.na_value) {
         if (fallback.size() == 0) Fail("field {} is missing, and has no default", place);
-        element = ElementOf<T>(fallback, 0);
+        element = ElementAt<T>(fallback, 0);
       } else if constexpr (std::is_same_v<T, std::string_view>) {
         element = field;
       } else {

@@ -188,7 +188,7 @@ class ParseExamples final : public FeatureKernel {
       DispatchParsed<kFeatureNumbers>(feature.dtype, [&]<class T>() {
         T* const out = feature.values.elements<T>() + row * feature.width;
         for (int64_t i = found.count; i < feature.width; ++i) {
-          out[i] = ElementOf<T>(*feature.fallback, feature.fallback->size() == 1 ? 0 : i);
+          out[i] = ElementAt<T>(*feature.fallback, feature.fallback->size() == 1 ? 0 : i);
         }
       });
     }

@@ -16,7 +16,8 @@ void ParseStrings(KernelContext& context) {
     const auto parse = [&x, strings = Strings(x), out = MutableData<T>(result)](int64_t i) {
       const std::optional<T> number = ParseNumber<T>(strings[i]);
       if (!number)
-        Fail("{} = {} is no {}", ElementName("x", x.shape(), i), Excerpt(strings[i]), DTypeOf<T>());
+        Fail("{} = {} is no {}", NameAtPosition("x", x.shape(), i), Excerpt(strings[i]),
+             DTypeOf<T>());
       out[i] = *number;
     };
     ForEach(context, x.size(), parse, kStringCost);

@@ -19,7 +19,7 @@ void ForEachRecord(const KernelContext& context, int64_t fields, const Parse& pa
   const auto parse_range = [&, strings = Strings(records)](int64_t first, Pointers own) {
     Heartbeat beat(context);
     int64_t row = first;
-    Within([&] { return ElementName(InputName(context, 0), records.shape(), row); },
+    Within([&] { return NameAtPosition(InputName(context, 0), records.shape(), row); },
            [&] {
              for (; row < first + RowCount(own); ++row, beat(fields)) {
                if (std::ssize(strings[row]) > kLongestRecord) {
@@ -70,7 +70,7 @@ void DispatchParsed(DType dtype, const Function& function) {
 }
 
 template <class T>
-T ElementOf(const Tensor& tensor, int64_t i) {
+T ElementAt(const Tensor& tensor, int64_t i) {
   if constexpr (std::is_same_v<T, std::string_view>) {
     return Strings(tensor)[i];
   } else {

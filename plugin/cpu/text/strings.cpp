@@ -105,8 +105,8 @@ void CutStrings(KernelContext& context) {
         in_characters && !text.empty() ? 1 + CountCharacters(text.substr(1)) : std::ssize(text);
     if (pos < -size || pos > size) {
       Fail("{} = {} is outside {} = {}, of length {}",
-           ElementName("pos", context.input(1).shape(), of_pos[i]), pos,
-           ElementName("x", x.shape(), of_x[i]), Excerpt(text), size);
+           NameAtPosition("pos", context.input(1).shape(), of_pos[i]), pos,
+           NameAtPosition("x", x.shape(), of_x[i]), Excerpt(text), size);
     }
     const auto bytes = [&](uint64_t count) {
       return in_characters ? BytesOfCharacters(text, count) : count;

@@ -26,7 +26,7 @@ inline int64_t StringCostOf(const Tensor& strings) {
 }
 
 /// Such as `x[3, 0]`.
-inline std::string ElementName(std::string_view name, const Shape& shape, int64_t i) {
+inline std::string NameAtPosition(std::string_view name, const Shape& shape, int64_t i) {
   return fmt::format("{}{}", name, shape.rank() == 0 ? "" : PositionToString(shape, i));
 }
 

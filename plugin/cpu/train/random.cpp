@@ -1,11 +1,13 @@
+#include <sporadic/internal/prepared.h>
 #include <sporadic/ops/train.h>
 
 #include <array>
 
-#include <sporadic/internal/prepared.h>
 #include "algorithms/counted.h"
+#include "algorithms/hash_tables.h"
 #include "algorithms/uniform_tiles.h"
 #include "kernels.h"
+#include "unified/random.h"
 
 namespace sporadic::cpu {
 namespace {
@@ -54,4 +56,14 @@ class WeightedChoice final : public KernelMod {
 const KernelRegistration kRandomChoiceKernel(kPrimRandomChoice, kCpu, MakeKernel<WeightedChoice>());
 
 }  // namespace
+
+int64_t DrawDistinct(KernelContext& context, RandomStream stream, LogUniform law,
+                     Span<int64_t> samples) {
+  KeySet<int64_t> seen(law.samples, context.working_memory());
+  int64_t tries = 0;
+  for (Heartbeat beat(context); std::ssize(seen) < law.samples; ++tries, beat(kDrawCost))
+    seen.insert(samples[seen.size()] = DrawClass(stream, law, tries));
+  return tries;
+}
+
 }  // namespace sporadic::cpu

@@ -59,7 +59,7 @@ void Generate(KernelContext& context, Span<T> out, Element element, int64_t /*co
 }
 
 /// Sets a flag that other threads may be setting too.
-__device__ inline void Raise(volatile bool& flag) { flag = true; }
+__device__ inline void SetFlag(volatile bool& flag) { flag = true; }
 
 template <class T = int64_t, class Element>
 Span<T> Tabulate(KernelContext& context, int64_t count, Element element) {

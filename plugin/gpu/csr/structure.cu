@@ -17,7 +17,17 @@ void ToCoo(KernelContext& context) {
   context.SetOutput(1, context.input(4));
 }
 
-const KernelRegistration kToCooKernel = OnDevice(kPrimCSRSparseMatrixToSparseTensor, ToCoo);
+void PointersToRows(KernelContext& context) {
+  const Indices pointers = IndexInput(context, 0);
+  CheckPointers(context, pointers, context.output_shape(0)[0]);
+  SetIndices(context, 0, context.output_shape(0),
+             [=] __device__(int64_t k) { return RowOf(pointers, k); });
+}
+
+const KernelRegistration kCsrStructureKernels[] = {
+    OnDevice(kPrimCSR2COO, PointersToRows),
+    OnDevice(kPrimCSRSparseMatrixToSparseTensor, ToCoo),
+};
 
 }  // namespace
 }  // namespace sporadic::gpu

@@ -133,7 +133,7 @@ void NormalizeLines(KernelContext& context) {
     return given.defined() ? In<float>(Widened(context, given)) : Span<const float>();
   };
   const LineNorm norm{factor(scale), factor(bias), static_cast<float>(x.dim(-1)),
-                      static_cast<float>(AttrOf<double>(context, "epsilon"))};
+                      EpsilonOf(context.node())};
   WriteWidened(context, result,
                [&](Tensor& wide) { ForEachLine<float>(context, Widened(context, x), wide, norm); });
 }

@@ -1,5 +1,5 @@
 #include <sporadic/internal/attention.h>
-#include <sporadic/internal/links.h>
+#include <sporadic/internal/chains.h>
 
 #include "kernels.h"
 

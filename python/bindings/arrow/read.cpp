@@ -1,10 +1,11 @@
 #include "read.h"
 
+#include <sporadic/internal/element.h>
 #include <sporadic/internal/message.h>
+#include <sporadic/internal/string_writer.h>
 #include <sporadic/io.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <forward_list>
 #include <optional>
@@ -17,16 +18,10 @@ template <class ForEach>
 Tensor CollectStrings(const Shape& shape, const ForEach& for_each) {
   int64_t total = 0;
   for_each([&](std::string_view text) { total += std::ssize(text); });
-  Tensor tensor = Tensor::Uninitialized(DType::kString, shape, total);
-  auto* offset = static_cast<int64_t*>(tensor.mutable_data());
-  char* const bytes = reinterpret_cast<char*>(offset + tensor.size() + 1);
-  char* end = bytes;
-  *offset = 0;
-  for_each([&](std::string_view text) {
-    end = std::ranges::copy(text, end).out;
-    *++offset = end - bytes;
-  });
-  return tensor;
+  StringWriter writer(shape, total);
+  int64_t next = 0;
+  for_each([&](std::string_view text) { writer.Set(next++, text); });
+  return std::move(writer).Finish();
 }
 
 /// Takes a column apart, one level of lists at a time.
@@ -183,17 +178,13 @@ class ColumnReader {
   }
 
   Tensor Converted(const Tensor& stored, DType dtype) {
+    if (stored.dtype() == dtype) return stored;
+    int64_t item = -1;
     try {
-      return std::get<Tensor>(ConvertTensor(stored, {.dtype = dtype}));
-    } catch (const Error& error) {
-      // It says "element [7]: ...", but the user knows rows.
-      constexpr std::string_view kBefore = "element [";
-      constexpr std::string_view kAfter = "]: ";
-      const std::string_view message = error.what();
-      if (!message.starts_with(kBefore)) throw;
-      int64_t item = 0;
-      const char* rest = std::from_chars(&message[kBefore.size()], message.end(), item).ptr;
-      Refuse(item, rest + kAfter.size());
+      return ConvertNumbers(stored, dtype, item);
+    } catch (const Error&) {
+      if (item >= 0) culprit_ = item;
+      throw;
     }
   }
 

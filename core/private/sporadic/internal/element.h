@@ -23,5 +23,7 @@ std::string PositionToString(const Shape& shape, int64_t i);
 
 /// `tensor` in `dtype`. Floats may round; any other change of a value is refused, by its position.
 Tensor ConvertDType(const Tensor& tensor, DType dtype);
+/// The same between numbers, for a caller that names the place: `position` stops at the culprit.
+SPORADIC_API Tensor ConvertNumbers(const Tensor& tensor, DType dtype, int64_t& position);
 
 }  // namespace sporadic

@@ -112,6 +112,15 @@ enum class Function : uint8_t {
 inline constexpr int kFunctionCount = static_cast<int>(Function::kCount);
 inline constexpr int kIntegerFunctionCount = static_cast<int>(Function::kDivNoNan);
 
+/// Whether it only compares or copies, so that a wider type gives the same result.
+constexpr bool CannotOverflow(Function f) {
+  return f >= Function::kMaximum && f <= Function::kIdentity;
+}
+constexpr bool IsBitwise(Function f) {
+  return f >= Function::kBitwiseAnd && f <= Function::kBitwiseXor;
+}
+constexpr bool IsTranscendental(Function f) { return f >= Function::kErf; }
+
 namespace detail {
 
 /// Unsigned arithmetic, in which an overflow is defined.

@@ -1,4 +1,4 @@
-#include <sporadic/internal/links.h>
+#include <sporadic/internal/chains.h>
 
 #include <sporadic/body.h>
 #include <sporadic/internal/elementwise.h>

@@ -1,4 +1,4 @@
-#include <sporadic/internal/rewriter.h>
+#include <sporadic/internal/graph_copier.h>
 
 #include <sporadic/internal/node.h>
 #include <sporadic/internal/parts.h>
@@ -7,7 +7,7 @@
 
 namespace sporadic {
 
-std::vector<Argument> Rewriter::InputsOf(const CNode& old) const {
+std::vector<Argument> GraphCopier::InputsOf(const CNode& old) const {
   std::vector<Argument> inputs = old.inputs;
   for (Argument& argument : inputs) {
     for (Value& value : argument) value = (*this)(value);
@@ -15,7 +15,7 @@ std::vector<Argument> Rewriter::InputsOf(const CNode& old) const {
   return inputs;
 }
 
-const AnfNode& Rewriter::Copy(const AnfNode& old) {
+const AnfNode& GraphCopier::Copy(const AnfNode& old) {
   if (const auto* call = old.as<CNode>()) {
     target_.Apply(call->primitive, InputsOf(*call), call->attrs, call->options());
   } else if (const auto* constant = old.as<ValueNode>()) {
@@ -30,26 +30,31 @@ const AnfNode& Rewriter::Copy(const AnfNode& old) {
   return copy;
 }
 
-void Rewriter::Replace(const AnfNode& old, const AnfNode& replacement) {
+void GraphCopier::CopyToDevice(const CNode& old, std::string device) {
+  Replace(old, target_.Apply(old.primitive, InputsOf(old), old.attrs,
+                             {old.name, std::move(device), old.origin}));
+}
+
+void GraphCopier::Replace(const AnfNode& old, const AnfNode& replacement) {
   auto& outputs = values_[old.id];
   outputs.resize(old.outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = replacement.list(i);
 }
 
-void Rewriter::Replace(Value old, Value replacement) {
+void GraphCopier::Replace(Value old, Value replacement) {
   auto& outputs = values_[old.node->id];
   outputs.resize(old.node->outputs.size());
   outputs[old.output].resize(old.node->outputs[old.output].size());
   outputs[old.output][old.element] = replacement;
 }
 
-std::string Rewriter::FreshName(std::string hint) const {
+std::string GraphCopier::FreshName(std::string hint) const {
   return UniqueName(std::move(hint), target_.nodes().size(), [&](const std::string& name) {
     return source_->Find(name) != nullptr || target_.Find(name) != nullptr;
   });
 }
 
-FuncGraph Rewriter::Finish() {
+FuncGraph GraphCopier::Finish() {
   for (const auto& [name, value] : source_->outputs()) {
     target_.Output(name, MapParts(value, std::cref(*this)));
   }

@@ -1,4 +1,5 @@
 #include <sporadic/internal/combiner.h>
+#include <sporadic/ops/embedding.h>
 #include <sporadic/ops/nn.h>
 
 #include "algorithms/working.h"
@@ -114,8 +115,18 @@ class SafeLookup final : public KernelMod {
   std::optional<int64_t> default_id_;
 };
 
-const KernelRegistration kSafeLookupKernel(kPrimSafeEmbeddingLookup, kCpu,
-                                           MakeKernel<SafeLookup>());
+void PoolRaggedBags(KernelContext& context) {
+  const Indices ids = IndexInput(context, 1);
+  const Pointers bags = CheckedPointers(context, IndexInput(context, 2), ids.size());
+  PoolBags(context, {.pointers = bags, .sources = ids, .source_bound = kParamsRows},
+           context.input(3), DivisorOf(context.node().attrs), context.input(0),
+           context.AllocateOutput(0));
+}
+
+const KernelRegistration kEmbeddingKernels[] = {
+    OnDevice(kPrimEmbeddingBag, PoolRaggedBags),
+    OnDevice(kPrimSafeEmbeddingLookup, MakeKernel<SafeLookup>()),
+};
 
 }  // namespace
 }  // namespace sporadic::cpu

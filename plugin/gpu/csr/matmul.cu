@@ -27,17 +27,9 @@ class CsrProduct final : public KernelMod {
   Prepared<KeptTiles> tiles_;
 };
 
-void PointersToRows(KernelContext& context) {
-  const Indices pointers = IndexInput(context, 0);
-  CheckPointers(context, pointers, context.output_shape(0)[0]);
-  SetIndices(context, 0, context.output_shape(0),
-             [=] __device__(int64_t k) { return RowOf(pointers, k); });
-}
-
-const KernelRegistration kCsrPlainKernels[] = {
+const KernelRegistration kCsrMatMulKernels[] = {
     OnDevice(kPrimCSRMV, MakeKernel<CsrProduct>()),
     OnDevice(kPrimCSRMM, MakeKernel<CsrProduct>()),
-    OnDevice(kPrimCSR2COO, PointersToRows),
 };
 
 }  // namespace

@@ -23,20 +23,10 @@ class CsrProduct final : public KernelMod {
   SparseFactor matrix_;
 };
 
-void PointersToRows(KernelContext& context) {
-  const Pointers pointers =
-      CheckedPointers(context, IndexInput(context, 0), context.output_shape(0)[0]);
-  ForEachRun(context, pointers,
-             [rows = AllocateIndices(context, 0)](int64_t row, int64_t begin, int64_t end) {
-               rows.Fill(begin, end, row);
-             });
-}
-
-const KernelRegistration kCsrPlainKernels[] = {
+const KernelRegistration kCsrMatMulKernels[] = {
     {kPrimCSRMV, kCpu, MakeKernel<CsrProduct>()},
     {kPrimCSRMM, kCpu, MakeKernel<CsrProduct>()},
     {kPrimFusedCSRMM, kCpu, MakeKernel<CsrProduct>()},
-    {kPrimCSR2COO, kCpu, MakeKernel(PointersToRows)},
 };
 
 }  // namespace

@@ -8,9 +8,10 @@
 namespace sporadic {
 
 /// Builds a graph from another, node by node, remembering what each old value has become.
-class Rewriter {
+class GraphCopier {
  public:
-  explicit Rewriter(const FuncGraph& source) : source_(&source), values_(source.nodes().size()) {}
+  explicit GraphCopier(const FuncGraph& source)
+      : source_(&source), values_(source.nodes().size()) {}
 
   FuncGraph& target() { return target_; }
 
@@ -20,6 +21,7 @@ class Rewriter {
 
   /// Adds `old` as it is, on the new forms of its inputs.
   const AnfNode& Copy(const AnfNode& old);
+  void CopyToDevice(const CNode& old, std::string device);
   /// Lets later nodes use `replacement`, of the target, for `old`.
   void Replace(const AnfNode& old, const AnfNode& replacement);
   void Replace(Value old, Value replacement);
