@@ -97,7 +97,7 @@ TEST(MemoryLimit, CountsTheCopyOfAVocabularyInFusedRows) {
       ops::Gather(graph.Constant("", Tensor::Zeros(DType::kFloat32, {100'000, 2})), ids);
   graph.Output("y", ops::ReLU(ops::MatMul(
                         rows, graph.Constant("", Tensor::Zeros(DType::kFloat32, {2, 2})))));
-  ASSERT_THAT(ToString(Session(graph).graph()), ::testing::Not(::testing::HasSubstr("= Lookup")));
+  ASSERT_THAT(ToString(Session(graph).graph()), ::testing::HasSubstr("= FusedRows([x]"));
   const auto kind = [&](bool fuse, int64_t limit) {
     return KindOfRefusal([&] { Session(graph, {.fuse = fuse, .memory_limit = limit}); });
   };
