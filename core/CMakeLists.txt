@@ -4,3 +4,9 @@ sporadic_add_room(core
           primitive.cpp quota.cpp rewrite.cpp graph_copier.cpp seeded_hash.cpp shape.cpp sparse.cpp
           suggestion.cpp tensor.cpp library_path.cpp mapping.cpp
   USES fmt::fmt imported::xxhash ${CMAKE_DL_LIBS})
+
+if(LINUX)
+  target_sources(sporadic_core PRIVATE static_guards.cpp)
+  target_link_options(sporadic PRIVATE
+    LINKER:--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release,--wrap=__cxa_guard_abort)
+endif()

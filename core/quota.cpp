@@ -1,4 +1,3 @@
-#include <sporadic/internal/fork.h>
 #include <sporadic/internal/quota.h>
 
 #include <sched.h>
@@ -68,7 +67,6 @@ std::array<int64_t, 3> NumbersIn(const fs::path& path) {
 }
 
 const Quota& OwnQuota() {
-  const NoFork no_fork;
   static const Quota quota = ReadQuota("/");
   return quota;
 }

@@ -38,6 +38,7 @@ class ThreadPool::Loop {
   bool CanUseHelp() const { return pool_->busy_ < pool_->size_ && left() > helpers_ + 1; }
 
   bool TryShare() try {
+    if (!workers::AreAvailable()) return false;
     // Isolated, because cancelling a task group of the caller's would leave an output half written.
     tbb::task_group_context context(tbb::task_group_context::isolated,
                                     tbb::task_group_context::fp_settings);

@@ -26,7 +26,6 @@ struct Arena {
 };
 
 Arena& TheArena() {
-  const NoFork no_fork;
   static auto* const arena = new Arena;  // Never destroyed: its workers outlive `main`.
   return *arena;
 }
@@ -77,13 +76,14 @@ bool TryStart() try {
 
 }  // namespace
 
+bool AreAvailable() { return TheArena().fork_depth == ForkDepth(); }
+
 bool TryEnter(const std::function<void()>& work) {
   if (is_inside) {
     work();
     return true;
   }
   Arena& arena = TheArena();
-  if (arena.fork_depth != ForkDepth()) return false;
   const Visit visit;
   if (callers > arena.most_callers) return false;
   arena.tasks.execute([&] { tbb::this_task_arena::isolate(work); });

@@ -11,9 +11,12 @@ namespace sporadic::workers {
 /// does not depend on their number.
 inline constexpr int kOnAnyMachine = 16;
 
+/// Ask before any use of oneTBB. It is false in a child that was forked after oneTBB had started,
+/// where any lock of that library may be taken for good.
+bool AreAvailable();
+
 /// Calls `work` where the tasks that it spawns reach the workers, and where waiting for those takes
-/// up no other caller's. Returns false at once if it cannot: when many callers are there already,
-/// or in a child that was forked after the workers had started.
+/// up no other caller's. Returns false at once if many callers are there already.
 bool TryEnter(const std::function<void()>& work);
 
 /// Counts a task that wants a worker, and starts one if all are spoken for and there are fewer than

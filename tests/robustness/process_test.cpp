@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <thread>
 
@@ -104,6 +105,39 @@ TEST_F(Fork, AChildEndsInTheUsualWay) {
               }),
               0);
   }
+}
+
+/// Each parent is new, and forks again and again while its other thread first uses the library.
+[[noreturn]] void ForkDuringFirstUses() {
+  const auto use = [] {
+    FuncGraph text;
+    text.Output("y", ops::RegexFullMatch(text.Input("x", DType::kString, {}), "a+"));
+    const Session matcher(text);
+    return Session(Heavy(), {.threads = 2}).Run(HeavyRequest()).size() == 1;
+  };
+  const auto parent = [&] {
+    std::atomic<bool> is_used = false;
+    const std::jthread first_user([&] { is_used = use(); });
+    for (int child = 0; child < 100 && !is_used; ++child) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      if (fork() != 0) continue;
+      alarm(kSecondsToHang);
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));  // The parent goes first.
+      _exit(use() ? 0 : 1);
+    }
+    int status = 0;
+    while (status == 0 && wait(&status) > 0) continue;
+    return status == 0;
+  };
+  for (int trial = 0; trial < 5; ++trial) {
+    if (EndOfChild(parent) != 0) _exit(1);
+  }
+  _exit(0);
+}
+
+TEST_F(Fork, AChildFindsNothingHalfInitialised) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, which has used nothing yet.
+  EXPECT_EXIT(ForkDuringFirstUses(), ::testing::ExitedWithCode(0), "");
 }
 
 /// No thread can start, since each asks for a stack larger than the address space.
