@@ -17,20 +17,23 @@ re2::StringPiece Piece(std::string_view text) { return {text.data(), text.size()
 /// in it.
 class Matcher {
  public:
-  explicit Matcher(const std::string& pattern) : regex_(pattern, RE2::Quiet) {}
+  explicit Matcher(const std::string& pattern) : regex_(new RE2(pattern, RE2::Quiet)) {}
   Matcher(const Matcher&) = delete;
   Matcher& operator=(const Matcher&) = delete;
-  ~Matcher() { delete successor_.load(); }
+  ~Matcher() {
+    if (!has_thrown_) delete regex_;  // Abseil cannot free a hash table that has failed to grow.
+    delete successor_.load();
+  }
 
-  const RE2& regex() const { return regex_; }
+  const RE2& regex() const { return *regex_; }
 
   bool Match(std::string_view text, size_t start, RE2::Anchor anchor,
              std::span<re2::StringPiece> groups) const {
     const Matcher* sound = this;
     while (sound->has_thrown_) sound = sound->Successor();
     try {
-      return sound->regex_.Match(Piece(text), start, text.size(), anchor, groups.data(),
-                                 static_cast<int>(groups.size()));
+      return sound->regex_->Match(Piece(text), start, text.size(), anchor, groups.data(),
+                                  static_cast<int>(groups.size()));
     } catch (...) {
       sound->has_thrown_ = true;
       throw;
@@ -40,12 +43,12 @@ class Matcher {
  private:
   const Matcher* Successor() const {
     if (const Matcher* known = successor_) return known;
-    auto made = std::make_unique<const Matcher>(regex_.pattern());
+    auto made = std::make_unique<const Matcher>(regex_->pattern());
     const Matcher* rival = nullptr;
     return successor_.compare_exchange_strong(rival, made.get()) ? made.release() : rival;
   }
 
-  RE2 regex_;
+  const RE2* regex_;
   mutable std::atomic<bool> has_thrown_ = false;
   mutable std::atomic<const Matcher*> successor_ = nullptr;
 };
