@@ -85,6 +85,7 @@ class Table {
       Add("spgemm", [&](Row& row) {
         const CsrTensor small = Rmat(random_, scale_ - 4).csr;
         const CsrValue x = row.Feed(small);
+        row.bytes = INT64_MAX;  // One copy: its terms take gigabytes, which also clears the cache.
         return row.BesideCusparse(ops::SparseMatrixSparseMatMul(x, x).values, [&](Tensor& out) {
           return std::vector{CusparseSquare(Up(small), out)};
         });
