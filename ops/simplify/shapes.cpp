@@ -118,15 +118,17 @@ void DropReshapeToOwnShape(RewriteContext& context) {
   const Match x = context.result().Of(kPrimReshape)[0];
   const auto wanted = TraceElements(context, context.result().Of(kPrimReshape)[1]);
   if (!wanted || std::ssize(*wanted) != x.shape().rank()) return;
+  const auto is_open = [](const TracedElement& element) { return element.number == -1; };
+  if (std::ranges::count_if(*wanted, is_open) > 1) return;  // The run must refuse that.
   const Shape& dims = x.shape();
   for (int64_t d = 0; const TracedElement& element : *wanted) {
     const auto others_are_known = [&] {
       return std::ranges::count_if(dims, [](int64_t dim) { return dim <= 0; }) ==
              (dims[d] <= 0 ? 1 : 0);
     };
-    const bool is_own = element.number == -1 ? others_are_known()
-                        : element.number     ? element.number == dims[d]
-                                             : element.measured().Is(x) && element.position == d &&
+    const bool is_own = is_open(element) ? others_are_known()
+                        : element.number ? element.number == dims[d]
+                                         : element.measured().Is(x) && element.position == d &&
                                                !element.is_narrowed;
     if (!is_own) return;
     ++d;

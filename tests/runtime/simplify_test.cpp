@@ -33,6 +33,16 @@ TEST_F(Simplified, InferenceKnowsTheConstantsInAStackOfDims) {
   EXPECT_EQ(ops::Reshape(x, dims).abstract().shape, Shape({2, kUnknown, kUnknown, 3}));
 }
 
+TEST_F(Simplified, AComputedShapeWithTwoOpenDimsIsStillRefused) {
+  const Value dims = ops::Stack({graph.Input("n", DType::kInt64, {}), Long(-1)});
+  const Value both_open = ops::Gather(dims, Vector({1, 1}));
+  graph.Output("y",
+               ops::Reshape(ops::ExpandDims(both_open), ops::Reshape(both_open, Vector({-1}))));
+  const TensorMap inputs{{"x", Tensor::Zeros(DType::kInt64, {0, 3})},
+                         {"n", Tensor::Scalar<int64_t>(1)}};
+  EXPECT_THAT(Refusal([&] { Session(graph).Run(inputs); }), HasSubstr("-1"));
+}
+
 TEST_F(Simplified, RowsAreGatheredOnceAndSelectedByBroadcasting) {
   const auto [distinct, places] = ops::Unique(graph.Input("ids", DType::kInt64, {kUnknown}));
   const Value rows = ops::Gather(ops::Gather(x, distinct), places);
