@@ -31,7 +31,7 @@ class Matmul final : public KernelMod {
   SparseFactor matrix_;
 };
 
-const KernelRegistration kCooRowsKernels[] = {
+const KernelRegistration kCooMatMulKernels[] = {
     {kPrimSparseTensorDenseMatmul, kCpu, MakeKernel<Matmul>()},
     {kPrimFusedSparseTensorDenseMatmul, kCpu, MakeKernel<Matmul>()},
 };
