@@ -15,8 +15,10 @@ Groups GroupEqualRows(KernelContext& context, Coordinates x, const Shape& dims, 
   const Ints starts_before = PointersOfLengths(context, x.size, [=] __device__(int64_t i) {
     return i == 0 || Compare(x, order[i - 1], x, order[i], axes) != 0;
   });
-  const Ints pointers = Tabulate(context, x.size + 1, [=] __device__(int64_t g) {
-    return PartitionPoint(0, x.size, [&](int64_t i) { return starts_before[i + 1] <= g; });
+  const Span<int64_t> pointers = Scratch<int64_t>(context, x.size + 1);
+  ForEach(context, x.size + 1, [=] __device__(int64_t i) {
+    if (i < x.size && starts_before[i] < starts_before[i + 1]) pointers[starts_before[i]] = i;
+    if (i >= starts_before[x.size]) pointers[i] = x.size;
   });
   distinct = starts_before;
   return {pointers, order};

@@ -1,5 +1,7 @@
 #include "algorithms/csr_batch.h"
 
+#include <sporadic/internal/divider.h>
+
 #include "unified/arithmetic.h"
 
 namespace sporadic::gpu {
@@ -45,9 +47,11 @@ Pointers StackPointers(KernelContext& context, const Indices& own, Pointers matr
 Span<int64_t> Offsets(KernelContext& context, const CsrBatch& x, int64_t matrix_stride,
                       int64_t row_stride, int64_t column_stride) {
   const CsrPattern at(x);
+  const bool needs_rows = x.batch > 1 || row_stride != 0;
+  const Divider by_matrix(std::max<int64_t>(at.rows, 1));
   return Tabulate(context, x.entries(), [=] __device__(int64_t k) {
-    const int64_t row = RowOf(at.pointers, k);
-    return row / at.rows * matrix_stride + row % at.rows * row_stride +
+    const auto [matrix, row] = by_matrix(needs_rows ? RowOf(at.pointers, k) : 0);
+    return static_cast<int64_t>(matrix) * matrix_stride + row * row_stride +
            at.indices[k] * column_stride;
   });
 }

@@ -6,7 +6,13 @@ namespace sporadic::gpu {
 
 /// The row that has `entry`. With a thread for each entry, this balances rows of any length.
 __device__ inline int64_t RowOf(const Indices& pointers, int64_t entry) {
-  return CountBelow(pointers, entry + 1) - 1;
+  int64_t row = 0;
+  // All lanes take the same steps, which makes this faster than `CountBelow`.
+  for (uint64_t rest = pointers.size(); rest > 1; rest -= rest / 2) {
+    const int64_t middle = row + static_cast<int64_t>(rest / 2);
+    if (pointers[middle] <= entry) row = middle;
+  }
+  return row;
 }
 
 /// Calls `body(row, entry)` for each of the `entries`.

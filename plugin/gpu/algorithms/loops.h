@@ -110,7 +110,13 @@ Ints Select(KernelContext& context, int64_t count, Keep keep) {
 template <class Element>
 int64_t Largest(KernelContext& context, int64_t count, Element element) {
   const Span<int64_t> largest = Tabulate(context, 1, [] __device__(int64_t) { return 0; });
-  ForEach(context, count, [=] __device__(int64_t i) { AtomicMax(&largest[0], element(i)); });
+  // Atomics on one cell take turns, so each warp makes just one.
+  const auto offer = [=] __device__(int64_t i) {
+    int64_t own = i < count ? element(i) : 0;
+    for (int mask = 1; mask < kWarpSize; mask *= 2) own = std::max(own, ShuffleXor(own, mask));
+    if (i % kWarpSize == 0) AtomicMax(&largest[0], own);
+  };
+  ForEachLane(context, count, offer, true);
   return Download(context, largest)[0];
 }
 

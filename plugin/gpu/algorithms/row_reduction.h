@@ -107,7 +107,8 @@ struct RowReduction {
 /// cache.
 template <class Fold, int kCount>
 struct ReduceTilesInTeams {
-  static constexpr int kInFlight = std::is_same_v<typename Fold::Element, float> ? 8 : 2;
+  static constexpr bool kGathers = std::is_same_v<typename Fold::Element, float>;
+  static constexpr int kInFlight = kGathers ? 4 : 2;
 
   __device__ void operator()(int64_t thread) const {
     const auto [panel, tile] = by_tiles(thread >> lane_bits);
@@ -211,22 +212,35 @@ struct ReduceTilesInWarps {
   RowReduction<Fold, 1> job;
 };
 
-/// A warp takes each tile, and has work only if a row that was cut ends there.
+/// Each lane looks at one tile. Its whole warp then merges each row that was cut and ends in those.
 template <class Fold, int kCount>
 struct MergePieces {
   __device__ void operator()(int64_t thread) const {
-    const int64_t tile = thread / kWarpSize;
+    const int64_t warp = thread / kWarpSize;
+    const auto lane = static_cast<int>(thread % kWarpSize);
+    uint32_t found = EndsCutRow(warp + lane * warps) ? 1U << lane : 0;
+    for (int mask = 1; mask < kWarpSize; mask *= 2) found |= ShuffleXor(found, mask);
+    for (int64_t tile = warp; found != 0; found /= 2, tile += warps) {
+      if (found % 2 != 0) MergeRow(tile, lane);
+    }
+  }
+
+  __device__ bool EndsCutRow(int64_t tile) const {
+    if (tile >= job.tiles.count()) return false;
+    const TileStart start = job.tiles.starts[tile];
+    return job.tiles.starts[tile + 1].row != start.row && start.entry != job.pointers[start.row];
+  }
+
+  __device__ void MergeRow(int64_t tile, int lane) const {
     const TileStart start = job.tiles.starts[tile];
     const int64_t begin = job.pointers[start.row];
-    if (start.entry == begin || job.tiles.starts[tile + 1].row == start.row) return;
-    const auto lane = static_cast<int>(thread % kWarpSize);
     const int across = 1 << lane_bits;
     const int64_t first = job.tiles.FirstOf(start.row, begin) + (lane >> lane_bits);
     const int64_t step = kWarpSize >> lane_bits;
     for (int64_t left = 0; left < job.packs; left += across) {
       const int64_t pack = std::min(left + lane % across, job.packs - 1);
       auto totals = job.Start();
-      SPORADIC_UNROLL_BY_8
+      SPORADIC_UNROLL_BY_4
       for (int64_t t = first; t < tile; t += step) job.Merge(totals, job.Tail(t, pack));
       for (int mask = across; mask < kWarpSize; mask *= 2)
         job.Merge(totals, ShuffleXor(totals, mask));
@@ -238,14 +252,15 @@ struct MergePieces {
 
   RowReduction<Fold, kCount> job;
   int lane_bits;
+  int64_t warps;
 };
 
-/// Tiles small enough to fill a large card several times over.
+/// Tiles small enough to fill a large card twice over.
 inline Tiling TilingForTeams(int64_t rows, int64_t entries, int64_t packs) {
   constexpr int64_t kRowCost = 4;
-  constexpr int64_t kThreadsWanted = 1 << 19;
+  constexpr int64_t kThreadsWanted = 1 << 18;
   const int64_t teams = CeilDiv(kThreadsWanted, packs);
-  const int64_t size = std::clamp<int64_t>((rows * kRowCost + entries) / teams, 16, 128);
+  const int64_t size = std::clamp<int64_t>((rows * kRowCost + entries) / teams, 16, 256);
   return {size, kRowCost, std::max<int64_t>(size / 2, 32)};
 }
 
@@ -285,7 +300,9 @@ void ReduceRowsInPacks(KernelContext& context, const Fold& fold, const RowGather
     ForEachLane(context, tiles.count() * kWarpSize, ReduceTilesInWarps<Fold>{job}, true);
   }
   if (!tiles.splits_rows) return;
-  ForEachLane(context, tiles.count() * kWarpSize, MergePieces<Fold, kCount>{job, bits}, true);
+  constexpr int64_t kWarpsWanted = 4096;
+  const int64_t warps = std::clamp(kWarpsWanted, CeilDiv(tiles.count(), kWarpSize), tiles.count());
+  ForEachLane(context, warps * kWarpSize, MergePieces<Fold, kCount>{job, bits, warps}, true);
 }
 
 /// The output has elements, in rows of `width`. So does the table, unless there are no entries.

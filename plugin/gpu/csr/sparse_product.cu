@@ -90,7 +90,7 @@ struct SortedTerms {
     const int64_t end =
         PartitionPoint(last, size(), [&](int64_t i) { return AreInOneRun(last, i); });
     Sum sum = AreInOneRun(last - lane, last) ? (*this)[last - lane] : Sum{};
-    SPORADIC_UNROLL_BY_8
+    SPORADIC_UNROLL_BY_4
     for (int64_t block = last / kWarpSize + 1 + lane; block < end / kWarpSize; block += kWarpSize)
       sum = sum + block_sums[block];
     if (lane < end % kWarpSize) sum = sum + (*this)[end - 1 - lane];

@@ -12,7 +12,7 @@ inline constexpr int kBlockSize = 128;
 
 /// Before a loop of a known length, whose arrays then stay in registers.
 #define SPORADIC_UNROLL _Pragma("unroll")
-#define SPORADIC_UNROLL_BY_8 _Pragma("unroll 8")
+#define SPORADIC_UNROLL_BY_4 _Pragma("unroll 4")
 #define SPORADIC_KEEP_ROLLED _Pragma("unroll 1")
 
 /// Host code that reaches this does not compile, even in a template.
@@ -52,9 +52,14 @@ __device__ inline void SyncWarp() { __syncwarp(); }
 
 namespace backend {
 
+/// A body says so if it runs long and mostly waits for scattered loads. It is held to 64 registers,
+/// so that more warps wait at once, and its blocks start in order, which keeps the cache warm.
+template <class Body>
+concept Gathers = Body::kGathers;
+
 /// As a block is whole warps, and so is the stride, the lanes of a warp leave together.
 template <class Body>
-__global__ void __launch_bounds__(kBlockSize, 4)
+__global__ void __launch_bounds__(kBlockSize, Gathers<Body> ? 8 : 4)
     RunThreads(const int64_t* fault, int64_t count, Body body) {
   if (__any_sync(~0U, *fault != kNoFault)) return;
   const int64_t stride = gridDim.x * kBlockSize;
@@ -67,7 +72,7 @@ __global__ void __launch_bounds__(kBlockSize, 4)
 template <class Body>
 struct Launch {
   void operator()(Handle stream) const {
-    constexpr int64_t kMostBlocks = int64_t{1} << 14;
+    constexpr int64_t kMostBlocks = int64_t{1} << (Gathers<Body> ? 22 : 14);
     const auto blocks = static_cast<unsigned>(std::min((count - 1) / kBlockSize + 1, kMostBlocks));
     RunThreads<<<blocks, kBlockSize, 0, StreamOf(stream)>>>(fault, count, body);
     Expect(cudaGetLastError(), "launch a kernel");

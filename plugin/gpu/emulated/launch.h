@@ -11,7 +11,7 @@
 #define __host__
 #define __device__
 #define SPORADIC_UNROLL
-#define SPORADIC_UNROLL_BY_8
+#define SPORADIC_UNROLL_BY_4
 #define SPORADIC_KEEP_ROLLED
 
 namespace sporadic::gpu {

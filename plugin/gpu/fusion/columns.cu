@@ -71,7 +71,7 @@ struct DeviceColumn {
   }
 
   __device__ bool Pool(int64_t begin, int64_t end, int64_t pack, Floats& result) const {
-    constexpr int kInFlight = 4;
+    constexpr int kInFlight = 2;
     const bool shares = !weights.empty() && divisor != Divisor::kOne;
     const float total = shares ? DivisorOfWeights(begin, end) : 1;
     bool is_usual = true;
@@ -118,6 +118,27 @@ struct DeviceColumn {
 };
 
 template <int kCount>
+struct PoolEachPack {
+  static constexpr bool kGathers = true;
+
+  __device__ void operator()(int64_t i) const {
+    const Divider::Result at = by_row(i);
+    const auto starts_before = [&](int64_t k) { return columns[k].left <= at.remainder; };
+    const auto& column = columns[PartitionPoint(1, columns.size(), starts_before) - 1];
+    Pack<float, kCount> pack{};
+    if (!column.Read(static_cast<int64_t>(at.quotient), rows, at.remainder - column.left, pack))
+      alarm(i);
+    out[i] = pack;
+  }
+
+  Span<const DeviceColumn<kCount>> columns;
+  Span<Pack<float, kCount>> out;
+  int64_t rows;
+  Divider by_row;
+  Alarm alarm;
+};
+
+template <int kCount>
 void PoolInPacks(KernelContext& context, std::span<const ResultColumn> columns, Tensor& result) {
   using Floats = Pack<float, kCount>;
   std::vector<DeviceColumn<kCount>> listed;
@@ -134,21 +155,10 @@ void PoolInPacks(KernelContext& context, std::span<const ResultColumn> columns, 
          column.format.value_or(RowFormat())});
     packs += listed.back().packs;
   }
-  const Span<const DeviceColumn<kCount>> all = Upload(context, listed);
   const Span<Floats> out = Out<Floats>(result);
-  const int64_t rows = result.dim(0);
-  const Divider by_row(packs);
-  FindFirst(context, 0, out.size(), [=] __device__(int64_t i) {
-    const Divider::Result at = by_row(i);
-    const DeviceColumn<kCount>& column =
-        all[PartitionPoint(1, all.size(), [&](int64_t k) { return all[k].left <= at.remainder; }) -
-            1];
-    Floats pack{};
-    const bool is_usual =
-        column.Read(static_cast<int64_t>(at.quotient), rows, at.remainder - column.left, pack);
-    out[i] = pack;
-    return !is_usual;
-  });
+  ForEach(context, out.size(),
+          PoolEachPack<kCount>{Upload(context, listed), out, result.dim(0), Divider(packs),
+                               Alarm(context)});
 }
 
 void PoolAtOnce(KernelContext& context, std::span<const ResultColumn> columns, Tensor& result) {
