@@ -74,6 +74,13 @@ def _adopt(value: Any, card: str, copies: bool) -> _core.DeviceArray:
         return _core.adopt(value.__dlpack__(stream=_DEFAULT_STREAM), card, copies)
     if not str(value.layout).endswith("strided"):
         raise Error("a sparse tensor on the GPU goes as a Coo or a Csr of its parts")
-    with sys.modules["torch"].cuda.device(value.device):  # It exports only from its current card.
-        capsule = plain_torch(value).contiguous().__dlpack__(stream=_DEFAULT_STREAM)
-    return _core.adopt(capsule, card, copies)
+    return _core.adopt(_capsule_of_torch(plain_torch(value).contiguous()), card, copies)
+
+
+def _capsule_of_torch(tensor: Any) -> Any:
+    torch = sys.modules["torch"]
+    if torch.cuda.current_stream(tensor.get_device()).cuda_stream == 0:
+        # Nothing need wait, and `__dlpack__` takes as long to find that out as a small run does.
+        return torch.utils.dlpack.to_dlpack(tensor)
+    with torch.cuda.device(tensor.device):  # It exports only from its current card.
+        return tensor.__dlpack__(stream=_DEFAULT_STREAM)

@@ -19,7 +19,7 @@ def is_torch(value: object) -> bool:
 def plain_torch(tensor: Any) -> Any:
     """Its numbers as they read. DLPack refuses a parameter, and drops what is pending."""
     if tensor._is_zerotensor():  # Autograd makes such zeros, which have no memory.
-        return sys.modules["torch"].zeros(tensor.shape, dtype=tensor.dtype)
+        return sys.modules["torch"].zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
     return tensor.detach().resolve_conj().resolve_neg()
 
 
