@@ -179,7 +179,7 @@ class Table {
     Add("dense-softmax", [&](Row& row) { return row.BesideCopy(ops::Softmax(row.Feed(x))); });
     Add("layer-norm", [&](Row& row) {
       return row.BesideCopy(
-          ops::LayerNorm(row.Feed(x), {.scale = row.Feed(bias), .bias = row.Feed(bias)}));
+          ops::LayerNorm(row.Feed(x), {.scale = row.Constant(bias), .bias = row.Constant(bias)}));
     });
   }
 

@@ -91,6 +91,11 @@ CooValue Row::Feed(const CooTensor& x) {
   return graph_.CooInput(Named(x), DType::kFloat32, {kUnknown, kUnknown});
 }
 
+Value Row::Constant(const Tensor& x) {
+  bytes += x.byte_size();
+  return graph_.Constant("", x);
+}
+
 CsrValue Row::Constant(const CsrTensor& x) {
   bytes += BytesOf(x);
   return graph_.Constant("", x);

@@ -21,6 +21,7 @@ class Row {
   Value Feed(const Tensor& x);
   sporadic::CsrValue Feed(const sporadic::CsrTensor& x);
   sporadic::CooValue Feed(const sporadic::CooTensor& x);
+  sporadic::Value Constant(const sporadic::Tensor& x);
   sporadic::CsrValue Constant(const sporadic::CsrTensor& x);
   template <class T>
   Value Scalar(T x) {
