@@ -41,6 +41,16 @@ TEST_F(RowTiles, ProductsAreExactWhereverRowsAreCut) {
   }
 }
 
+TEST_F(RowTiles, OneWarpMergesSeveralRows) {
+  std::vector<int64_t> lengths(4000);
+  for (int64_t& length : lengths) length = Below(100);
+  const Tensor splits = Splits(lengths);
+  const int64_t entries = splits.integer(std::ssize(lengths));
+  const CsrValue matrix{Fed(splits), Fed(Ids({entries}, 11)), Fed(Floats({entries})),
+                        Kept(Tensor::Of<int64_t>({std::ssize(lengths), 11}))};
+  ExpectTheCpusBits(ops::CSRMM(matrix, Fed(Floats({11, 4}))));
+}
+
 TEST_F(RowTiles, MaximaAreExactWhereverRowsAreCut) {
   for (int trial = 0; trial < 32; ++trial, Restart()) {
     SCOPED_TRACE(trial);

@@ -20,7 +20,7 @@ struct RowReduction {
   using Totals = Pack<Total, kCount>;
   using Results = Pack<decltype(Fold().Finish({}, 0)), kCount>;
 
-  template <size_t kTerms>
+  template <int kTerms>
   struct Terms {
     Elements rows[kTerms];
     Weight weights[kTerms];
@@ -36,39 +36,40 @@ struct RowReduction {
     for (int j = 0; j < kCount; ++j) totals[j] = fold.Merge(totals[j], later[j]);
   }
 
-  /// One pack of the entries `first + place(i)`. No load waits for a branch, or for another entry.
-  template <size_t kTerms, class Place>
-  __device__ Terms<kTerms> Load(int64_t first, const Place& place, int64_t pack) const {
-    constexpr int kEach = kTerms;
-    const auto entry = [&](int i) { return first + place(i); };
+  /// One pack of every `kStep`-th of the `count` entries from `first` on. No load waits for a
+  /// branch, or for another entry.
+  template <int kTerms, int kStep>
+  __device__ Terms<kTerms> Load(int64_t first, int count, int64_t pack, int head) const {
+    Terms<kTerms> terms;
+    const int weighted = weights.empty() ? 0 : count;
+    SPORADIC_UNROLL
+    for (int i = 0; i < kTerms; ++i) {
+      terms.weights[i] = i * kStep < weighted
+                             ? weights[first * heads + head + int64_t{i} * kStep * heads]
+                             : One(Weight());
+    }
     std::array<int64_t, kTerms> at;
     if (takes_all) {
       SPORADIC_UNROLL
-      for (int i = 0; i < kEach; ++i) at[i] = entry(i);
+      for (int i = 0; i < kTerms; ++i) at[i] = i * kStep < count ? first + int64_t{i} * kStep : 0;
     } else {
-      at = sources.template Load<kTerms>(entry);
-    }
-    Terms<kTerms> terms;
-    if (!weights.empty()) {
-      const int64_t own =
-          first * heads + static_cast<int64_t>(heads > 1 ? by_head(pack).quotient : 0);
-      SPORADIC_UNROLL
-      for (int i = 0; i < kEach; ++i) terms.weights[i] = weights[own + int64_t{place(i)} * heads];
-    } else {
-      SPORADIC_UNROLL
-      for (int i = 0; i < kEach; ++i) terms.weights[i] = One(Weight());
+      at = sources.template Load<kTerms, kStep>(first, count);
     }
     bool is_bad = false;
     SPORADIC_UNROLL
-    for (int i = 0; i < kEach; ++i) {
+    for (int i = 0; i < kTerms; ++i) {
       const bool is_outside = IsOutside(at[i], table_rows);
       is_bad |= is_outside;
-      terms.rows[i] = table[(is_outside ? 0 : at[i]) * packs + pack];
+      if constexpr (kStep == kWarpSize) {  // A row is one element, and there may be none.
+        terms.rows[i] = is_outside ? Elements{} : table[at[i]];
+      } else {
+        terms.rows[i] = table[(is_outside ? 0 : at[i]) * packs + pack];
+      }
     }
     if (is_bad) {
       SPORADIC_KEEP_ROLLED
-      for (int i = 0; i < kEach; ++i) {
-        if (IsOutside(sources[entry(i)], table_rows)) alarm(entry(i));
+      for (int k = 0; k < count && k < kTerms * kStep; k += kStep) {
+        if (IsOutside(sources[first + k], table_rows)) alarm(first + k);
       }
     }
     return terms;
@@ -92,7 +93,6 @@ struct RowReduction {
   bool takes_all;
   Span<const Weight> weights;
   int heads;
-  Divider by_head;
   Span<const Elements> table;
   int64_t table_rows;
   int64_t packs;
@@ -124,16 +124,17 @@ struct ReduceTilesInTeams {
                               start.entry);
     };
     const bool has_head = start.entry > job.pointers[start.row];
+    // The compiler would repeat the cheaper division of a `Divider` in each turn of the loop.
+    const auto head = static_cast<int>(job.heads > 1 ? pack / (job.packs / job.heads) : 0);
     auto totals = job.Start();
     // It is one loop, so that the teams of a warp keep in step whatever their rows' lengths.
     for (int row = 0, begin = 0, next = 0, end = end_of(0);;) {
       if (next < end) {
-        const int last = end - next - 1;
-        const auto terms = job.template Load<kInFlight>(
-            start.entry + next, [&](int i) { return i < last ? i : last; }, pack);
+        const int count = end - next;
+        const auto terms = job.template Load<kInFlight, 1>(start.entry + next, count, pack, head);
         SPORADIC_UNROLL
         for (int i = 0; i < kInFlight; ++i) {
-          for (int j = 0; j < kCount && i <= last; ++j)
+          for (int j = 0; j < kCount && i < count; ++j)
             totals[j] = job.fold.Take(totals[j], terms.weights[i], terms.rows[i][j]);
         }
         next += kInFlight;
@@ -172,14 +173,11 @@ struct ReduceTilesInWarps {
     const TileStart stop = job.tiles.starts[tile + 1];
     const auto count = static_cast<int>(stop.entry - start.entry);
     const Span<Total> cells(WarpMemory<Total, kMostEntries>(), kMostEntries);
-    if (count > 0) {
-      const auto terms = job.template Load<kEach>(
-          start.entry, [&](int i) { return std::min(i * kWarpSize + lane, count - 1); }, 0);
-      SPORADIC_UNROLL
-      for (int i = 0; i < kEach; ++i)
-        cells[i * kWarpSize + lane] =
-            job.fold.Take(job.fold.Start(), terms.weights[i], terms.rows[i][0]);
-    }
+    const auto terms = job.template Load<kEach, kWarpSize>(start.entry + lane, count - lane, 0, 0);
+    SPORADIC_UNROLL
+    for (int i = 0; i < kEach; ++i)
+      cells[i * kWarpSize + lane] =
+          job.fold.Take(job.fold.Start(), terms.weights[i], terms.rows[i][0]);
     const auto ended = static_cast<int>(stop.row - start.row);
     const int rows = ended + (stop.entry > job.pointers[stop.row] ? 1 : 0);
     int bits = 0;
@@ -255,10 +253,10 @@ struct MergePieces {
   int64_t warps;
 };
 
-/// Tiles small enough to fill a large card twice over.
+/// Tiles small enough to fill a large card several times over.
 inline Tiling TilingForTeams(int64_t rows, int64_t entries, int64_t packs) {
   constexpr int64_t kRowCost = 4;
-  constexpr int64_t kThreadsWanted = 1 << 18;
+  constexpr int64_t kThreadsWanted = 1 << 19;
   const int64_t teams = CeilDiv(kThreadsWanted, packs);
   const int64_t size = std::clamp<int64_t>((rows * kRowCost + entries) / teams, 16, 256);
   return {size, kRowCost, std::max<int64_t>(size / 2, 32)};
@@ -283,7 +281,6 @@ void ReduceRowsInPacks(KernelContext& context, const Fold& fold, const RowGather
                 {static_cast<const typename Fold::Weight*>(gather.weights),
                  gather.weights != nullptr ? entries * gather.heads : 0},
                 static_cast<int>(gather.heads),
-                Divider(packs / gather.heads),
                 In<typename Job::Elements>(table),
                 table.size() / width,
                 packs,

@@ -96,15 +96,17 @@ class Indices {
     CheckAccess(i, size_);
     return is_wide_ ? static_cast<const int64_t*>(data_)[i] : static_cast<const int32_t*>(data_)[i];
   }
-  /// The elements at `position(i)` for each i, with no branch between their loads.
-  template <size_t kCount, class Position>
-  __device__ std::array<int64_t, kCount> Load(const Position& position) const {
-    std::array<int64_t, kCount> elements;
+  /// Every `kStep`-th of the `count` elements from `first` on, and then zeros. There is no branch
+  /// between their loads.
+  template <int kTaken, int kStep = 1>
+  __device__ std::array<int64_t, kTaken> Load(int64_t first, int count) const {
+    std::array<int64_t, kTaken> elements;
     const auto load = [&](const auto* data) {
       SPORADIC_UNROLL
-      for (int i = 0; i < static_cast<int>(kCount); ++i) {
-        CheckAccess(position(i), size_);
-        elements[i] = data[position(i)];
+      for (int i = 0; i < kTaken; ++i) {
+        const int offset = i * kStep;
+        if (offset < count) CheckAccess(first + offset, size_);
+        elements[i] = offset < count ? data[first + offset] : 0;
       }
     };
     is_wide_ ? load(static_cast<const int64_t*>(data_)) : load(static_cast<const int32_t*>(data_));

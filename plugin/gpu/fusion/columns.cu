@@ -78,16 +78,16 @@ struct DeviceColumn {
     int64_t kept = 0;
     result = {};
     for (int64_t first = begin; first < end; first += kInFlight) {
-      const auto entry = [&](int i) { return std::min(first + i, end - 1); };
-      const auto id = ids.Load<kInFlight>(entry);
+      const auto count = static_cast<int>(end - first);
+      const auto id = ids.Load<kInFlight>(first, count);
       Floats terms[kInFlight];
       SPORADIC_UNROLL
       for (int i = 0; i < kInFlight; ++i)
         terms[i] = PackOf(IsOutside(id[i], table_rows) ? 0 : id[i], pack);
       SPORADIC_UNROLL
       for (int i = 0; i < kInFlight; ++i) {
-        const float weight = weights.empty() ? 1 : weights[entry(i)];
-        if (first + i >= end || !IsKept(id[i], weight)) continue;
+        const float weight = weights.empty() || i >= count ? 1 : weights[first + i];
+        if (i >= count || !IsKept(id[i], weight)) continue;
         is_usual &= !IsOutside(id[i], table_rows);
         ++kept;
         const float share = shares ? weight / total : weight;
