@@ -1,4 +1,4 @@
-sporadic_add_room(conformance
+sporadic_add_folder(conformance
   SOURCES compare.cpp numbers.cpp trial.cpp
           growth/data.cpp growth/draw.cpp growth/dtypes.cpp growth/enlarge.cpp growth/form.cpp
           growth/hints.cpp growth/plan.cpp growth/positions.cpp growth/sizes.cpp growth/survey.cpp

@@ -5,20 +5,28 @@
 namespace sporadic::kit {
 namespace {
 
+/// Each draw is a statement, as compilers order the parts of an expression differently.
+double DrawSigned(double low, double high, Random& random) {
+  const double sign = random.Sign();
+  return sign * random.Between(low, high);
+}
+
 /// `progress` goes from 0 to 1 along the tensor.
 double DrawFloat(Values values, double progress, Random& random) {
   switch (values) {
     case Values::kWhole: return static_cast<double>(random.Below(7) - 3);
     case Values::kPositive: return static_cast<double>(random.Below(3) + 1);
-    case Values::kWide:
-      return random.Sign() *
-             std::ldexp(random.Between(1, 2), static_cast<int>(random.Below(13)) - 6);
+    case Values::kWide: {
+      const double sign = random.Sign();
+      const int exponent = static_cast<int>(random.Below(13)) - 6;
+      return sign * std::ldexp(random.Between(1, 2), exponent);
+    }
     case Values::kHigh: return random.Between(998, 1002);
     case Values::kLow: return -random.Between(998, 1002);
-    case Values::kTiny: return random.Sign() * random.Between(1e-7, 1e-6);
+    case Values::kTiny: return DrawSigned(1e-7, 1e-6, random);
     case Values::kRising: return 1 + progress;
     case Values::kFalling: return 2 - progress;
-    default: return random.Sign() * random.Between(0.25, 2.25);
+    default: return DrawSigned(0.25, 2.25, random);
   }
 }
 

@@ -170,7 +170,8 @@ class Planner {
       for (size_t e = 0; e < (is_usual ? most_extents_ : 1); ++e) {
         const auto values = static_cast<Values>(v);
         if (!is_usual && round == 0 && values != Values::kHigh && !random_.OneIn(5)) continue;
-        Aim aim = Along(is_usual ? e : random_.Below(5), 35 + random_.Below(200), 1500, dtype);
+        const int64_t size = 35 + random_.Below(200);
+        Aim aim = Along(is_usual ? e : random_.Below(5), size, 1500, dtype);
         aim.values = values;
         Add(aim);
       }

@@ -31,7 +31,8 @@ class OffsetSource {
       case Spread::kRuns:
         if (left_in_run_-- == 0) {
           row_ = AnyBelow(rows_);
-          left_in_run_ = (int64_t{2} << random_->Below(8)) - random_->Below(3);
+          left_in_run_ = int64_t{2} << random_->Below(8);
+          left_in_run_ -= random_->Below(3);
         }
         return InRow(row_);
       case Spread::kBand: {
