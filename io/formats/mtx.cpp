@@ -148,8 +148,9 @@ void ParseEntries(Lines& lines, const MtxHeader& header, const Place& place) {
       row = ParseIndex(*fields, "the row", header.rows);
       if (!header.is_vector) column = ParseIndex(*fields, "the column", header.columns);
     }
-    // As in SciPy, the banner says how many fields count. Further ones may hold weights or times.
     const T value = is_pattern ? T{1} : ParseValue<T>(*fields);
+    // After coordinates, further fields may hold weights or times, which SciPy ignores too.
+    if (header.is_array && !fields->starts_with('%')) fields->ExpectEnd();
     place(row, column, value);
     if (header.symmetry != Symmetry::kGeneral && row != column) {
       place(column, row, Mirror(value, header.symmetry));

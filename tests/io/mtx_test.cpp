@@ -106,6 +106,7 @@ TEST(Mtx, RefusalsNameTheLineAndTheCause) {
       {Mtx("array pattern general\n"), "line 1: an array cannot be a pattern"},
       {Mtx("array real symmetric\n2 3\n"), "line 2: a matrix of 2 by 3 cannot have a symmetry"},
       {Mtx("array real general\n1000000 1000000\n1\n"), "too short for its 1000000000000 entries"},
+      {Mtx("array real general\n2 1\n1 2\n3 4\n"), "line 3: expected the end of the line"},
       {real + "2 2\n", "line 2: the number of entries is missing"},
       {real + "-2 2 0\n", "line 2: the number of rows is negative"},
       {real + "2 2 1000000000000\n1 1 1\n", "the file ends after 1 of its 1000000000000 entries"},
