@@ -53,7 +53,7 @@ class ProgressLine {
 
 int Score(const Arguments& arguments) {
   const FuncGraph graph = ReadGivenGraph(arguments);
-  serve::ExpectNoUpdates(graph);
+  serve::ExpectNoTraining(graph);
   SessionOptions alone = arguments.session;
   alone.threads = 1;  // The threads take a batch each.
   const Session session(graph, alone);

@@ -1,5 +1,7 @@
 #include "model.h"
 
+#include <sporadic/ops/train.h>
+
 #include <numeric>
 
 #include "refusal.h"
@@ -8,7 +10,7 @@ namespace sporadic::serve {
 namespace {
 
 Session Compile(const FuncGraph& graph, const Options& options) {
-  ExpectNoUpdates(graph);
+  ExpectNoTraining(graph);
   SessionOptions session = options.session;
   session.memory_limit = options.limits.memory;
   return Session(graph, session);
@@ -27,18 +29,30 @@ AnyTensor MadeUp(const TensorSpec& spec) {
                        filled);
 }
 
+/// What the node does that only training needs; or nothing.
+std::string_view TrainingEffect(const CNode& call) {
+  if (call.primitive->stateful && std::ranges::any_of(call.primitive->inputs, &InputDef::resource))
+    return "updates a variable, so one run would change the results of the next";
+  if (call.primitive != kPrimDropout) return "";
+  const auto* constant = call.inputs[1][0].node->as<ValueNode>();
+  if (constant == nullptr) return "";
+  const auto& rate = std::get<Tensor>(constant->value);
+  const bool drops = rate.dtype() == DType::kFloat32 ? rate.values<float>()[0] != 0
+                                                     : rate.values<double>()[0] != 0;
+  return drops ? "drops elements at random, so equal inputs would get different results" : "";
+}
+
 }  // namespace
 
-void ExpectNoUpdates(const FuncGraph& graph) {
+void ExpectNoTraining(const FuncGraph& graph) {
   for (const AnfNode* node : graph.nodes()) {
     const auto* call = node->as<CNode>();
-    if (call == nullptr || !call->primitive->stateful ||
-        std::ranges::none_of(call->primitive->inputs, &InputDef::resource))
-      continue;
+    const std::string_view effect = call == nullptr ? "" : TrainingEffect(*call);
+    if (effect.empty()) continue;
     Refuse(
-        "node {:?} ({}) updates a variable, so one run would change the results of the next; "
-        "freeze the graph first, as with session.freeze().save(\"model.sporadic\")",
-        call->name, call->primitive->name);
+        "node {:?} ({}) {}; freeze the graph first, as with "
+        "session.freeze().save(\"model.sporadic\")",
+        call->name, call->primitive->name, effect);
   }
 }
 

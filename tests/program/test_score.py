@@ -90,12 +90,23 @@ def test_defaults():
 def test_random_numbers_depend_on_neither_threads_nor_other_outputs():
     graph = sporadic.Graph()
     x = graph.input("x", "float32", [None])
-    graph.output("y", ops.Dropout(x, 0.5, seed=1)[0])
+    graph.output("y", ops.Dropout(x, graph.variable("rate", np.float32(0.5)), seed=1)[0])
     graph.output("x_again", x)
     table = "x\n" + "1\n" * 500
     first = [row[0] for row in score(graph, table, "--batch", 3)[1:]]
     assert set(first) == {"0.0", "2.0"}
     assert [row[0] for row in score(graph, table, "--batch", 3, "--only", "y")[1:]] == first
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_dropout_is_refused_unless_it_is_off(dtype):
+    def dropping(rate):
+        graph = sporadic.Graph()
+        graph.output("y", ops.Dropout(graph.input("x", "float32", [None]), dtype(rate))[0])
+        return graph
+
+    assert "(Dropout) drops elements at random" in refusal(dropping(0.5), "x\n1\n")
+    assert score(dropping(0), "x\n1\n")[1] == ["1.0"]
 
 
 def test_a_model_with_a_fixed_batch():

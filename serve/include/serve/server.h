@@ -35,7 +35,7 @@ struct Options {
 /// Serves until SIGTERM or SIGINT, and then finishes the requests that have begun.
 void Serve(const Options& options);
 
-/// Refuses a graph whose results would depend on the requests before.
-void ExpectNoUpdates(const FuncGraph& graph);
+/// Refuses a graph that updates variables, or has dropout at a constant rate above 0.
+void ExpectNoTraining(const FuncGraph& graph);
 
 }  // namespace sporadic::serve
