@@ -49,6 +49,12 @@ def test_weights_are_variables_that_take_new_values(exported):
     assert_same(session.run({"words": WORDS})["output_0"], model(tf.constant(WORDS)).numpy())
 
 
+def test_what_tensorflow_does_not_train_has_no_gradient(exported):
+    graph = import_folder(exported[1], "--trainable")
+    with pytest.raises(sporadic.Error, match='no gradient for "model/norm/moving_mean"'):
+        sporadic.gradients(graph.outputs["output_0"], [graph.variables["model/norm/moving_mean"]])
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_step_follows_tensorflows_gradients(exported, device):
     saved = tf.saved_model.load(str(exported[1]))

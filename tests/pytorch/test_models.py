@@ -128,6 +128,17 @@ def test_a_trainable_model_has_pytorchs_gradients(exported):
     assert_same_gradients(model, program, model.inputs(9))
 
 
+def test_what_pytorch_does_not_train_has_no_gradient(tmp_path):
+    model = nn.Sequential(nn.Embedding.from_pretrained(torch.eye(3)), nn.BatchNorm1d(3)).eval()
+    torch.export.save(torch.export.export(model, (torch.arange(3),)), tmp_path / "model.pt2")
+    graph = sporadic.from_torch(torch.export.load(tmp_path / "model.pt2"), trainable=True)
+    y, variables = graph.outputs["output_0"], graph.variables
+    assert len(sporadic.gradients(y, [variables["1_weight"], variables["1_bias"]])) == 2
+    for name in ("0_weight", "1_running_mean", "1_running_var"):
+        with pytest.raises(sporadic.Error, match=f'no gradient for "{name}"'):
+            sporadic.gradients(y, [variables[name]])
+
+
 def test_gradients_at_zero_and_past_what_is_not_trained():
     def function(m, seen):
         user, rows = m.bag(seen), F.embedding(seen, m.bag.weight * 2, padding_idx=0)

@@ -156,6 +156,11 @@ def detached(g: Draft, x: Tensor) -> Tensor:
     return g.StopGradient(x) if x.is_float else x
 
 
+def frozen(g: Draft, weight: Tensor) -> Tensor:
+    """For one that the framework does not train. As a variable it can still be replaced."""
+    return detached(g, weight) if g.is_trainable else weight
+
+
 def has_minus_sign(g: Draft, x: Tensor) -> Tensor:
     """As -0 has too."""
     return g.Less(g.Add(x, g.Div(1, x)) if x.is_float else x, 0)

@@ -64,6 +64,7 @@ def _declare(g: Draft, port: _Port) -> list[Tensor]:
 
 def _captures(g: Draft, function: Any) -> Iterator[Tensor]:
     names = {id(v.handle): v.name.removesuffix(":0") for v in function.variables}
+    frozen = {id(v.handle) for v in function.variables if not v.trainable}
     for captured in function.captured_inputs:
         dtype, name = captured.dtype.name, names.get(id(captured), "captured")
         if tf.is_symbolic_tensor(captured):
@@ -72,7 +73,8 @@ def _captures(g: Draft, function: Any) -> Iterator[Tensor]:
             yield g.constant(array_of(captured), dtype, name)
             continue
         elif dtype == "resource":
-            node = Node(Opaque.RESOURCE, name, attrs={"handle": captured})
+            attrs = {"handle": captured, "is_frozen": id(captured) in frozen}
+            node = Node(Opaque.RESOURCE, name, attrs=attrs)
         else:
             node = refusal("Const", name, no_dtype(dtype))
         yield Tensor(node, 0, dtype, shape_of(captured.shape))

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import frozen
 from sporadic.importing.nodes import Array, Tensor
 
 from .values import state_of
@@ -25,7 +26,7 @@ def weight_of(g: Draft, variable: Tensor, *, dtype: str) -> Tensor:
     if "weight" not in state:
         state["weight"] = g.weight(_borrowed(state["handle"], dtype), dtype, variable.node.name)
     weight: Tensor = state["weight"]
-    return weight
+    return frozen(g, weight) if state.get("is_frozen") else weight
 
 
 @contextmanager

@@ -4,7 +4,8 @@ from collections.abc import Hashable
 from typing import Any
 
 from sporadic.importing.draft import Draft
-from sporadic.importing.nodes import Tensor
+from sporadic.importing.idioms import frozen
+from sporadic.importing.nodes import Array, Tensor
 
 from .values import array_of, complex_of, coo_parts, dtype_of, is_sparse, sparse
 
@@ -18,7 +19,14 @@ class Weights:
         """What is not in the state dict was never learnt, and stays constant."""
         g, is_learnt = self._draft, name in self._program.state_dict
         tensor = (self._program.state_dict if is_learnt else self._program.constants)[name]
-        add, dtype = g.weight if is_learnt else g.constant, dtype_of(tensor)
+        dtype = dtype_of(tensor)
+
+        def add(array: Array, dtype: str, name: str) -> Tensor:
+            if not is_learnt:
+                return g.constant(array, dtype, name)
+            weight = g.weight(array, dtype, name)
+            return weight if tensor.requires_grad else frozen(g, weight)
+
         if is_sparse(tensor):
             indices, values, shape = coo_parts(tensor)
             parts = [g.constant(indices, name=f"{name}/indices"), add(values, dtype, name)]
