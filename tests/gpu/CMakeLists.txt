@@ -6,9 +6,14 @@ sporadic_add_tests(gpu
 target_include_directories(gpu_tests PRIVATE ${plugin} ${plugin}/emulated ${plugin}/../common)
 add_dependencies(gpu_tests gpu-emulated)
 
-# The operators' own tests again, with the recorded cases, in both orders of threads.
+# The operators' own tests again, with the recorded cases. What depends on the order of threads shows
+# in the results, so a build with sanitizers needs only one.
 add_dependencies(ops_tests gpu-emulated)
-foreach(order ascending descending)
+set(orders descending)
+if(NOT SPORADIC_SANITIZE)
+  list(APPEND orders ascending)
+endif()
+foreach(order IN LISTS orders)
   foreach(shard RANGE 2)
     add_test(NAME Emulated.Operators${shard}.${order} COMMAND ops_tests --gtest_brief=1)
     set_tests_properties(Emulated.Operators${shard}.${order} PROPERTIES COST 100 ENVIRONMENT
