@@ -11,7 +11,7 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
-include(cmake/Rooms.cmake)
+include(cmake/Folders.cmake)
 
 add_subdirectory(core)
 add_subdirectory(ops)

@@ -1,4 +1,4 @@
-sporadic_add_room(core
+sporadic_add_folder(core
   SOURCES allowance.cpp body.cpp composite.cpp dtype.cpp element.cpp fork.cpp graph.cpp
           graph_print.cpp heap.cpp infer.cpp ir.cpp match.cpp message.cpp number.cpp parts.cpp
           primitive.cpp quota.cpp rewrite.cpp graph_copier.cpp seeded_hash.cpp shape.cpp sparse.cpp

@@ -1,4 +1,4 @@
-sporadic_add_room(io
+sporadic_add_folder(io
   SOURCES content_name.cpp file.cpp file_batch.cpp graph_reader.cpp graph_writer.cpp json.cpp
           layout.cpp layout_coo.cpp layout_csr.cpp limits_in_force.cpp number.cpp permissions.cpp
           references.cpp staging.cpp state_file.cpp tensor_file.cpp tensor_name.cpp

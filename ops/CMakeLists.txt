@@ -1,4 +1,4 @@
-sporadic_add_room(ops
+sporadic_add_folder(ops
   SOURCES control.cpp definition.cpp embedding.cpp literal.cpp lookup.cpp quantize_tables.cpp
           quantized.cpp ragged.cpp set.cpp shard.cpp
           coo/dense.cpp coo/features.cpp coo/rows.cpp coo/structure.cpp coo/union.cpp

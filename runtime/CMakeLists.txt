@@ -1,4 +1,4 @@
-sporadic_add_room(runtime
+sporadic_add_folder(runtime
   SOURCES binding.cpp blame.cpp budget.cpp buffer_pool.cpp compiler.cpp copy.cpp device_registry.cpp
           frame.cpp journal.cpp kernel_registry.cpp plan.cpp quantize.cpp scheduler.cpp
           scheduler_pool.cpp selection.cpp session.cpp state.cpp thread_pool.cpp waiting_line.cpp

@@ -1,7 +1,7 @@
 set(simd_sources simd/code_sums.cpp simd/descent.cpp simd/dots.cpp simd/functions.cpp simd/lines.cpp
                  simd/products.cpp simd/row_sums.cpp simd/slices.cpp simd/softmax.cpp
                  simd/uniforms.cpp)
-sporadic_add_room(cpu
+sporadic_add_folder(cpu
   SOURCES device.cpp embedding.cpp lookup.cpp shard.cpp
           algorithms/arithmetic.cpp algorithms/bags.cpp algorithms/chain.cpp
           algorithms/coordinates.cpp algorithms/csr_batch.cpp algorithms/csr_transpose.cpp

@@ -13,17 +13,17 @@ endif()
 set_target_properties(sporadic PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-# For the project's own modules and tests that need the headers which rooms share.
+# For the project's own modules and tests that need the headers which folders share.
 add_library(sporadic_internals INTERFACE)
 target_link_libraries(sporadic_internals INTERFACE sporadic fmt::fmt)
 
-# Adds the current folder to the library. It sees the headers of the rooms it USES, and no others.
-# Headers under include/ are public. Those under private/ are for other rooms alone.
-function(sporadic_add_room name)
-  cmake_parse_arguments(PARSE_ARGV 1 room "" "" "SOURCES;USES")
-  add_library(sporadic_${name} OBJECT ${room_SOURCES})
+# Adds the current folder to the library. It sees the headers of the folders it USES, and no others.
+# Headers under include/ are public. Those under private/ are for other folders alone.
+function(sporadic_add_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "SOURCES;USES")
+  add_library(sporadic_${name} OBJECT ${folder_SOURCES})
   target_include_directories(sporadic_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(sporadic_${name} PUBLIC ${room_USES})
+  target_link_libraries(sporadic_${name} PUBLIC ${folder_USES})
   target_link_libraries(sporadic PRIVATE $<BUILD_INTERFACE:sporadic_${name}>)
 
   set(headers ${CMAKE_CURRENT_SOURCE_DIR}/include)
