@@ -108,6 +108,7 @@ class RecurrentLayer {
     // The weights give the widths, so that what is done to constant ones folds.
     const Value features = DimOf(input(kInputWeights), 1);
     width_ = DimOf(input(kStateWeights), 1);
+    turns_ = steps_ * ops::Minimum(ops::Minimum(batch_, width_), 1);
     x_ = AsRows(InOrder(WithDims(inputs[0], {steps_, batch_, features}, "x does not fit w_ih")),
                 features);
     for (size_t i = 1; i <= cell.states; ++i)
@@ -147,7 +148,7 @@ class RecurrentLayer {
 
   /// y, and then the last state.
   Values Outputs() const {
-    const auto [last, ys] = ops::Loop({start_, steps_}, [&](Value t, const Values& state) {
+    const auto [last, ys] = ops::Loop({start_, turns_}, [&](Value t, const Values& state) {
       const Step step = StepAt(t, state);
       return ops::LoopStep{step.state, {step.y}};
     });
@@ -157,7 +158,7 @@ class RecurrentLayer {
   /// The gradient of each input but `lengths`, given those of the outputs. It runs the steps again
   /// to keep their states, and then differentiates one step at a time, from the last.
   Values Terms(const Values& grads) const {
-    const Values states = ops::Loop({start_, steps_}, [&](Value t, const Values& state) {
+    const Values states = ops::Loop({start_, turns_}, [&](Value t, const Values& state) {
                             return ops::LoopStep{StepAt(t, state).state, state};
                           }).stacked;
     const Value for_y = InOrder(grads[0]);
@@ -173,7 +174,7 @@ class RecurrentLayer {
       return ops::LoopStep{{terms.begin(), gates}, {gates, terms.end()}};
     };
     const auto [for_start, for_gates] =
-        ops::Loop({{grads.begin() + 1, grads.end()}, steps_}, step_back);
+        ops::Loop({{grads.begin() + 1, grads.end()}, turns_}, step_back);
 
     const auto side_by_side = [&](int64_t first) {
       Values gates;
@@ -222,7 +223,8 @@ class RecurrentLayer {
   Value steps_;
   Value batch_;
   Value width_;
-  Value x_;  // [steps * batch, features]
+  Value turns_;  // Of the loops. An empty state needs none, and its steps may be countless.
+  Value x_;      // [steps * batch, features]
   Values start_;
   Values w_ih_;
   Values turned_w_hh_;

@@ -131,6 +131,25 @@ TEST_F(Layers, AttentionWeighsTheKeysThatAQuerySees) {
   }
 }
 
+TEST(RecurrentLayers, TakeNoTimeOverCountlessStepsOfAnEmptyState) {
+  constexpr int64_t kSteps = int64_t{1} << 60;
+  for (const auto& [batch, width] : {std::pair<int64_t, int64_t>{0, 2}, {2, 0}}) {
+    FuncGraph graph;
+    const auto zeros = [&](const Shape& shape) {
+      return graph.Constant("", Tensor::Zeros(DType::kFloat32, shape));
+    };
+    const Value x = graph.Input("x", DType::kFloat32, {kUnknown, kUnknown, width});
+    const Value weights = zeros({3 * width, width});
+    const Value y = ops::GRU(x, zeros({batch, width}), {.w_ih = weights, .w_hh = weights}).y;
+    graph.Output("y", y);
+    graph.Output("gradient", Gradients(y, {x})[0]);
+    const Tensor empty = Tensor::Zeros(DType::kFloat32, {kSteps, batch, width});
+    const TensorMap results = Session(graph, {.device = TestedDevice()}).Run({{"x", empty}});
+    EXPECT_EQ(results["y"].shape(), empty.shape());
+    EXPECT_EQ(results["gradient"].shape(), empty.shape());
+  }
+}
+
 TEST_F(Layers, ARecurrentRowIgnoresWhatIsPastItsLength) {
   constexpr int64_t kSteps = 9;
   constexpr int64_t kWidth = 5;
