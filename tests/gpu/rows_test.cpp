@@ -107,6 +107,18 @@ TEST_F(RowTiles, ConstantPointersServeTablesOfChangingWidths) {
   }
 }
 
+TEST_F(RowTiles, TilesOfOneSizeAreNotSharedBetweenWideRowsAndAVector) {
+  constexpr int64_t kWidth = 2047;  // At this width a team's tile is as large as a warp's.
+  const Tensor splits = Splits(std::vector<int64_t>(554, 100));
+  const CsrValue matrix{Kept(splits), Kept(Ids({55'400}, 11)), Kept(Floats({55'400})),
+                        Kept(Tensor::Of<int64_t>({554, 11}))};
+  graph.Output("y", ops::CSRMM(matrix, graph.Input("x", DType::kFloat32, {11, kUnknown})));
+  const Session session(graph, {.device = TestedGpu()});
+  session.Run({{"x", Floats({11, 1})}});
+  const TensorMap fed{{"x", Floats({11, kWidth})}};
+  EXPECT_EQ(Mismatch(session.Run(fed)["y"], Session(graph).Run(fed)["y"]), std::nullopt);
+}
+
 TEST_F(RowTiles, IdsThatAreSortedOnlySometimesGiveTheSameBitsEachTime) {
   const Value x = ops::Sin(graph.Input("x", DType::kFloat32, {kUnknown, 4}));
   graph.Output("y", ops::UnsortedSegmentSum(x, graph.Input("ids", DType::kInt64, {kUnknown}), 3));

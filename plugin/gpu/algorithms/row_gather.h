@@ -7,10 +7,19 @@
 
 namespace sporadic::gpu {
 
+/// How row_tiles.h cuts the work.
+struct Tiling {
+  bool operator==(const Tiling&) const = default;
+
+  int64_t size;           ///< In units of work.
+  int64_t row_cost;       ///< At most `size`.
+  int64_t longest_whole;  ///< A tile may have so many entries more than its size.
+};
+
 /// How the work on constant pointers was cut, in the first launch.
 struct KeptTiles {
   Tensor starts;
-  int64_t size;
+  Tiling tiling;
   int64_t entries;
   bool splits_rows;
 };

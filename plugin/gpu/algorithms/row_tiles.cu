@@ -56,10 +56,10 @@ RowTiles CutIntoTiles(KernelContext& context, const RowGather& gather, int64_t e
       const RowTiles tiles = CutAnew(context, gather, entries, tiling);
       const Tensor starts = TensorAt(const_cast<TileStart*>(tiles.starts.data()), DType::kInt64,
                                      {tiles.starts.size(), 2});
-      return KeptTiles{Lasting(context, starts), tiling.size, entries, tiles.splits_rows};
+      return KeptTiles{Lasting(context, starts), tiling, entries, tiles.splits_rows};
     });
-    // The size follows from the table's width, which may change.
-    if (kept.size == tiling.size && kept.entries == entries)
+    // The tiling follows from the table's width, which may change.
+    if (kept.tiling == tiling && kept.entries == entries)
       return {In<TileStart>(kept.starts), tiling, kept.splits_rows};
   }
   return CutAnew(context, gather, entries, tiling);

@@ -7,12 +7,6 @@
 
 namespace sporadic::gpu {
 
-struct Tiling {
-  int64_t size;           ///< In units of work.
-  int64_t row_cost;       ///< At most `size`.
-  int64_t longest_whole;  ///< A tile may have so many entries more than its size.
-};
-
 struct alignas(16) TileStart {
   int64_t row;
   int64_t entry;
