@@ -139,6 +139,16 @@ def test_what_pytorch_does_not_train_has_no_gradient(tmp_path):
             sporadic.gradients(y, [variables[name]])
 
 
+def test_a_frozen_view_of_a_weight_does_not_freeze_the_weight():
+    w = nn.Parameter(torch.ones(2))
+    view = nn.Parameter(w.data, requires_grad=False)
+    _, program = export(lambda m, x: x * m.a + 3 * m.b, torch.ones(2), a=view, b=w)
+    graph = sporadic.from_torch(program, trainable=True)
+    (slope,) = sporadic.gradients(graph.outputs["output_0"], list(graph.variables.values()))
+    graph.output("slope", slope)
+    assert run(sporadic.Session(graph), graph, [torch.ones(2)])[1].tolist() == [3, 3]
+
+
 def test_gradients_at_zero_and_past_what_is_not_trained():
     def function(m, seen):
         user, rows = m.bag(seen), F.embedding(seen, m.bag.weight * 2, padding_idx=0)

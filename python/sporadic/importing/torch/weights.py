@@ -5,7 +5,7 @@ from typing import Any
 
 from sporadic.importing.draft import Draft
 from sporadic.importing.idioms import frozen
-from sporadic.importing.nodes import Array, Tensor
+from sporadic.importing.nodes import Tensor
 
 from .values import array_of, complex_of, coo_parts, dtype_of, is_sparse, sparse
 
@@ -19,23 +19,21 @@ class Weights:
         """What is not in the state dict was never learnt, and stays constant."""
         g, is_learnt = self._draft, name in self._program.state_dict
         tensor = (self._program.state_dict if is_learnt else self._program.constants)[name]
-        dtype = dtype_of(tensor)
+        add, dtype = g.weight if is_learnt else g.constant, dtype_of(tensor)
 
-        def add(array: Array, dtype: str, name: str) -> Tensor:
-            if not is_learnt:
-                return g.constant(array, dtype, name)
-            weight = g.weight(array, dtype, name)
-            return weight if tensor.requires_grad else frozen(g, weight)
+        def read(weight: Tensor) -> Tensor:
+            return frozen(g, weight) if is_learnt and not tensor.requires_grad else weight
 
         if is_sparse(tensor):
             indices, values, shape = coo_parts(tensor)
-            parts = [g.constant(indices, name=f"{name}/indices"), add(values, dtype, name)]
+            parts = [g.constant(indices, name=f"{name}/indices"), read(add(values, dtype, name))]
             return sparse(g, [*parts, g.constant(shape)])
         if tensor.is_complex():
             halves = {f"{name}/real": tensor.real, f"{name}/imag": tensor.imag}
-            return complex_of(g, [add(array_of(x), dtype_of(x), key) for key, x in halves.items()])
+            parts = [read(add(array_of(x), dtype_of(x), key)) for key, x in halves.items()]
+            return complex_of(g, parts)
         # A weight that is tied to another has a name of its own, but the same memory.
         memory = (tensor.data_ptr() or name, tensor.shape, tensor.stride(), dtype, is_learnt)
         if memory not in self._by_memory:
             self._by_memory[memory] = add(array_of(tensor), dtype, name)
-        return self._by_memory[memory]
+        return read(self._by_memory[memory])
