@@ -26,10 +26,14 @@ struct Outcome {
   std::optional<TensorMap> outputs;
   std::string refusal = "(accepted)";
 
-  /// The devices need different amounts of scratch memory and time.
+  /// The devices need different amounts of scratch memory and time, and only one of them may run a
+  /// composite in steps.
   bool is_too_large() const {
-    return refusal.find("cannot allocate") != std::string::npos ||
-           refusal.find("deadline") != std::string::npos;
+    const auto says = [&](std::string_view text) {
+      return refusal.find(text) != std::string::npos;
+    };
+    return says("cannot allocate") || says("deadline") ||
+           (says("in its step") && says("more elements than int64 can count"));
   }
 };
 
