@@ -166,7 +166,8 @@ def test_slow_clients_and_long_runs_end(folder):
         in_header.sendall(request[:20])
         in_body.sendall(request[:-1])
         running.sendall(models.ENDLESS)
-        deaf.sendall(models.post(ZEROS, zeros(20_000_000, binary=True)))
+        deaf.sendall(models.post(ZEROS, zeros(4_000_000, binary=True)))
+        assert deaf.recv(12) == b"HTTP/1.1 200"  # The rest is more than the sockets hold.
         assert silent.recv(1) == b""
         assert_refused(read_answer(in_header), 400, "header did not arrive within 1000 ms")
         assert_refused(read_answer(in_body), 400, "body did not arrive within 1000 ms")
