@@ -66,7 +66,9 @@ class ColumnSums {
         if (end > last) break;  // It goes on after a whole number of its own vectors.
         sums += hn::IfThenElseZero(hn::FirstN(d, static_cast<uint8_t>(end - k)),
                                    hn::LoadU(d, &terms[k - first]));
-        store(row, TotalOf(d, std::exchange(sums, hn::Zero(d))));
+        // Not std::exchange: unless it is inlined, it passes vectors by another target's rules.
+        store(row, TotalOf(d, sums));
+        sums = hn::Zero(d);
         k = end;
       }
     }
