@@ -42,7 +42,7 @@ void DotInTeams(KernelContext& context, Coordinates pairs, Span<const Float> a, 
     Float sum = 0;
     for (int64_t j = lane; k < out.size() && j < width; j += lanes)
       sum += a[pairs(k, 0) * width + j] * b[pairs(k, 1) * width + j];
-    for (int mask = 1; mask < lanes; mask *= 2) sum += ShuffleXor(sum, mask);
+    sum = FoldAcrossLanes(sum, lanes, std::plus());
     if (k < out.size() && lane == 0) out[k] = sum;
   };
   ForEachLane(context, out.size() * lanes, dot, lanes > 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "algorithms/views.h"
@@ -12,12 +13,21 @@
 namespace sporadic::gpu {
 
 /// If the lanes of a warp `cooperate`, there are threads to fill the last one, and all its lanes
-/// must make the same calls of `ShuffleXor` and `SyncWarp`.
+/// must make the same calls of `FoldAcrossLanes` and `SyncWarp`.
 template <class Body>
 void ForEachLane(KernelContext& context, int64_t count, Body body, bool cooperate) {
   Queue& queue = QueueOf(context);
   if (cooperate) count = CeilDiv(count, kWarpSize) * kWarpSize;
   if (count > 0) queue.Add(backend::Launch<Body>{queue.fault(), count, cooperate, body});
+}
+
+/// Folds the values of each team of `lanes` neighbours in a warp, always in the same order, and
+/// gives every lane the result. With a `stride`, only lanes that far apart meet. Both are powers of
+/// two.
+template <class T, class Merge>
+__device__ T FoldAcrossLanes(T value, int lanes, const Merge& merge, int stride = 1) {
+  for (int mask = stride; mask < lanes; mask *= 2) value = merge(value, ShuffleXor(value, mask));
+  return value;
 }
 
 template <class Body>
@@ -112,9 +122,10 @@ int64_t Largest(KernelContext& context, int64_t count, Element element) {
   const Span<int64_t> largest = Tabulate(context, 1, [] __device__(int64_t) { return 0; });
   // Atomics on one cell take turns, so each warp makes just one.
   const auto offer = [=] __device__(int64_t i) {
-    int64_t own = i < count ? element(i) : 0;
-    for (int mask = 1; mask < kWarpSize; mask *= 2) own = std::max(own, ShuffleXor(own, mask));
-    if (i % kWarpSize == 0) AtomicMax(&largest[0], own);
+    const int64_t own = i < count ? element(i) : 0;
+    const int64_t of_warp =
+        FoldAcrossLanes(own, kWarpSize, [](int64_t a, int64_t b) { return std::max(a, b); });
+    if (i % kWarpSize == 0) AtomicMax(&largest[0], of_warp);
   };
   ForEachLane(context, count, offer, true);
   return Download(context, largest)[0];

@@ -32,8 +32,9 @@ struct RowReduction {
     return totals;
   }
 
-  __device__ void Merge(Totals& totals, const Totals& later) const {
+  __device__ Totals Merge(Totals totals, const Totals& later) const {
     for (int j = 0; j < kCount; ++j) totals[j] = fold.Merge(totals[j], later[j]);
+    return totals;
   }
 
   /// One pack of every `kStep`-th of the `count` entries from `first` on. No load waits for a
@@ -193,8 +194,8 @@ struct ReduceTilesInWarps {
            k < static_cast<int>(end - start.entry); k += 1 << bits) {
         total = job.fold.Merge(total, cells[k]);
       }
-      for (int mask = 1; mask < 1 << bits; mask *= 2)
-        total = job.fold.Merge(total, ShuffleXor(total, mask));
+      total =
+          FoldAcrossLanes(total, 1 << bits, [&](auto a, auto b) { return job.fold.Merge(a, b); });
       if (place != 0 || row >= rows) continue;
       if (row == ended) {
         job.Tail(tile, 0) = {total};
@@ -216,8 +217,8 @@ struct MergePieces {
   __device__ void operator()(int64_t thread) const {
     const int64_t warp = thread / kWarpSize;
     const auto lane = static_cast<int>(thread % kWarpSize);
-    uint32_t found = EndsCutRow(warp + lane * warps) ? 1U << lane : 0;
-    for (int mask = 1; mask < kWarpSize; mask *= 2) found |= ShuffleXor(found, mask);
+    const uint32_t own = EndsCutRow(warp + lane * warps) ? 1U << lane : 0;
+    uint32_t found = FoldAcrossLanes(own, kWarpSize, std::bit_or());
     for (int64_t tile = warp; found != 0; found /= 2, tile += warps) {
       if (found % 2 != 0) MergeRow(tile, lane);
     }
@@ -235,14 +236,14 @@ struct MergePieces {
     const int across = 1 << lane_bits;
     const int64_t first = job.tiles.FirstOf(start.row, begin) + (lane >> lane_bits);
     const int64_t step = kWarpSize >> lane_bits;
+    const auto merge = [&](const auto& a, const auto& b) { return job.Merge(a, b); };
     for (int64_t left = 0; left < job.packs; left += across) {
       const int64_t pack = std::min(left + lane % across, job.packs - 1);
       auto totals = job.Start();
       SPORADIC_UNROLL_BY_4
-      for (int64_t t = first; t < tile; t += step) job.Merge(totals, job.Tail(t, pack));
-      for (int mask = across; mask < kWarpSize; mask *= 2)
-        job.Merge(totals, ShuffleXor(totals, mask));
-      job.Merge(totals, job.Head(tile, pack));
+      for (int64_t t = first; t < tile; t += step) totals = job.Merge(totals, job.Tail(t, pack));
+      totals = FoldAcrossLanes(totals, kWarpSize, merge, across);
+      totals = job.Merge(totals, job.Head(tile, pack));
       if (lane < across && left + lane < job.packs)
         job.Write(start.row, job.pointers[start.row + 1] - begin, pack, totals);
     }

@@ -94,8 +94,7 @@ struct SortedTerms {
     for (int64_t block = last / kWarpSize + 1 + lane; block < end / kWarpSize; block += kWarpSize)
       sum = sum + block_sums[block];
     if (lane < end % kWarpSize) sum = sum + (*this)[end - 1 - lane];
-    for (int mask = 1; mask < kWarpSize; mask *= 2) sum = sum + ShuffleXor(sum, mask);
-    return sum;
+    return FoldAcrossLanes(sum, kWarpSize, std::plus());
   }
 
   SortedPairs pairs;

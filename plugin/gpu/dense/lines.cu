@@ -23,9 +23,7 @@ struct LineShare {
       SPORADIC_UNROLL
       for (int j = 0; j < kCount; ++j) total = Fold(function, total, term(x[j]));
     }
-    for (int mask = 1; mask < lanes; mask *= 2)
-      total = Fold(function, total, ShuffleXor(total, mask));
-    return total;
+    return FoldAcrossLanes(total, lanes, [=](Float a, Float b) { return Fold(function, a, b); });
   }
 
   /// Writes `map(x, column)` for each x.
