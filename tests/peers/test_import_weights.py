@@ -55,6 +55,26 @@ def test_what_tensorflow_does_not_train_has_no_gradient(exported):
         sporadic.gradients(graph.outputs["output_0"], [graph.variables["model/norm/moving_mean"]])
 
 
+@pytest.mark.parametrize("use_resource", [True, False])
+def test_only_the_trainable_variables_of_tensorflow_1_have_gradients(tmp_path, use_resource):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [])
+        scale = v1.Variable(2.0, name="scale", use_resource=use_resource)
+        mean = v1.Variable(3.0, name="mean", use_resource=use_resource, trainable=False)
+        other_kind = v1.Variable(4.0, name="bias", use_resource=not use_resource)
+        session.run(v1.global_variables_initializer())
+        outputs = {"y": (x - mean) * scale + other_kind}
+        v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x}, outputs)
+
+    graph = import_folder(tmp_path / "model", "--trainable")
+    y, variables = graph.outputs["y"], graph.variables
+    with pytest.raises(sporadic.Error, match='no gradient for "mean"'):
+        sporadic.gradients(y, [variables["mean"]])
+    graph.output("slope", sporadic.gradients(y, [variables["scale"], variables["bias"]])[0])
+    assert sporadic.Session(graph).run({"x": np.float32(10)})["slope"] == 7
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_step_follows_tensorflows_gradients(exported, device):
     saved = tf.saved_model.load(str(exported[1]))

@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from sporadic.importing.draft import Draft
+from sporadic.importing.idioms import frozen
 from sporadic.importing.nodes import Shape, Tensor, Unsupported
 
 from ..values import state_of
@@ -24,7 +25,7 @@ def _advance_seed(g: Draft, variable: Tensor, value: Tensor) -> None:
 
 @rule("VariableV2")
 def _read_by_name(
-    g: Draft, *, shape: Shape, dtype: str, container: str, shared_name: str
+    g: Draft, *, shape: Shape, dtype: str, container: str, shared_name: str, node: Any
 ) -> Tensor:
     """TensorFlow 1's default kind of variable has no handle, and only a graph can read it."""
     name = shared_name or g.name
@@ -34,7 +35,9 @@ def _read_by_name(
             tf.raw_ops.VariableV2(shape=shape, dtype=dtype, container=container, shared_name=name)
         )
 
-    return g.weight(array_of(tf.compat.v1.wrap_function(contents, [])()), dtype, g.name)
+    weight = g.weight(array_of(tf.compat.v1.wrap_function(contents, [])()), dtype, g.name)
+    trained = node.graph.get_collection(tf.compat.v1.GraphKeys.TRAINABLE_VARIABLES)
+    return weight if any(v.op.name == node.name for v in trained) else frozen(g, weight)
 
 
 @rule("ResourceGather", ignores="validate_indices")
