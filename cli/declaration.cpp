@@ -72,7 +72,7 @@ std::string Paragraph(const std::string& text) {
 
 std::string Composition(const Primitive& primitive) {
   if (primitive.expand == nullptr) return "";
-  const bool inherits = primitive.gradient == nullptr && primitive.no_gradient.empty();
+  const bool inherits = primitive.gradient == nullptr && IsDifferentiable(primitive);
   return fmt::format("It is a composite of other operators, which runs on every device{}.",
                      inherits ? " and has the gradient of its expansion" : "");
 }
@@ -87,7 +87,7 @@ std::string Prose(const Primitive& primitive) {
 
 std::string Traits(const Primitive& primitive) {
   return std::string(primitive.stateful ? " Stateful." : "") +
-         (primitive.gradient != nullptr ? " Differentiable." : "");
+         (IsDifferentiable(primitive) ? " Differentiable." : "");
 }
 
 std::string KernelsOf(PrimitivePtr primitive) {
@@ -108,6 +108,16 @@ std::string EscapedForMarkdown(std::string_view text) {
 }
 
 }  // namespace
+
+bool IsDifferentiable(const Primitive& primitive) {
+  if (primitive.gradient != nullptr) return true;
+  const auto may_be_float = [](const auto& port) {
+    return port.type.allowed.contains(DType::kFloat32);
+  };
+  return primitive.expand != nullptr && primitive.no_gradient.empty() &&
+         std::ranges::any_of(primitive.inputs, may_be_float) &&
+         std::ranges::any_of(primitive.outputs, may_be_float);
+}
 
 std::string DeclarationText(PrimitivePtr primitive) {
   const std::vector<Row> rows = SignatureOf(*primitive);

@@ -31,8 +31,7 @@ Json DeclarationToJson(PrimitivePtr primitive) {
             {"differences", primitive->differences},
             {"devices", DevicesOf(primitive)},
             {"stateful", primitive->stateful},
-            {"differentiable", primitive->gradient != nullptr || (primitive->expand != nullptr &&
-                                                                  primitive->no_gradient.empty())},
+            {"differentiable", IsDifferentiable(*primitive)},
             {"composite", primitive->expand != nullptr},
             {"no_gradient", primitive->no_gradient},
             {"inputs", Json::array()},

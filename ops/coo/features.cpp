@@ -120,8 +120,9 @@ GVAR_DEF(
             "fingerprint of its features, bit for bit, from `hash_key` and modulo `num_buckets` "
             "(2^63 - 1 if that is 0). Otherwise `out_type` is \"string\" and the features are "
             "joined by `_X_`.",
-        .differences = "TensorFlow loses entries whose rows are out of order, and obeys `out_type` "
-                       "alone. MindSpore has only hashed int64 features, and an `internal_type`.",
+        .differences = "TensorFlow loses entries whose rows are out of order, and ignores "
+                       "`hashed_output` in favour of `out_type`. MindSpore has only hashed int64 "
+                       "features, and an `internal_type`.",
         .inputs = ListsOf(Join(CooParts("sparse_inputs",
                                         {Optional({"indices", kInt64Type, Rank(2)}),
                                          Optional({"values", kFeature, Rank(1)}),

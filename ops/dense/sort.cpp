@@ -63,8 +63,8 @@ GVAR_DEF(PrimitivePtr, kPrimSearchSorted,
              .summary = "How many elements of sorted are below each of values.",
              .details = "With `right`, equal ones count too. `sorted` ascends along its last "
                         "dim, with any NaN at the end. It is a vector, or has a row for each "
-                        "row of `values`. Its order is not checked: without one, the result is "
-                        "some number from 0 to its length.",
+                        "row of `values`. The order is not checked. If it is wrong, the result "
+                        "is some number from 0 to its length.",
              .differences = "It is TensorFlow's LowerBound and UpperBound, which do not order NaN.",
              .inputs = {{"sorted", kRealData, {.min = 1}}, {"values", kRealData}},
              .outputs = {{"output", kInt64Type}},

@@ -81,8 +81,8 @@ GVAR_DEF(
         .details = "Row i of the result reduces `value * dense[j]` over the entries (i, j), and "
                    "is 0 if there are none. `reduce` is \"sum\", \"mean\", \"max\" or \"min\"; the "
                    "mean divides by the number of entries. If `values` is [N, H], `dense` is "
-                   "[C, H, ...], and each head has its own values. A maximum or minimum takes "
-                   "memory for a row of `dense` at each entry.",
+                   "[C, H, ...], and each head has its own values. Unless it is fused, a maximum "
+                   "or minimum takes memory for a row of `dense` at each entry.",
         .differences = "It is `torch.sparse.mm` with `reduce`, which has no heads, and gives the "
                        "gradient of a tie to its first member. Here they share it.",
         .inputs = Join(CsrParts("x", {{"indptr", kIndexType, Rank(1)},

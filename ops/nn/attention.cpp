@@ -85,8 +85,8 @@ GVAR_DEF(
             "`query` is `[..., L, E]`, `key` is `[..., S, E]` and `value` is `[..., S, V]`. "
             "The logits are `[..., L, S]`, times `scale`, which is `1 / sqrt(E)` by default. "
             "`mask` is broadcast to them: it is true where a query may see a key, or else "
-            "floats to add. With `causal`, query i sees no key after key i. One that sees "
-            "nothing gives zeros. The leading dims of all four are broadcast, and 16-bit "
+            "floats to add. With `causal`, query i sees no key after key i. A query that may see "
+            "no key gives zeros. The leading dims of all four are broadcast, and 16-bit "
             "floats are computed in float32.",
         .differences = "It is PyTorch's scaled_dot_product_attention, without dropout. It takes "
                        "a mask and `causal` together.",

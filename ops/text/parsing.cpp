@@ -170,8 +170,8 @@ GVAR_DEF(
             "A line has no line end, and a field for each of `record_defaults`, in that dtype; "
             "numbers are as for StringToNumber. A field that is empty or `na_value` gives the "
             "default, or is refused if that is empty. With `use_quote_delim`, a field may be in "
-            "double quotes, in which those are doubled. `select_cols` picks the fields, from 0; "
-            "what follows the last of them is not read.",
+            "double quotes, and a quote inside it is then written twice. `select_cols` picks the "
+            "fields, from 0; what follows the last of them is not read.",
         .inputs = {{"records", kText},
                    ListOf<InputDef>({"record_defaults", kCsvValue, {.max = 1}})},
         .outputs = {ListOf<OutputDef>({"output", kCsvValue})},

@@ -61,7 +61,8 @@ GVAR_DEF(PrimitivePtr, kPrimSoftmaxCrossEntropyWithLogits,
              .details = "`-sum(labels * LogSoftmax(logits))` along the last dim. No finite "
                         "logit overflows, and a class with the label 0 may have the logit "
                         "-inf. Labels need not sum to 1.",
-             .differences = "The peers take only matrices, and also give the gradient.",
+             .differences = "TensorFlow and MindSpore take only matrices, and also give "
+                            "the gradient.",
              .inputs = {{"logits", kFloatData, kWithClasses}, {"labels", kFloatData, kWithClasses}},
              .outputs = {{"loss", kFloatData}},
              .infer = InferSoftmaxLoss,
@@ -72,8 +73,8 @@ GVAR_DEF(PrimitivePtr, kPrimSparseSoftmaxCrossEntropyWithLogits,
                    .summary = "The cross-entropy of given classes and the softmax of logits.",
                    .details = "Along the last dim, the element of `-LogSoftmax(logits)` that the "
                               "label names. No finite logit overflows. All tensors are dense.",
-                   .differences = "The peers take only matrices. TensorFlow also gives the "
-                                  "gradient, and MindSpore only the mean loss.",
+                   .differences = "TensorFlow and MindSpore take only matrices. The first also "
+                                  "gives the gradient, and the second only the mean loss.",
                    .inputs = {{"logits", kFloatData, kWithClasses}, {"labels", kIndexType}},
                    .outputs = {{"loss", kFloatData}},
                    .infer = InferSparseSoftmaxLoss,

@@ -151,7 +151,7 @@ GVAR_DEF(
         {.name = "ApplyAdagrad",
          .summary = "A step of Adagrad, in place.",
          .details = "`accum += grad^2`, and then `var -= lr * grad / (sqrt(accum) + epsilon)`.",
-         .differences = "With `epsilon`, it is the peers' `ApplyAdagradV2`.",
+         .differences = "With `epsilon`, it is the `ApplyAdagradV2` of TensorFlow and MindSpore.",
          .inputs = {Resource("var"), Resource("accum")},
          .outputs = {},
          .attrs = {{"epsilon", AttrType::kFloat, 1e-10}}}));

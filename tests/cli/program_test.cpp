@@ -254,6 +254,17 @@ TEST_F(Program, OpsShowsGroupsAndOptionalInputs) {
   EXPECT_EQ(inputs[4]["optional"], true);
 }
 
+TEST_F(Program, OpsMarksWhatIsDifferentiable) {
+  const std::map<std::string, bool> expected{
+      {"Mul", true}, {"LayerNorm", true}, {"LeftShift", false}, {"StopGradient", false}};
+  for (const auto& [name, is_differentiable] : expected) {
+    ASSERT_EQ(Call("ops " + name), 0);
+    EXPECT_EQ(out.find("Differentiable.") != std::string::npos, is_differentiable) << name;
+    ASSERT_EQ(Call("ops --json " + name), 0);
+    EXPECT_EQ(nlohmann::json::parse(out).at(0)["differentiable"], is_differentiable) << name;
+  }
+}
+
 TEST_F(Program, TheOperatorReferenceIsCurrent) {
   ASSERT_EQ(Call("ops --markdown"), 0);
   EXPECT_TRUE(out == ReadFile(SourcePath("docs/operator-reference.md")))
