@@ -60,7 +60,7 @@ def test_the_readme_leads_to_a_score(tmp_path, monkeypatch):
     export, run = examples("README.md", "python")
     names = {}
     exec(export, names)
-    printed = run_with_server(examples("README.md", "sh")[:1])
+    printed = run_with_server(examples("README.md", "sh")[1:2])
     exec(run, names)
 
     served = json.loads(printed.splitlines()[-1])["predictions"][0][0]
