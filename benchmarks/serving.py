@@ -162,7 +162,7 @@ def run() -> dict[str, list[float]]:
     medians = {name: np.median(figures, axis=0).tolist() for name, figures in rounds.items()}
     peer = list(medians.values())[-1][0]
     print(
-        "| Server | Requests a second | The loop's runs | Of the loop | Of Python's "
+        "| Server | Requests a second | The loop's runs | Ratio to the loop | Ratio to Python "
         "| Median ms | 99th percentile | One client: median ms | 99th percentile |"
     )
     print("| --- " * 9 + "|")
