@@ -161,7 +161,7 @@ def test_the_queue_keeps_no_request_that_is_overdue_or_abandoned(folder):
 
 def test_slow_clients_and_long_runs_end(folder):
     request = models.post(LOOKUP, b'{"instances": [1]}')
-    with Server(folder, "--timeout", 1) as server:
+    with Server(folder, "--threads", 2, "--timeout", 1) as server:
         silent, in_header, in_body, running, deaf = (server.connect() for _ in range(5))
         in_header.sendall(request[:20])
         in_body.sendall(request[:-1])
